@@ -1,20 +1,22 @@
 //! What the targets in `fuzz/` run. The tests run it on the inputs in `testdata/fuzz/`.
 
-use crate::check::Findings;
+use crate::analysis::check::Findings;
+use crate::analysis::diff::{self, Diff, Sides};
+use crate::analysis::stats::{Stats, report};
 use crate::clients::{self, Shim};
-use crate::diff::{self, Diff, Sides};
 use crate::export::{Export, Format};
-use crate::present::Progress;
+use crate::index::capture::CaptureWriter;
+use crate::index::columns;
+use crate::json::Json;
+use crate::progress::Progress;
+use crate::protocol::peek::Peek;
+use crate::protocol::{Symbols, sse};
 use crate::query::Query;
 use crate::record::{Framer, Framing};
 use crate::redact::{Redactor, Rules};
 use crate::session::{Session, Timing};
 use crate::source::import::Conversion;
 use crate::source::{CaptureFile, Spool};
-use crate::stats::{Stats, report};
-use crate::wire::capture::CaptureWriter;
-use crate::wire::peek::Peek;
-use crate::wire::{Json, Symbols, columns, sse};
 use anyhow::Result;
 use mcpcap::{Body, Channel, Columns, Record, Stream};
 use std::io::Write;
@@ -123,8 +125,8 @@ pub fn peek(input: &[u8]) -> Result<()> {
         assert!([json.pretty(), json.canonical()].iter().all(|form| Json::parse(form).is_ok()));
         drop((
             json.to_value(),
-            crate::present::readable::of(json),
-            crate::present::summary::of_message(json, None),
+            crate::view::readable::of(json),
+            crate::session::summary::of_message(json, None),
         ));
         assert!(!text.starts_with(['{', '[']) || Redactor::new(rules).message(json).is_some());
     }
@@ -140,7 +142,7 @@ pub fn query(input: &[u8]) -> Result<()> {
 }
 
 pub fn log(input: &[u8]) -> Result<()> {
-    let newest = crate::wire::log::sessions(crate::store::text::decoded(input))?.remove(0);
+    let newest = crate::go_log::sessions(crate::files::encoding::decoded(input))?.remove(0);
     let conversion = Conversion::new(file(input)?, newest.start)?;
     let capture = conversion.capture();
     conversion.run()?;

@@ -1,16 +1,24 @@
 //! The `mcpsnoop` program. This library is not an API: to read captures, use the `mcpcap` crate.
 //! `docs/architecture.md` says how the modules relate.
 
-mod check;
+mod analysis;
 mod cli;
 mod clients;
 mod demo;
-mod diff;
+
 mod export;
+mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod http;
-mod present;
+mod go_log;
+mod index;
+mod json;
+mod mock;
+mod progress;
+mod protocol;
+mod text;
+mod transport;
+
 mod query;
 mod record;
 mod redact;
@@ -18,12 +26,12 @@ mod replay;
 mod session;
 mod share;
 mod source;
-mod stats;
+
 mod store;
 #[cfg(test)]
 mod testing;
 mod tui;
-mod wire;
+mod view;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -9,9 +9,9 @@
 //!
 //! `{@` stands for `{"jsonrpc":"2.0",`. Each line takes a millisecond.
 
+use crate::index::capture::CaptureWriter;
 use crate::session::{Session, Timing};
 use crate::source::{CaptureFile, Spool};
-use crate::wire::capture::CaptureWriter;
 use mcpcap::{
     Body, Channel, End, EndCause, Exit, Payload, PayloadFlags, Record, RequestHead, ResponseHead, Signal,
     Start, Stream, Transport,

@@ -1,14 +1,15 @@
 //! From what a person calls a capture to its file.
 
 use super::output;
-use crate::present::{ending, text, units};
+use crate::go_log::Logged;
 use crate::redact::Rules;
 use crate::session::Session;
 use crate::share;
 use crate::source::CaptureFile;
 use crate::source::import::{self, Contents, Conversion};
 use crate::store::{self, Saved, Store};
-use crate::wire::log::Logged;
+use crate::text::{self, units};
+use crate::view::ending;
 use anyhow::{Context, Result, bail, ensure};
 use mcpcap::Traits;
 use std::path::{Path, PathBuf};

@@ -1,10 +1,10 @@
 use super::capture::{Capture, Opened};
 use super::output::Output;
 use super::{Status, flags};
-use crate::check::formats::{self, Gate};
-use crate::check::{self, Expectations, Findings, Signal};
-use crate::present::{Line, Page, Table, Tone};
+use crate::analysis::check::formats::{self, Gate};
+use crate::analysis::check::{self, Expectations, Findings, Signal};
 use crate::session::ItemKind;
+use crate::view::{Line, Page, Table, Tone};
 use anyhow::{Result, ensure};
 use std::io::Write;
 use std::path::PathBuf;

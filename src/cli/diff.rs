@@ -1,8 +1,9 @@
 use super::capture::WithinLog;
 use super::output::Output;
 use super::{Status, flags};
-use crate::diff::{Diff, Sides, report};
-use crate::present::{Page, Progress};
+use crate::analysis::diff::{Diff, Sides, report};
+use crate::progress::Progress;
+use crate::view::Page;
 use anyhow::Result;
 use std::path::PathBuf;
 

@@ -3,9 +3,10 @@ use super::output::{self, Output};
 use super::{Status, flags};
 use crate::export::otlp::{self, Collector};
 use crate::export::{Export, Format};
-use crate::present::{Progress, units};
+use crate::files::draft;
+use crate::progress::Progress;
 use crate::session::Loader;
-use crate::store::draft;
+use crate::text::units;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> Result<Status> {
         .or_else(|| Format::of_path(path.as_ref()?))
         .context("say what to write with -T json, text, html, har or otlp")?;
     let opened = args.capture.open()?;
-    path.iter().try_for_each(|path| draft::ensure_spares(&opened.path, path))?;
+    path.iter().try_for_each(|path| crate::store::ensure_spares(&opened.path, path))?;
     let session = opened.redacted(rules)?.load()?;
     let export = Export::of(&session, &query, args.slow.timing(&session))?;
     if export.frames.is_empty() && !query.is_empty() {

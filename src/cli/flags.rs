@@ -1,12 +1,13 @@
 //! Flags that several commands share.
 
-use crate::diff;
-use crate::http::{self, listen::Listeners};
+use crate::analysis::diff;
 use crate::query::Query;
 use crate::record::{Destination, Recording};
 use crate::redact::{self, Rules};
 use crate::session::{Session, Timing};
 use crate::store::settings::{Redaction, Settings};
+use crate::transport;
+use crate::transport::listen::Listeners;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -89,7 +90,7 @@ impl Filter {
         self.filter
             .join(" ")
             .parse()
-            .and_then(|query| crate::check::vet(&query).map(|()| query))
+            .and_then(|query| crate::analysis::check::vet(&query).map(|()| query))
             .context("bad query")
     }
 }
@@ -132,8 +133,12 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    pub fn to(&self, target: &str) -> Result<http::client::Upstream> {
-        http::client::Upstream::new(target.parse()?, http::parse_headers(&self.header)?, self.ca.as_deref())
+    pub fn to(&self, target: &str) -> Result<transport::client::Upstream> {
+        transport::client::Upstream::new(
+            target.parse()?,
+            transport::parse_headers(&self.header)?,
+            self.ca.as_deref(),
+        )
     }
 }
 
@@ -148,8 +153,8 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn guard(self) -> http::guard::Guard {
-        http::guard::Guard { hosts: self.allow_host, origins: self.allow_origin }
+    pub fn guard(self) -> transport::guard::Guard {
+        transport::guard::Guard { hosts: self.allow_host, origins: self.allow_origin }
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let upstream = args.upstream.to(&args.target)?;
-    let runtime = crate::http::runtime()?;
+    let runtime = crate::transport::runtime()?;
     let listeners = runtime.block_on(async { flags::listen(&args.listen) })?;
     let (url, target) =
         (format!("{}{}", listeners.origin, upstream.target.path.path()), upstream.target.to_string());

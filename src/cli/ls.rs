@@ -1,9 +1,10 @@
 use super::Status;
 use super::output::{self, Output};
-use crate::present::{Line, Page, Table, Tone, units};
+use crate::analysis::stats::Overview;
 use crate::source::{CaptureFile, tail};
-use crate::stats::Overview;
 use crate::store::{self, Saved, Store};
+use crate::text::units;
+use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
 use mcpcap::Traits;
 use serde::Serialize;

@@ -1,6 +1,6 @@
 use super::capture::WithinLog;
 use super::{Status, flags, output};
-use crate::replay::mock::{self, Mock};
+use crate::mock::{self, Mock};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -29,11 +29,11 @@ pub fn run(args: Args) -> Result<Status> {
     );
     let query = args.filter.query()?;
     let session = args.session.find(Some(&args.capture))?.load()?;
-    let query = crate::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
+    let query = crate::analysis::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
     let mock = Mock::new(session, &query, args.timing)?;
     match &args.listen {
         None => mock.serve_stdio()?,
-        Some(address) => crate::http::runtime()?.block_on(async {
+        Some(address) => crate::transport::runtime()?.block_on(async {
             let listeners = flags::listen(address)?;
             output::note(format_args!("give your client {}/mcp (Ctrl-C stops)", listeners.origin));
             mock::http::serve(mock, listeners, args.guard.guard()).await;

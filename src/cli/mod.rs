@@ -147,7 +147,7 @@ fn with_tip(mut error: clap::Error) -> clap::Error {
     let meant = all
         .get_subcommands()
         .map(clap::Command::get_name)
-        .map(|name| (crate::present::align::likeness(name, &word), name))
+        .map(|name| (crate::text::align::likeness(name, &word), name))
         .max();
     let tip = match (all.find_subcommand(&first), meant) {
         (Some(command), _) if !command.get_arguments().any(clap::Arg::is_last_set) => return error,

@@ -1,6 +1,7 @@
 //! Results go to stdout, and all else to stderr.
 
-use crate::present::{Line, Page, text};
+use crate::text;
+use crate::view::{Line, Page};
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};

@@ -1,8 +1,9 @@
 use super::Status;
 use super::output::{self, Output};
-use crate::present::{Line, Page, Table, units};
 use crate::store::settings::{Age, Parsed, Retention, Settings, Size};
 use crate::store::{EntryReader, Store};
+use crate::text::units;
+use crate::view::{Line, Page, Table};
 use anyhow::{Result, ensure};
 use std::io::Write;
 

@@ -1,9 +1,11 @@
 use super::capture::Capture;
 use super::output::{self, Output};
 use super::{Status, flags};
-use crate::present::{Page, Progress, Tone, units};
+use crate::progress::Progress;
 use crate::replay::{self, Argument, Plan, Replayed, Selection, Server};
 use crate::session::Session;
+use crate::text::units;
+use crate::view::{Page, Tone};
 use anyhow::{Result, bail};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -49,7 +51,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let (query, session, mut out) = (args.filter.query()?, args.capture.load()?, Output::new());
-    let query = crate::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
+    let query = crate::analysis::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
     let selection = match (args.frame, args.tool) {
         (Some(number), _) => Selection::of_frame(&session, number)?,
         (_, Some(tool)) => Selection::Tool(tool, query),
@@ -64,7 +66,7 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let server = server?;
     if plan.steps.is_empty() {
-        bail!("{}", crate::present::text::some_of(&plan.withheld, 5));
+        bail!("{}", crate::text::some_of(&plan.withheld, 5));
     }
     let mut notice = Page::new(usize::MAX);
     server.describe(&session, &mut notice);
@@ -129,7 +131,7 @@ fn rehearse(
     let mut page = Page::new(out.columns.unwrap_or(usize::MAX));
     match server {
         Ok(server) => server.describe(session, &mut page),
-        Err(error) => page.field("server", crate::present::Line::of(Tone::Warning, format!("{error:#}"))),
+        Err(error) => page.field("server", crate::view::Line::of(Tone::Warning, format!("{error:#}"))),
     }
     plan.describe(&mut page);
     Ok(out.page(&page)?)

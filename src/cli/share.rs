@@ -1,10 +1,10 @@
 use super::capture::Capture;
 use super::output::{self, Output};
 use super::{Status, flags};
-use crate::present::{Line, Page, Tone};
 use crate::redact::Rules;
 use crate::share::{self, Shared};
-use crate::store::draft;
+use crate::view::{Line, Page, Tone};
+
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<Status> {
     };
     options.rules.structure_only = args.structure_only;
     let opened = args.capture.open()?;
-    draft::ensure_spares(&opened.path, &args.output)?;
+    crate::store::ensure_spares(&opened.path, &args.output)?;
     let session = opened.load()?;
     let shared = Shared::of(&session, options, args.slow.timing(&session), &share::progress(&session))?;
 

@@ -1,7 +1,7 @@
 use super::capture::Capture;
 use super::output::Output;
 use super::{Status, flags};
-use crate::stats::{Stats, report};
+use crate::analysis::stats::{Stats, report};
 use anyhow::Result;
 
 #[derive(clap::Args)]

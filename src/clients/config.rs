@@ -3,7 +3,8 @@
 use super::edit::Edit;
 use super::tree::{Node, Syntax};
 use super::{CLIENTS, Client, Launch, Server, Shim, Way};
-use crate::store::{Store, draft, file, text};
+use crate::files::{self, draft, encoding};
+use crate::store::Store;
 use anyhow::{Context, Result, ensure};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -68,7 +69,7 @@ impl Source {
     }
 
     pub fn parse(self, bytes: Vec<u8>) -> Result<Config> {
-        let text = std::io::read_to_string(text::decoded(&*bytes))?;
+        let text = std::io::read_to_string(encoding::decoded(&*bytes))?;
         Ok(Config { servers: self.servers_in(&text)?, source: self, text, bytes })
     }
 }
@@ -113,12 +114,12 @@ impl Config {
             path.file_name().unwrap_or_default().display()
         );
         let backup = folder.join(name);
-        let backed_up = file::create_private_folder(&folder)
-            .and_then(|()| file::create_private(&backup))
+        let backed_up = files::create_private_folder(&folder)
+            .and_then(|()| files::create_private(&backup))
             .and_then(|mut copy| copy.write_all(&self.bytes).and_then(|()| copy.sync_all()));
         backed_up.with_context(|| format!("cannot back up {} in {}", path.display(), folder.display()))?;
         draft::replace(path, |mut draft| {
-            draft.write_all(&text::encoded_like(&self.bytes, text))?;
+            draft.write_all(&encoding::encoded_like(&self.bytes, text))?;
             // Before the last look, which leaves the least time for another writer to slip in.
             draft.sync_all()?;
             ensure!(

@@ -2,8 +2,8 @@
 
 use super::Launch;
 use super::tree::{Member, Parted, Syntax};
+use crate::json::string::quote;
 use crate::store::Store;
-use crate::wire::json::string::quote;
 use anyhow::{Context, Result};
 use std::ops::Range;
 use std::path::PathBuf;

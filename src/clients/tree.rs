@@ -1,6 +1,6 @@
 //! JSON with comments, or TOML, as values that know their place in the text.
 
-use crate::store::text;
+use crate::files::encoding;
 use anyhow::{Result, anyhow};
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
@@ -42,7 +42,7 @@ pub struct Member {
 
 impl Node {
     pub fn parse(source: &str, syntax: Syntax) -> Result<Self> {
-        let located = |at: usize, cause: &str| anyhow!("{}: {cause}", text::position(source, at));
+        let located = |at: usize, cause: &str| anyhow!("{}: {cause}", encoding::position(source, at));
         if syntax == Syntax::Toml {
             let document = toml_edit::Document::parse(source)
                 .map_err(|error| located(error.span().map_or(0, |span| span.start), error.message()))?;

@@ -1,10 +1,10 @@
 //! HAR 1.2: an entry for each HTTP exchange, or on stdio for each call.
 
 use super::{Export, write_array};
-use crate::present::units;
+use crate::protocol::header;
 use crate::session::{CallId, FrameId, Kind, Outcome, Session, Side};
 use crate::source::Reader;
-use crate::wire::header;
+use crate::text::units;
 use anyhow::Result;
 use mcpcap::{Body, Header, MESSAGE_LIMIT, Transport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -63,7 +63,7 @@ fn of_call(&Export { session, timing, .. }: &Export<'_>, id: CallId, reader: &mu
     let mut half = |frame: Option<FrameId>| {
         let message = frame.map(|frame| session.json_of(reader, frame, id)).transpose()?.flatten();
         let headers = Vec::from_iter(
-            message.is_some().then(|| ("content-type".to_owned(), crate::http::JSON.to_owned())),
+            message.is_some().then(|| ("content-type".to_owned(), crate::transport::JSON.to_owned())),
         );
         anyhow::Ok(Half {
             headers,

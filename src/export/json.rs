@@ -1,12 +1,14 @@
 //! `{session, calls, frames}`. Fields may be added, never renamed.
 
 use super::{Export, write_array};
-use crate::present::row::Row;
-use crate::present::{Progress, frame_json, summary, units};
-use crate::session::{CallId, Outcome};
+use crate::analysis::stats::Overview;
+use crate::json::Json;
+use crate::progress::Progress;
+use crate::session::{CallId, Outcome, summary};
 use crate::source::Reader;
-use crate::stats::Overview;
-use crate::wire::Json;
+use crate::text::units;
+use crate::view::frame_json;
+use crate::view::row::Row;
 use anyhow::Result;
 use serde::Serialize;
 use std::io::Write;

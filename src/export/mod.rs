@@ -6,8 +6,8 @@ mod json;
 pub mod otlp;
 mod text;
 
-use crate::check;
-use crate::present::Progress;
+use crate::analysis::check;
+use crate::progress::Progress;
 use crate::query::{Matcher, Query};
 use crate::session::{CallId, FrameId, Session, Timing};
 use anyhow::Result;

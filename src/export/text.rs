@@ -1,10 +1,11 @@
 //! The session's overview, then each frame in full.
 
 use super::Export;
-use crate::present::detail::{self, Content};
-use crate::present::row::Row;
-use crate::present::{Page, Progress};
-use crate::stats::Overview;
+use crate::analysis::stats::Overview;
+use crate::progress::Progress;
+use crate::view::Page;
+use crate::view::detail::{self, Content};
+use crate::view::row::Row;
 use anyhow::Result;
 use std::io::Write;
 

@@ -1,11 +1,11 @@
 //! Applies a query to a session's frames.
 
 use super::{Name, Pattern, Query, Term, Test};
-use crate::present::ending;
+use crate::json::string;
+use crate::protocol::Symbol;
 use crate::session::{CallId, FrameId, Kind, Message, Session, Timing};
 use crate::source::Reader;
-use crate::wire::Symbol;
-use crate::wire::json::string;
+use crate::view::ending;
 use anyhow::Result;
 use std::ops::Range;
 
@@ -205,7 +205,7 @@ impl<'a> Matcher<'a> {
             return Ok(true);
         }
         let payload = self.reader.message(session.locations(frame))?;
-        let payload = crate::present::text::without_line_end(&payload);
+        let payload = crate::text::without_line_end(&payload);
         let has_escapes = || {
             pattern.may_be_escaped && message.kind.is_message() && memchr::memchr(b'\\', payload).is_some()
         };

@@ -1,6 +1,7 @@
 //! Where a capture goes.
 
-use crate::store::{Store, file};
+use crate::files;
+use crate::store::Store;
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -39,7 +40,7 @@ impl Destination {
                 let store = store?;
                 store.create()?;
                 let path = store.capture_path(id);
-                file::create_live(&path).with_context(|| format!("cannot create {}", path.display()))
+                files::create_live(&path).with_context(|| format!("cannot create {}", path.display()))
             }
             Self::File(path) => {
                 open_named(path, store.ok(), id).with_context(|| format!("cannot write {}", path.display()))
@@ -57,7 +58,7 @@ fn open_named(path: &Path, store: Option<Store>, id: &str) -> Result<File> {
             return Ok(File::options().write(true).open(path)?);
         }
     }
-    let file = file::create_live_rotating(path)?;
+    let file = files::create_live_rotating(path)?;
     // The capture is safe without its pointer, which only makes it show in lists.
     if let Some(store) = store.filter(|store| store.create().is_ok()) {
         let _ = store.add_pointer(id, path);

@@ -2,7 +2,8 @@
 //! and recovers leaves no hole in the file.
 
 use super::live::Sender;
-use crate::store::{Store, file};
+use crate::files;
+use crate::store::Store;
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -40,7 +41,7 @@ impl Disk {
                 break Ok(());
             }
             match if self.is_regular {
-                file::write_at(&self.file, bytes, self.length)
+                files::write_at(&self.file, bytes, self.length)
             } else {
                 self.file.write(bytes)
             } {

@@ -1,7 +1,7 @@
 //! Splits one stream's bytes into frames, and frames that take long or grow large into fragments.
 
-use crate::wire::capture::FRAGMENT_LIMIT;
-use crate::wire::sse;
+use crate::index::capture::FRAGMENT_LIMIT;
+use crate::protocol::sse;
 use mcpcap::{Body, MESSAGE_LIMIT, Payload, PayloadFlags, Record, SseBlock, Stream};
 
 /// How long bytes wait for the end of their frame, in microseconds. After that they are written, so

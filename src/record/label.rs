@@ -134,8 +134,8 @@ pub fn of_command(command: &[String]) -> String {
 }
 
 /// The host, with its port if that is all that tells local servers apart.
-pub fn of_url(target: &crate::http::Target) -> String {
-    let is_local = crate::http::guard::is_loopback(target.authority.host());
+pub fn of_url(target: &crate::transport::Target) -> String {
+    let is_local = crate::transport::guard::is_loopback(target.authority.host());
     if is_local { target.authority.as_str() } else { target.authority.host() }.to_owned()
 }
 

@@ -1,8 +1,9 @@
 //! Sends the capture to a viewer whenever there is one, from byte 0 and out of the capture's own
 //! file. A viewer that is slow or frozen holds up this thread alone, and costs no memory.
 
+use crate::files;
+use crate::store::Store;
 use crate::store::socket::Connection;
-use crate::store::{Store, file};
 use interprocess::local_socket::prelude::*;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -68,7 +69,7 @@ fn feed(
 ) -> io::Result<()> {
     let (mut buffer, mut offset, mut is_finished) = (vec![0; SEND_LEN], 0, false);
     loop {
-        let length = file::read_at(capture, &mut buffer, offset)?;
+        let length = files::read_at(capture, &mut buffer, offset)?;
         viewer.write_all(&buffer[..length])?;
         offset += length as u64;
         sent.store(offset, Ordering::Relaxed);

@@ -3,7 +3,8 @@
 use super::known::Known;
 use super::view::{Edit, View};
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, text};
-use crate::wire::{Json, sse};
+use crate::json::Json;
+use crate::protocol::sse;
 use foldhash::HashMap;
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! HTTP heads, and the URL that an event stream announces, without their credentials.
 
 use super::{WITHHELD, names, text};
-use crate::wire::sse;
+use crate::protocol::sse;
 use mcpcap::{Body, Header, PayloadFlags, Record};
 
 /// These only repeat the body, which is recorded, and `check` compares the two.

@@ -5,8 +5,7 @@ use super::finder::Finder;
 use super::structure::{OWN_DATA, Zone};
 use super::view::{Edit, View};
 use super::{WITHHELD, command};
-use crate::wire::Json;
-use crate::wire::json::{Token, string, tokens};
+use crate::json::{Json, Token, string, tokens};
 use foldhash::HashMap;
 use serde_json_path::PathElement;
 use std::borrow::Cow;
@@ -17,7 +16,7 @@ use std::ops::Range;
 #[rustfmt::skip]
 const PROTOCOL_WORDS: &[&str] = &[
     "type", "method", "mimeType", "role", "status", "resultType", "cacheScope", "protocolVersion", "level", "mode",
-    "action", "code", "requestId", "progressToken", "required", crate::wire::meta::SUBSCRIPTION_ID,
+    "action", "code", "requestId", "progressToken", "required", crate::protocol::meta::SUBSCRIPTION_ID,
 ];
 /// The keywords of a schema that hold values of its property.
 const EXAMPLES: &[&str] = &["default", "const", "examples", "example"];

@@ -46,7 +46,7 @@ impl Known {
                     &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
                 self.add(percent_encoding::utf8_percent_encode(text, RESERVED).to_string().as_bytes());
                 self.add(&Vec::from_iter(percent_encoding::percent_decode(value)));
-                self.add(crate::wire::json::string::escape(text).as_bytes());
+                self.add(crate::json::string::escape(text).as_bytes());
             }
         }
         self.number(value)

@@ -3,7 +3,8 @@
 use super::finder::Finder;
 use super::view::{self, Edit};
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, text};
-use crate::wire::{Json, JsonBuf, header, message, routing, sse};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{header, message, routing, sse};
 use foldhash::HashMap;
 use mcpcap::{Body, Channel, Exit, Header, Payload, PayloadFlags, Record, Start};
 use std::collections::BTreeMap;
@@ -253,7 +254,7 @@ fn dropped(text: &[u8]) -> Option<Edit> {
 
 /// The last bytes of a cut message may begin inside a secret, so only its id is kept of them.
 fn closing_members(tail: &[u8]) -> Vec<u8> {
-    let closing = crate::wire::peek::closing_members(tail);
+    let closing = crate::protocol::peek::closing_members(tail);
     let id = Json::parse(&closing).ok().and_then(|closing| closing.get("id"));
     id.map(|id| format!(",\"id\":{}}}", id.text()).into_bytes()).unwrap_or_default()
 }

@@ -173,6 +173,6 @@ proptest! {
         let rules = Rules { values: vec![r"(?-u)\xa9|d83|4.".parse().unwrap()], ..secrets() };
         let text = format!(r#"{{"a":{{"{0}":"{0}{1}"#, parts.concat(), if is_cut { "" } else { "\"}}" });
         let edited = redacted(&mut Redactor::new(rules), &text, PayloadFlags::empty());
-        prop_assert_eq!(crate::wire::Json::parse(&edited).is_ok(), !is_cut, "{}", edited);
+        prop_assert_eq!(crate::json::Json::parse(&edited).is_ok(), !is_cut, "{}", edited);
     }
 }

@@ -1,7 +1,7 @@
 //! Edits of spans, and decoded views of bytes through which an edit finds its way back.
 
 use super::SecretKind;
-use crate::wire::json::string::{self, Piece};
+use crate::json::string::{self, Piece};
 use std::ops::Range;
 
 pub struct Edit {

@@ -1,10 +1,9 @@
 //! Arguments that the user gives, and those that are sketched from a schema.
 
-use crate::present::text;
+use crate::json::{Json, JsonBuf, Type};
 use crate::redact;
 use crate::session::{ItemKind, Session};
-use crate::wire::json::Type;
-use crate::wire::{Json, JsonBuf};
+use crate::text;
 use anyhow::{Context, Result};
 
 const DEPTH_LIMIT: usize = 6;

@@ -1,12 +1,14 @@
 //! The client of a replay. It makes one call at a time, and answers the server from the recording.
 
-use super::answers::Answers;
 use super::link::{Incoming, Link};
 use super::plan::{Opening, Plan, Step};
-use crate::present::{Progress, summary, units};
-use crate::session::{CallId, Session, Side};
+use crate::analysis::answers::Answers;
+use crate::json::{Json, JsonBuf};
+use crate::progress::Progress;
+use crate::protocol::message;
+use crate::session::{CallId, Session, Side, summary};
 use crate::source::Reader;
-use crate::wire::{Json, JsonBuf, message};
+use crate::text::units;
 use anyhow::Result;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};

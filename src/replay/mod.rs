@@ -3,12 +3,11 @@
 //! A [`Plan`] says what to send and a [`Server`] where. The `client` works through the plan over a
 //! `link`, which records the new session, and the two captures are then compared.
 
-mod answers;
 mod arguments;
 mod client;
 mod entry;
 mod link;
-pub mod mock;
+
 mod plan;
 mod server;
 
@@ -16,12 +15,14 @@ pub use arguments::Argument;
 pub use plan::{Plan, Selection};
 pub use server::{Given, Server, Supplies};
 
-use crate::check::{Fault, Finding, Findings, Signal};
-use crate::diff::{self, Diff, Kind, Sides};
-use crate::present::{Line, Page, Progress, Tone, text, units};
+use crate::analysis::check::{Fault, Finding, Findings, Signal};
+use crate::analysis::diff::{self, Diff, Kind, Sides};
+use crate::progress::Progress;
 use crate::record::Recording;
 use crate::session::{CallId, Outcome, Session, Side, Timing};
 use crate::source::CaptureFile;
+use crate::text::{self, units};
+use crate::view::{Line, Page, Tone};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use std::sync::atomic::AtomicBool;
@@ -91,8 +92,8 @@ pub fn run(
         session.last_stderr(&mut session.reader(), 8)?
     };
     let mut problems = report.problems;
-    if crate::present::ending::is_failure(&session) {
-        problems.extend(session.exit.as_ref().map(|exit| crate::present::ending::of_exit(&exit.1)));
+    if crate::view::ending::is_failure(&session) {
+        problems.extend(session.exit.as_ref().map(|exit| crate::view::ending::of_exit(&exit.1)));
         problems.dedup();
     }
     let mut unsent = plan.withheld.clone();
@@ -166,10 +167,8 @@ impl Replayed {
 /// A call's result or error, for reading.
 pub fn readable_reply(session: &Session, call: CallId) -> Result<String> {
     let reply = session.with_reply(&mut session.reader(), call, |reply| match reply.member() {
-        ("result", result) => crate::present::readable::of(result.without(&["_meta", "resultType"]).json()),
-        (member, error) => {
-            crate::present::readable::of(crate::wire::JsonBuf::object([(member, error)]).json())
-        }
+        ("result", result) => crate::view::readable::of(result.without(&["_meta", "resultType"]).json()),
+        (member, error) => crate::view::readable::of(crate::json::JsonBuf::object([(member, error)]).json()),
     })?;
     Ok(reply.unwrap_or_else(|| "no answer".to_owned()))
 }

@@ -1,14 +1,17 @@
 //! What a replay will send, and how it opens.
 
 use super::arguments::{self, Argument};
-use crate::present::row::call_name;
-use crate::present::{Line, Page, Tone, summary, text};
+use crate::analysis::answers::sole_conversation;
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{Revision, Symbol, message, meta};
 use crate::query::Query;
 use crate::session::{
-    Call, CallFlags, CallId, Conversation, ConversationId, Era, FrameFlags, ItemKind, Outcome, PER_ROUND,
-    Session, Side, Timing,
+    Call, CallFlags, CallId, Conversation, Era, FrameFlags, ItemKind, Outcome, PER_ROUND, Session, Side,
+    Timing, summary,
 };
-use crate::wire::{Json, JsonBuf, Revision, Symbol, message, meta};
+use crate::text;
+use crate::view::row::call_name;
+use crate::view::{Line, Page, Tone};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
@@ -124,26 +127,6 @@ fn is_read_only_tool(session: &Session, name: &str) -> bool {
         .is_some_and(Json::is_true)
 }
 
-/// The one client whose calls these are. A proxy's capture may hold many.
-pub fn sole_conversation<'a>(session: &'a Session, calls: &[CallId]) -> Result<&'a Conversation> {
-    let own = calls.iter().map(|&call| &session[call]).filter(|call| call.method != Symbol::DISCOVER);
-    let ids: indexmap::IndexSet<_> =
-        own.map(|call| call.conversation).filter(|&id| id != ConversationId::UNKNOWN).collect();
-    let names: indexmap::IndexSet<_> =
-        ids.iter().filter_map(|&id| session[id].client.name.as_deref()).collect();
-    ensure!(
-        names.len() <= 1,
-        "the capture holds several clients; choose one with -f client:NAME from {}",
-        text::some_of(names, 12)
-    );
-    let mut conversations = ids.iter().map(|&id| &session[id]);
-    Ok(conversations
-        .clone()
-        .find(|conversation| conversation.agreed.is_some())
-        .or(conversations.next())
-        .unwrap_or(session.main_conversation()))
-}
-
 impl Plan {
     pub fn new(session: &Session, selection: &Selection, read_only: bool) -> Result<Self> {
         let mut calls = match selection {
@@ -211,7 +194,7 @@ impl Plan {
         counts
             .into_iter()
             .filter(|&(count, _)| count > 0)
-            .map(|(count, why)| format!("{} {why}", crate::present::units::count(count, "call")))
+            .map(|(count, why)| format!("{} {why}", crate::text::units::count(count, "call")))
     }
 
     /// Puts in the user's arguments, then takes out the calls that still lack theirs.

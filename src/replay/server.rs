@@ -1,9 +1,10 @@
 //! Which server a replay goes to. A stranger's capture never chooses it.
 
-use crate::present::{Line, Page, Tone, text};
 use crate::redact::{PLACEHOLDER_START, WITHHELD};
 use crate::session::Session;
 use crate::store::Store;
+use crate::text;
+use crate::view::{Line, Page, Tone};
 use anyhow::{Result, bail, ensure};
 use mcpcap::Body;
 use std::path::PathBuf;

@@ -3,10 +3,12 @@
 use super::pairing::{Arrival, Pairing};
 use super::rounds::Rounds;
 use super::{Frame, FrameFlags, FrameId, Kind, Message, Session, Side, State, member_json};
+use crate::index::Entry;
+use crate::index::entry::{Content, Fact, PayloadFact};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::Envelope;
+use crate::protocol::peek::{MessageKind, Peek};
 use crate::source::{Batch, Location, Reader, Update};
-use crate::wire::entry::{Content, Fact, PayloadFact};
-use crate::wire::peek::{MessageKind, Peek};
-use crate::wire::{Entry, Envelope, Json, JsonBuf};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use mcpcap::{Body, Channel, PayloadFlags, Record, Stream};

@@ -3,7 +3,7 @@
 
 use super::frame::table_index;
 use super::{ConversationId, FrameId, Kind, Message, Session, Side};
-use crate::wire::Symbol;
+use crate::protocol::Symbol;
 
 table_index! { CallId }
 
@@ -110,7 +110,7 @@ impl Session {
     }
 
     /// The id of a call's first request, which may be a member of a batch.
-    pub fn request_id(&self, call: CallId) -> crate::wire::Id {
+    pub fn request_id(&self, call: CallId) -> crate::protocol::Id {
         self.messages(self[call].request)
             .find(|message| message.call == Some(call))
             .map(|request| request.id)

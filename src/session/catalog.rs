@@ -2,7 +2,8 @@
 
 use super::pairing::{Arrival, Open};
 use super::{FrameId, Session};
-use crate::wire::{Json, JsonBuf, Symbol};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::Symbol;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 

@@ -1,8 +1,9 @@
 //! What a call said, which unlike all else in a session is read from the capture on demand.
 
 use super::{CallFlags, CallId, FrameFlags, FrameId, Kind, Session};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{Symbol, message};
 use crate::source::Reader;
-use crate::wire::{Json, JsonBuf, Symbol, message};
 use anyhow::Result;
 
 /// What a call came to.

@@ -5,7 +5,8 @@ use super::frame::table_index;
 use super::http::Scope;
 use super::pairing::{Arrival, Open};
 use super::{CallId, FrameId, ItemKind, Session, Side};
-use crate::wire::{Envelope, Json, JsonBuf, Revision, Symbol};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{Envelope, Revision, Symbol};
 use foldhash::HashMap;
 use std::ops::Index;
 

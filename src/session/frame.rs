@@ -1,8 +1,8 @@
 //! One row of a session. There can be millions, so it is small and holds no bytes.
 
 use super::CallId;
+use crate::protocol::{Id, Symbol};
 use crate::source::Location;
-use crate::wire::{Id, Symbol};
 use mcpcap::Channel;
 
 /// Defines an index into one of a session's tables, which costs nothing more in an `Option`.

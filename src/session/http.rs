@@ -4,9 +4,9 @@
 use super::frame::table_index;
 use super::pairing::{Arrival, Key, Open};
 use super::{CallId, ConversationId, Era, FrameId, Kind, Message, Outcome, Session, Side};
+use crate::index::entry::{Content, PayloadFact, RequestFact, ResponseFact};
+use crate::protocol::{Envelope, Id, Symbol};
 use crate::source::Location;
-use crate::wire::entry::{Content, PayloadFact, RequestFact, ResponseFact};
-use crate::wire::{Envelope, Id, Symbol};
 use foldhash::HashMap;
 use mcpcap::{Channel, EndCause, PayloadFlags, Stream};
 use std::ops::Index;
@@ -228,7 +228,7 @@ impl Session {
         let should_be_message = match (&payload.content, arrival.from) {
             (Content::Endpoint(url), _) => {
                 (flight.has_session, exchange.in_session, exchange.is_legacy_sse) = (true, true, true);
-                let path = crate::wire::sse::endpoint_path(
+                let path = crate::protocol::sse::endpoint_path(
                     self.symbols.text(*url),
                     exchange.url.map_or("/", |url| self.symbols.text(url)),
                 );

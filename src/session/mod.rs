@@ -12,6 +12,7 @@ mod load;
 mod pairing;
 mod render;
 mod rounds;
+pub mod summary;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -26,8 +27,9 @@ pub use http::Exchange;
 pub use load::Loader;
 pub use rounds::PER_ROUND;
 
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{Symbol, Symbols};
 use crate::source::{CaptureFile, Location, Reader};
-use crate::wire::{Json, JsonBuf, Symbol, Symbols};
 use chrono::{DateTime, Utc};
 use foldhash::HashMap;
 use mcpcap::{Body, Damage, Exit, Start};

@@ -3,8 +3,8 @@
 use super::Exchange;
 use super::http::Scope;
 use super::{Call, CallFlags, CallId, Details, FrameId, Kind, Message, Outcome, Round, Session, Side};
-use crate::wire::peek::{Hints, MessageKind};
-use crate::wire::{Envelope, Id, Symbol};
+use crate::protocol::peek::{Hints, MessageKind};
+use crate::protocol::{Envelope, Id, Symbol};
 use foldhash::HashMap;
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;

@@ -2,7 +2,8 @@
 
 use super::pairing::{Arrival, Open};
 use super::{CallFlags, CallId, Session};
-use crate::wire::{Json, Symbol};
+use crate::json::Json;
+use crate::protocol::Symbol;
 use foldhash::HashMap;
 use std::collections::VecDeque;
 

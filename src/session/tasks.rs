@@ -3,7 +3,8 @@
 use super::http::Scope;
 use super::pairing::{Arrival, Open};
 use super::{CallFlags, CallId, FrameId, Message, Outcome, Session, Side};
-use crate::wire::{Json, Symbol, meta};
+use crate::json::Json;
+use crate::protocol::{Symbol, meta};
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 use super::*;
-use crate::present::row::call_name;
 use crate::testing::{HANDSHAKE, session, timing};
+use crate::view::row::call_name;
 
 /// Each call as `name outcome request-end`.
 fn calls(session: &Session) -> Vec<String> {
@@ -66,7 +66,7 @@ fn rounds_are_one_call_and_the_oldest_fitting_one_goes_on() {
     assert_eq!(calls(&session), ["go ok 1-6", "go pending 2-"]);
     assert_eq!(session.rounds(CallId::at(0)).len(), 2);
     assert!(!session.is_hung(&session[CallId::at(1)], timing(&session)), "abandoning a round is legal");
-    assert_eq!(session.main_conversation().revision(), Some(crate::wire::Revision::Jul2026));
+    assert_eq!(session.main_conversation().revision(), Some(crate::protocol::Revision::Jul2026));
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
     let frames = |session: &super::Session| {
         let (mut reader, timing) = (session.reader(), crate::testing::timing(session));
         let content = |frame| {
-            let row = crate::present::row::Row { session, frame, timing };
+            let row = crate::view::row::Row { session, frame, timing };
             let bytes = session.event(frame).map_or_else(
                 || reader.message(session.locations(frame)).unwrap().into_owned(),
                 |event| format!("{event:?}").into(),
@@ -173,7 +173,8 @@ fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
         std::collections::BTreeMap::from_iter(session.frame_ids().map(content))
     };
     let faults = |session: &super::Session| {
-        let findings = crate::check::Findings::of(session, crate::testing::timing(session)).unwrap().findings;
+        let findings =
+            crate::analysis::check::Findings::of(session, crate::testing::timing(session)).unwrap().findings;
         std::collections::BTreeSet::from_iter(findings.iter().map(|finding| finding.rule))
     };
     let whole = super::Session::load(crate::testing::file(&capture)).unwrap();

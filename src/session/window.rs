@@ -1,8 +1,9 @@
 //! One frame of a large capture, from the few chunks around it.
 
 use super::{CallFlags, FrameFlags, FrameId, Kind, PER_ROUND, Session, State};
+use crate::json::Json;
+use crate::protocol::{message, meta};
 use crate::source::{CaptureFile, Source, Update, tail};
-use crate::wire::{Json, message, meta};
 use anyhow::Result;
 
 /// A capture with fewer frames is quick to load whole.

@@ -2,12 +2,12 @@
 //! removes a value even where it stands before the place that gives it away.
 
 use super::selection::Selection;
-use crate::present::Progress;
+use crate::index::capture::CaptureWriter;
+use crate::progress::Progress;
 use crate::redact::{self, Redactor, Removals, Rules};
 use crate::session::{FrameId, Session, State};
 use crate::source::records::{self, Scanned};
 use crate::source::{Location, Reader, Spool};
-use crate::wire::capture::CaptureWriter;
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Damage, Gap, Payload, PayloadFlags, Record, Start, Stream};

@@ -7,12 +7,12 @@ mod selection;
 
 pub use report::Report;
 
-use crate::present::Progress;
+use crate::files::draft;
+use crate::progress::Progress;
 use crate::query::Query;
 use crate::redact::Rules;
 use crate::session::{Session, Timing};
 use crate::source::{CaptureFile, Spool};
-use crate::store::draft;
 use anyhow::Result;
 use copy::Copy;
 use mcpcap::{Start, Traits};

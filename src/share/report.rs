@@ -2,12 +2,13 @@
 //! the copy, so it cannot give away what was removed.
 
 use super::remains::Remains;
-use crate::check::Findings;
-use crate::present::{Line, Page, Table, Tone, text, units};
+use crate::analysis::check::Findings;
+use crate::analysis::stats::Overview;
+use crate::protocol::Symbol;
 use crate::redact::{Place, Removals, SecretKind};
 use crate::session::{Session, Timing};
-use crate::stats::Overview;
-use crate::wire::Symbol;
+use crate::text::{self, units};
+use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
 use mcpcap::Traits;
 
@@ -132,7 +133,7 @@ fn contents(copy: &Session) -> Vec<(&'static str, String)> {
     if !start.traits.contains(Traits::STRUCTURE_ONLY) {
         let bytes = calls().map(|call| u64::from(call.request_bytes) + u64::from(call.result_bytes)).sum();
         let names: indexmap::IndexSet<_> =
-            calls().map(|call| crate::present::row::call_name(copy, call)).collect();
+            calls().map(|call| crate::view::row::call_name(copy, call)).collect();
         let words = format!(
             "{} in {} ({})",
             units::size(bytes),

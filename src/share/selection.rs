@@ -1,11 +1,11 @@
 //! What a filtered copy keeps: the calls that match, and all that their findings rest on.
 
-use crate::check;
-use crate::present::ending;
+use crate::analysis::check;
+use crate::protocol::Symbol;
 use crate::query::Query;
 use crate::session::{Call, CallId, ConversationId, FrameId, ItemKind, Kind, Session, Side, Timing};
 use crate::source::Location;
-use crate::wire::Symbol;
+use crate::view::ending;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use std::ops::Range;

@@ -1,7 +1,7 @@
 //! Drives the format's decoder over a file that may still be growing.
 
 use super::CaptureFile;
-use crate::store::file;
+use crate::files;
 use anyhow::Result;
 use mcpcap::{Decoder, Event, Input};
 
@@ -48,7 +48,7 @@ impl Events {
     fn read(&mut self) -> Result<()> {
         // Asked first, or the last bytes could arrive between the read and the answer.
         let growing = self.file.is_growing();
-        let length = file::read_at(self.file.handle(), &mut self.buffer, self.offset)?;
+        let length = files::read_at(self.file.handle(), &mut self.buffer, self.offset)?;
         self.offset += length as u64;
         self.decoder.feed(&self.buffer[..length]);
         self.input = match (length, growing) {

@@ -1,6 +1,6 @@
 //! Files, and the temporary files that streams are spooled to.
 
-use crate::store::file;
+use crate::files;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -63,7 +63,7 @@ impl CaptureFile {
         struct Sequential<'a>(&'a File, u64);
         impl Read for Sequential<'_> {
             fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                file::read_at(self.0, buffer, self.1).inspect(|&length| self.1 += length as u64)
+                files::read_at(self.0, buffer, self.1).inspect(|&length| self.1 += length as u64)
             }
         }
         Sequential(self.handle(), 0)
@@ -71,7 +71,7 @@ impl CaptureFile {
 
     pub fn is_growing(&self) -> bool {
         match &self.0.writer {
-            WrittenBy::Recorder(path) => file::is_being_recorded(&self.0.file, path),
+            WrittenBy::Recorder(path) => files::is_being_recorded(&self.0.file, path),
             WrittenBy::Spool { open } => open.load(Ordering::Acquire),
         }
     }
@@ -102,7 +102,7 @@ impl Spool {
 
 impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let length = file::write_at(self.capture.handle(), bytes, self.length)?;
+        let length = files::write_at(self.capture.handle(), bytes, self.length)?;
         self.length += length as u64;
         Ok(length)
     }

@@ -4,8 +4,9 @@
 //! to a file first, so a viewer knows one way to read a session.
 
 use super::{CaptureFile, Spool};
+use crate::files;
 use crate::store::socket::Connection;
-use crate::store::{self, EntryReader, Saved, Store, file};
+use crate::store::{self, EntryReader, Saved, Store};
 use anyhow::Result;
 use mcpcap::{Start, Traits};
 use std::collections::HashSet;
@@ -133,12 +134,12 @@ fn receive(mut feed: Connection, store: &Store, report: &impl Report) -> Result<
 
 /// The local copy of a feed, live until it is closed. `None` if another capture has its name.
 fn resume_copy(path: &std::path::Path, header: &[u8]) -> io::Result<Option<File>> {
-    match file::create_live(path) {
+    match files::create_live(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
         created => return created.map(Some),
     }
     let (copy, mut held) = (File::options().read(true).write(true).open(path)?, Vec::new());
     (&copy).take(HEADER_LEN as u64).read_to_end(&mut held)?;
-    let is_same = header.starts_with(&held) && !file::is_live(path);
-    Ok(is_same.then(|| file::mark_live(copy)))
+    let is_same = header.starts_with(&held) && !files::is_live(path);
+    Ok(is_same.then(|| files::mark_live(copy)))
 }

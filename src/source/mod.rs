@@ -12,8 +12,9 @@ pub mod tail;
 pub use input::{CaptureFile, Spool};
 pub use reader::{Location, Reader};
 
-use crate::wire::entry::{Fact, PayloadFact};
-use crate::wire::{Entry, Symbols, columns};
+use crate::index::entry::{Fact, PayloadFact};
+use crate::index::{Entry, columns};
+use crate::protocol::Symbols;
 use anyhow::Result;
 use events::{Events, Pull};
 use mcpcap::{Damage, Event, PayloadFlags, Records, Stream};

@@ -1,8 +1,8 @@
 //! Fetches records by location, through a few cached chunks.
 
 use super::CaptureFile;
-use crate::store::file;
-use crate::wire::sse;
+use crate::files;
+use crate::protocol::sse;
 use anyhow::{Result, bail, ensure};
 use mcpcap::{Body, CHUNK_LIMIT, ChunkDecoder, MESSAGE_LIMIT, Payload, PayloadFlags, Record};
 use std::borrow::Cow;
@@ -55,7 +55,7 @@ impl Reader {
         let chunk = &mut self.cache[at];
         while chunk.decoder.verified().len() <= location.position() {
             let mut buffer = [0; READ_LEN];
-            let length = file::read_at(self.file.handle(), &mut buffer, chunk.read_to)?;
+            let length = files::read_at(self.file.handle(), &mut buffer, chunk.read_to)?;
             ensure!(
                 length > 0 && !chunk.decoder.is_closed(),
                 "the capture lacks a record that its index names"

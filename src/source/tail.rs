@@ -1,7 +1,7 @@
 //! What the end of a capture tells without reading the rest.
 
 use super::CaptureFile;
-use crate::store::file;
+use crate::files;
 use anyhow::Result;
 use mcpcap::{Decoder, Input, Locator};
 
@@ -12,7 +12,7 @@ fn last_locator(capture: &CaptureFile) -> Result<(Option<Locator>, Vec<u8>)> {
     loop {
         let base = length.saturating_sub(window);
         let mut bytes = vec![0; (length - base) as usize];
-        let read = file::read_at(capture.handle(), &mut bytes, base)?;
+        let read = files::read_at(capture.handle(), &mut bytes, base)?;
         bytes.truncate(read);
         if let Some(locator) = Locator::find_last(&bytes, base) {
             return Ok((Some(locator), bytes.split_off(read.min((locator.end() - base) as usize))));
@@ -29,7 +29,7 @@ pub fn locators(capture: &CaptureFile) -> Result<Vec<Locator>> {
     let mut locators = Vec::from_iter(last_locator(capture)?.0);
     while let Some(&later) = locators.last().filter(|later| later.previous > 0) {
         let mut bytes = [0; Locator::LEN];
-        file::read_at(capture.handle(), &mut bytes, later.previous)?;
+        files::read_at(capture.handle(), &mut bytes, later.previous)?;
         match Locator::parse(&bytes)
             .filter(|earlier| earlier.end() == later.offset && earlier.offset < later.offset)
         {

@@ -1,15 +1,13 @@
 //! The state folder, where recorders and viewers find each other.
 
-pub mod draft;
-pub mod file;
 pub mod prune;
 mod sessions;
 pub mod settings;
 pub mod socket;
-pub mod text;
 
-pub use sessions::{Entry, EntryReader, Saved, read_start, sessions};
+pub use sessions::{Entry, EntryReader, Saved, ensure_spares, read_start, sessions};
 
+use crate::files;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -63,7 +61,7 @@ impl Store {
 
     /// Makes the folders and the origin, if they are not there yet.
     pub fn create(&self) -> Result<()> {
-        let made = file::create_private_folder(&self.sessions_folder()).and_then(|()| self.create_origin());
+        let made = files::create_private_folder(&self.sessions_folder()).and_then(|()| self.create_origin());
         made.with_context(|| format!("cannot write to {}", self.root.display()))
     }
 

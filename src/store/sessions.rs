@@ -1,9 +1,10 @@
 //! The sessions folder: `<id>.mcpcap`, `<id>.pointer` with the path of a capture kept elsewhere, and
 //! any `.jsonl` logs of the Go mcpsnoop.
 
-use super::{Store, file};
-use crate::wire::log;
-use anyhow::{Context, Result};
+use super::Store;
+use crate::files;
+use crate::go_log;
+use anyhow::{Context, Result, ensure};
 use mcpcap::{Body, Decoder, Event, Input, Start};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -52,7 +53,7 @@ impl Saved {
     }
 
     pub fn is_live(&self) -> bool {
-        self.open().is_ok_and(|(file, path)| file::is_being_recorded(&file, &path))
+        self.open().is_ok_and(|(file, path)| files::is_being_recorded(&file, &path))
     }
 
     /// Takes it out of the folder. A capture that the user had written elsewhere stays.
@@ -83,7 +84,7 @@ impl Store {
         if is_capture && folder == self.sessions_folder().canonicalize()? {
             return Ok(());
         }
-        let mut pointer = file::create_private(&self.capture_path(id).with_extension(POINTER))?;
+        let mut pointer = files::create_private(&self.capture_path(id).with_extension(POINTER))?;
         pointer.write_all(capture.to_string_lossy().as_bytes())
     }
 
@@ -157,7 +158,7 @@ impl Entry {
             Some(POINTER) => EntryReader::default().read(&self.path).iter().all(|saved| !saved.is_live()),
             Some(LOG) => self.age() > LOG_SETTLED_AFTER,
             // A new capture is empty for the moment before its recorder has locked it.
-            _ => !file::is_live(&self.path) && (self.bytes > 0 || self.age() > Duration::from_secs(60)),
+            _ => !files::is_live(&self.path) && (self.bytes > 0 || self.age() > Duration::from_secs(60)),
         }
     }
 }
@@ -188,8 +189,9 @@ impl EntryReader {
                 }))
             }
             Some(LOG) => {
-                let sessions =
-                    File::open(entry).ok().and_then(|file| log::sessions(super::text::decoded(file)).ok());
+                let sessions = File::open(entry)
+                    .ok()
+                    .and_then(|file| go_log::sessions(crate::files::encoding::decoded(file)).ok());
                 sessions.into_iter().flatten().map(|logged| here(logged.start, Some(logged.frames))).collect()
             }
             _ => Vec::new(),
@@ -201,7 +203,7 @@ impl EntryReader {
             return Some((start, target));
         }
         let moved = self.moved_aside.entry(target).or_insert_with_key(|target| {
-            let names = file::namesakes(target);
+            let names = files::namesakes(target);
             names.filter_map(|name| start_of(&name).map(|start| (start.id.clone(), (start, name)))).collect()
         });
         moved.remove(id)
@@ -210,7 +212,7 @@ impl EntryReader {
 
 /// A damaged capture is still listed, so that it can be opened and pruned.
 fn unreadable_start(path: &Path, id: String) -> Option<Start> {
-    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.len() > 0 && !file::is_live(path))?;
+    let metadata = fs::metadata(path).ok().filter(|metadata| metadata.len() > 0 && !files::is_live(path))?;
     let mut start = Start::default();
     start.wall = wall(metadata.modified().ok()?);
     (start.id, start.label) = (id, "(unreadable)".to_owned());
@@ -242,6 +244,21 @@ pub fn read_start(capture: &mut impl Read) -> Option<(Start, Vec<u8>)> {
     }
 }
 
+/// Fails if writing `output` would cost a capture that cannot be made again.
+pub fn ensure_spares(input: &Path, output: &Path) -> Result<()> {
+    let Some(target) = fs::canonicalize(output).ok().filter(|target| target.is_file()) else { return Ok(()) };
+    let input = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+    ensure!(
+        fs::canonicalize(input).ok() != Some(target),
+        "{} is the input; choose another name",
+        output.display()
+    );
+    ensure!(!crate::files::is_live(output), "{} is being recorded; choose another name", output.display());
+    let is_recording = start_of(output).is_some_and(|start| start.origin.is_some());
+    ensure!(!is_recording, "{} is another recording; choose another name", output.display());
+    Ok(())
+}
+
 #[test]
 fn a_session_that_was_moved_aside_is_found_past_a_missing_number() {
     let home = tempfile::tempdir().unwrap();
@@ -250,7 +267,7 @@ fn a_session_that_was_moved_aside_is_found_past_a_missing_number() {
     let record = |id: &str| {
         let mut start = Start::default();
         start.id = id.to_owned();
-        let mut writer = mcpcap::Writer::new(file::create_live_rotating(&path).unwrap()).unwrap();
+        let mut writer = mcpcap::Writer::new(files::create_live_rotating(&path).unwrap()).unwrap();
         writer.write(&mcpcap::Record::unnumbered(0, Body::Start(start.into()))).unwrap();
         writer.flush().unwrap();
         store.add_pointer(id, &path).unwrap();

@@ -1,6 +1,7 @@
 //! `config.toml` in the state folder. It is optional, and so is every key.
 
-use super::{Store, text};
+use super::Store;
+use crate::files::encoding;
 use crate::redact::{self, Rules};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Deserializer};
@@ -84,7 +85,7 @@ impl Settings {
     pub fn load() -> Result<Self> {
         let Ok(store) = Store::locate() else { return Ok(Self::default()) };
         let path = store.root().join("config.toml");
-        let parsed = match text::read(&path) {
+        let parsed = match encoding::read(&path) {
             Err(error)
                 if matches!(
                     error.kind(),
@@ -96,7 +97,7 @@ impl Settings {
             Err(error) => Err(error.into()),
             Ok(source) => toml_edit::de::from_str(&source).map_err(|error| {
                 let cause = error.message().lines().last().unwrap_or_default().trim_start_matches("error: ");
-                anyhow!("{}: {cause}", text::position(&source, error.span().map_or(0, |span| span.start)))
+                anyhow!("{}: {cause}", encoding::position(&source, error.span().map_or(0, |span| span.start)))
             }),
         };
         parsed.with_context(|| path.display().to_string())

@@ -8,8 +8,8 @@ use super::library::Library;
 use super::panes::{Pane, Sessions, Stream};
 use super::prompt::Prompt;
 use super::{Options, Subject, Waker};
-use crate::present::{Line, Tone};
 use crate::source::live::Found;
+use crate::view::{Line, Tone};
 use anyhow::Result;
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
 

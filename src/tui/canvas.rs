@@ -1,6 +1,6 @@
 //! Puts toned lines on the screen.
 
-use crate::present::{Line, Page, Tone};
+use crate::view::{Line, Page, Tone};
 use anstyle::Effects;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -5,7 +5,7 @@ use super::canvas::{Canvas, below};
 use super::keys::{BINDINGS, Scope};
 use super::panes::Context;
 use super::prompt::Prompt;
-use crate::present::{Align, Line, Tone};
+use crate::view::{Align, Line, Tone};
 use ratatui::layout::Rect;
 
 impl App {

@@ -5,8 +5,9 @@ use super::keys::Action;
 use super::library::Key;
 use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
 use super::prompt::Prompt;
-use crate::present::{Line, Tone, ending, text, units};
 use crate::replay::Selection;
+use crate::text::{self, units};
+use crate::view::{Line, Tone, ending};
 use anyhow::{Context, Result, bail, ensure};
 use std::sync::Arc;
 use tui_input::Input;
@@ -72,7 +73,7 @@ impl App {
                     .client
                     .name
                     .as_deref()
-                    .map(|name| format!("client:{}", crate::wire::json::string::quote(name)));
+                    .map(|name| format!("client:{}", crate::json::string::quote(name)));
                 Selection::Tool(tool, client.unwrap_or_default().parse()?)
             }
             (None, Some(frame)) => Selection::of_frame(session, session.number(frame))?,

@@ -58,7 +58,7 @@ impl Cursor {
 
     /// `3/120`.
     pub fn position(&self, length: usize) -> String {
-        let grouped = |number: usize| crate::present::units::grouped(number as u64);
+        let grouped = |number: usize| crate::text::units::grouped(number as u64);
         format!("{}/{}", grouped(length.min(self.selected + 1)), grouped(length))
     }
 }
@@ -78,8 +78,8 @@ impl<Column: PartialEq + Copy> Order<Column> {
     }
 
     /// A column's title, with its sort letter marked, and an arrow if the table is sorted by it.
-    pub fn title(&self, column: Column, title: &str, letter: char) -> crate::present::Line {
-        use crate::present::{Line, Tone};
+    pub fn title(&self, column: Column, title: &str, letter: char) -> crate::view::Line {
+        use crate::view::{Line, Tone};
         let (before, after) = title.split_once(letter).unwrap_or((title, ""));
         let arrow = if self.column != column {
             ""

@@ -4,12 +4,11 @@
 //! session through its `Arc`, and updates wait while one does. So nothing ever takes a lock.
 
 use super::{Wake, Waker};
-use crate::present::summary;
-use crate::session::{FrameFlags, FrameId, Session, State};
+use crate::analysis::stats::Counts;
+use crate::session::{FrameFlags, FrameId, Session, State, summary};
 use crate::source::import::{self, Conversion};
 use crate::source::live::Found;
 use crate::source::{CaptureFile, POLL, Reader, Source, Update};
-use crate::stats::Counts;
 use crate::store::Saved;
 use anyhow::Result;
 use foldhash::HashMap;
@@ -52,7 +51,7 @@ pub struct Loaded {
     pub reader: RefCell<Reader>,
     /// Changes whenever the session does.
     pub version: u64,
-    pub findings: RefCell<super::jobs::Derived<(), Arc<crate::check::Findings>>>,
+    pub findings: RefCell<super::jobs::Derived<(), Arc<crate::analysis::check::Findings>>>,
     updates: mpsc::Receiver<Result<Update>>,
     waiting: Option<Result<Update>>,
     /// While a feed is read again, the session that stays on show until this one has caught up.

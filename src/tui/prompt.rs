@@ -2,7 +2,7 @@
 
 use super::app::App;
 use super::library::Key;
-use crate::present::{Line, Tone};
+use crate::view::{Line, Tone};
 use crossterm::event::{Event, KeyCode};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};

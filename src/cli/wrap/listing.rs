@@ -3,9 +3,10 @@
 use super::Found;
 use crate::cli::output::Output;
 use crate::clients::{Launch, Server, Source, Way};
-use crate::present::{Line, Page, Table, Tone, units};
 use crate::redact;
 use crate::store::{self, Store};
+use crate::text::units;
+use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;

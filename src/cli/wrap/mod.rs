@@ -3,8 +3,9 @@ mod listing;
 use super::Status;
 use super::output::{self, Output};
 use crate::clients::{self, Client, Config, Launch, Server, Shim, Source, Way};
-use crate::present::{Line, Page, Tone, align, text};
 use crate::store::Store;
+use crate::text::{self, align};
+use crate::view::{Line, Page, Tone};
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexSet;
 use std::path::PathBuf;
@@ -255,8 +256,10 @@ fn wrapped_already(name: &str, launch: &Launch, shim: &Shim) -> Line {
 }
 
 fn through_proxy(name: &str, url: &str, port: usize) -> Vec<Line> {
-    let path =
-        url.parse::<crate::http::Target>().map(|target| target.path.path().to_owned()).unwrap_or_default();
+    let path = url
+        .parse::<crate::transport::Target>()
+        .map(|target| target.path.path().to_owned())
+        .unwrap_or_default();
     vec![
         format!("{name} is on HTTP. Run this, and change its URL to http://localhost:{port}{path}").into(),
         Line::of(

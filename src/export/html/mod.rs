@@ -4,11 +4,13 @@
 mod summary;
 
 use super::Export;
-use crate::check::Findings;
-use crate::present::row::{Row, call_name, call_status};
-use crate::present::{self, Line, Progress, Tone, ending, text, units};
+use crate::analysis::check::Findings;
+use crate::progress::Progress;
 use crate::session::{CallId, FrameId};
 use crate::source::Reader;
+use crate::text::{self, units};
+use crate::view::row::{Row, call_name, call_status};
+use crate::view::{self, Line, Tone, ending};
 use anyhow::Result;
 use maud::{PreEscaped, html};
 use serde::Serialize;
@@ -108,15 +110,15 @@ fn frame_row(
     frame: FrameId,
     reader: &mut Reader,
 ) -> Result<FrameRow> {
-    let (row, mut page) = (Row { session, frame, timing }, present::Page::new(usize::MAX));
-    present::detail::head(row, reader, &mut page)?;
+    let (row, mut page) = (Row { session, frame, timing }, view::Page::new(usize::MAX));
+    view::detail::head(row, reader, &mut page)?;
     let text = match session.event(frame) {
         Some(event) => ending::of_event(event).1,
         None => {
             text::of_bytes(text::without_line_end(&reader.message(session.locations(frame))?)).into_owned()
         }
     };
-    let (status, summary) = (row.status(), present::summary::of_frame(session, reader, frame)?);
+    let (status, summary) = (row.status(), crate::session::summary::of_frame(session, reader, frame)?);
     let cells = [
         row.time(),
         row.arrow().to_owned(),

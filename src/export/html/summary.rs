@@ -1,9 +1,10 @@
 //! The part of the page that needs no script, and the places that the script fills.
 
 use super::{Export, class};
-use crate::check::{Finding, Findings};
-use crate::present::{Line, ending, text, units};
-use crate::stats::{Stats, report};
+use crate::analysis::check::{Finding, Findings};
+use crate::analysis::stats::{Stats, report};
+use crate::text::{self, units};
+use crate::view::{Line, ending};
 use maud::{Markup, html};
 
 const TOOL_LIMIT: usize = 200;

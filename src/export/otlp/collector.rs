@@ -1,9 +1,9 @@
 //! Posting to an OTLP/HTTP endpoint.
 
-use crate::http::client::Upstream;
-use crate::http::{self, Target};
-use crate::present::text;
-use crate::wire::Json;
+use crate::json::Json;
+use crate::text;
+use crate::transport::client::Upstream;
+use crate::transport::{self, Target};
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
@@ -29,8 +29,8 @@ impl Collector {
         }
         let headers = Vec::from_iter(headers.iter().map(|line| line.replacen([':', '='], ":", 1)));
         Ok(Self {
-            runtime: http::runtime()?,
-            upstream: Upstream::new(target, http::parse_headers(&headers)?, authority_file)?,
+            runtime: transport::runtime()?,
+            upstream: Upstream::new(target, transport::parse_headers(&headers)?, authority_file)?,
         })
     }
 
@@ -66,10 +66,14 @@ impl Collector {
     async fn exchange(&self, body: Bytes) -> Result<(StatusCode, Bytes)> {
         let target = &self.upstream.target;
         let request = Request::post(target.at(target.path.clone())?)
-            .header(header::CONTENT_TYPE, http::JSON)
-            .body(http::whole(body))?;
-        let (head, body) =
-            self.upstream.send(request).await.map_err(|error| anyhow!(http::explain(&error)))?.into_parts();
+            .header(header::CONTENT_TYPE, transport::JSON)
+            .body(transport::whole(body))?;
+        let (head, body) = self
+            .upstream
+            .send(request)
+            .await
+            .map_err(|error| anyhow!(transport::explain(&error)))?
+            .into_parts();
         Ok((
             head.status,
             Limited::new(body, 1 << 20).collect().await.map(|body| body.to_bytes()).unwrap_or_default(),

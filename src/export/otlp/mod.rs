@@ -6,7 +6,7 @@ mod span;
 pub use collector::Collector;
 
 use super::{Export, write_array};
-use crate::check;
+use crate::analysis::check;
 use crate::query::{Matcher, Query};
 use crate::redact::Rules;
 use crate::session::{CallId, Loader, Session, State};

@@ -1,11 +1,10 @@
 //! A call as a span, under OpenTelemetry's conventions for MCP. It holds no arguments or results.
 
-use crate::present::summary;
+use crate::json::{Json, JsonBuf, hash_of};
+use crate::protocol::{Symbol, header, message};
 use crate::redact::{self, Redactor, Rules};
-use crate::session::{CallFlags, CallId, FrameId, Outcome, Reply, Session, Side, Timing};
+use crate::session::{CallFlags, CallId, FrameId, Outcome, Reply, Session, Side, Timing, summary};
 use crate::source::Reader;
-use crate::wire::json::hash_of;
-use crate::wire::{Json, JsonBuf, Symbol, header, message};
 use anyhow::Result;
 use mcpcap::{Body, Header, Transport};
 use serde::Serialize;

@@ -1,7 +1,7 @@
 //! Bodies that are recorded as they are read.
 
-use crate::http::{self, Body, BodyError};
 use crate::record::Tap;
+use crate::transport::{self, Body, BodyError};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Frame, SizeHint};
@@ -52,7 +52,7 @@ impl Tapped {
             Some(Ok(frame)) => {
                 self.tap.iter_mut().zip(frame.data_ref()).for_each(|(tap, bytes)| tap.record(bytes))
             }
-            Some(Err(error)) => self.end(EndCause::Failed, http::explain(error)),
+            Some(Err(error)) => self.end(EndCause::Failed, transport::explain(error)),
             None => self.end(EndCause::Finished, String::new()),
         }
     }

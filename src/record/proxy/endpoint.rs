@@ -1,8 +1,8 @@
 //! HTTP+SSE opens with the URL to post to, and clients refuse one on another origin.
 
 use super::rewrite::Pointer;
-use crate::http::{Body, BodyError};
-use crate::wire::sse;
+use crate::protocol::sse;
+use crate::transport::{Body, BodyError};
 use bytes::Bytes;
 use hyper::body::Frame;
 use std::pin::Pin;

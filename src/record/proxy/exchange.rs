@@ -1,11 +1,11 @@
 //! The record of one request and its answer.
 
 use super::body::Tapped;
-use crate::http::{self, Body};
 use crate::record::decoding::Encoding;
 use crate::record::framer::Framing;
 use crate::record::{BodyShape, ExchangeTap, Tap, Taps};
 use crate::redact::WITHHELD;
+use crate::transport::{self, Body};
 use http_body_util::BodyExt;
 use hyper::header::{CONTENT_ENCODING, HeaderMap};
 use hyper::http::request::Parts;
@@ -41,7 +41,7 @@ fn is_oauth(head: &Parts, to_endpoint: bool, beginning: &[u8]) -> bool {
     }
     let path = head.uri.path().to_lowercase();
     let is_named = ["token", "regist", "client", "revo", "introspect"].iter().any(|word| path.contains(word));
-    let is_form = http::has_media_type(&head.headers, "application/x-www-form-urlencoded");
+    let is_form = transport::has_media_type(&head.headers, "application/x-www-form-urlencoded");
     !to_endpoint && (is_form || is_named && !path.contains("/.well-known/"))
         || holds("grant_type")
         || holds("redirect_uris")
@@ -74,8 +74,8 @@ impl<'a> Exchange<'a> {
         let mut record = ResponseHead::default();
         (record.status, record.from_proxy) = (response.status().as_u16(), from_proxy);
         record.headers = headers(response.headers(), self.added);
-        let is_stream =
-            http::has_media_type(response.headers(), http::EVENT_STREAM) && response.status() == 200;
+        let is_stream = transport::has_media_type(response.headers(), transport::EVENT_STREAM)
+            && response.status() == 200;
         let shape = BodyShape {
             framing: if is_stream { Framing::events() } else { Framing::Body },
             encoding: encoding(response.headers()),

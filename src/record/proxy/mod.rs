@@ -6,10 +6,10 @@ mod exchange;
 mod rewrite;
 
 use super::{Recorder, Recording, label};
-use crate::http::client::Upstream;
-use crate::http::guard::Guard;
-use crate::http::listen::{Connection, Listeners};
-use crate::http::{self, Body};
+use crate::transport::client::Upstream;
+use crate::transport::guard::Guard;
+use crate::transport::listen::{Connection, Listeners};
+use crate::transport::{self, Body};
 use body::RequestBody;
 use exchange::Exchange;
 use http_body_util::BodyExt;
@@ -100,13 +100,13 @@ impl Proxy {
                         let what = if error.is_connect() { "cannot reach" } else { "no answer from" };
                         (
                             StatusCode::BAD_GATEWAY,
-                            format!("{what} {}: {}", self.upstream.target, http::explain(&error)),
+                            format!("{what} {}: {}", self.upstream.target, transport::explain(&error)),
                         )
                     }
                 }
             }
         };
         body.record_the_rest().await;
-        exchange.answer(http::refusal(status, cause), true)
+        exchange.answer(transport::refusal(status, cause), true)
     }
 }

@@ -1,9 +1,8 @@
 //! The little that changes on the way: paths going up, and URLs that would lead a client past us.
 
 use super::{Proxy, endpoint};
-use crate::http::{self, Body, Target};
-use crate::wire::Json;
-use crate::wire::json::string;
+use crate::json::{Json, string};
+use crate::transport::{self, Body, Target};
 use http_body_util::{BodyExt, Limited};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
@@ -133,7 +132,7 @@ impl<'a> Return<'a> {
             });
         }
         if self.is_get
-            && http::has_media_type(headers, http::EVENT_STREAM)
+            && transport::has_media_type(headers, transport::EVENT_STREAM)
             && !headers.contains_key(header::CONTENT_ENCODING)
         {
             headers.remove(header::CONTENT_LENGTH);
@@ -151,7 +150,7 @@ impl<'a> Return<'a> {
         let document = match Limited::new(body, METADATA_LIMIT).collect().await {
             Ok(collected) => collected.to_bytes(),
             Err(error) => {
-                return http::refusal(
+                return transport::refusal(
                     StatusCode::BAD_GATEWAY,
                     format!("cannot read the OAuth metadata: {error}"),
                 );
@@ -168,7 +167,10 @@ impl<'a> Return<'a> {
                 Some(document.with(document.get("resource")?, &string::quote(&(origin + path))))
             });
         head.headers.remove(header::CONTENT_LENGTH);
-        Response::from_parts(head, rewritten.map_or_else(|| http::whole(document.clone()), http::whole))
+        Response::from_parts(
+            head,
+            rewritten.map_or_else(|| transport::whole(document.clone()), transport::whole),
+        )
     }
 }
 

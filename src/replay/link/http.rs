@@ -1,14 +1,15 @@
 //! A server on HTTP. Requests go through the proxy's own code, which records them.
 
 use super::{Incoming, Link};
-use crate::http::client::Upstream;
-use crate::http::{self, Body};
-use crate::present::text;
+use crate::json::JsonBuf;
+use crate::protocol::{message, meta, routing, sse};
 use crate::record::proxy::Proxy;
 use crate::record::{Recorder, Recording};
 use crate::replay::Supplies;
 use crate::session::{ItemKind, Session};
-use crate::wire::{JsonBuf, message, meta, routing, sse};
+use crate::text;
+use crate::transport::client::Upstream;
+use crate::transport::{self, Body};
 use anyhow::Result;
 use http_body_util::{BodyExt, Limited};
 use hyper::{Method, Request, Response, header};
@@ -62,7 +63,7 @@ impl Connection {
     ) -> Result<Self> {
         let upstream = Upstream::new(
             url.parse()?,
-            http::parse_headers(&supplies.headers)?,
+            transport::parse_headers(&supplies.headers)?,
             supplies.authority_file.as_deref(),
         )?;
         let (host, path) = (upstream.target.authority.to_string(), upstream.target.path.to_string());
@@ -167,14 +168,14 @@ impl Shared {
         let Route { mut path, session, revision, .. } = self.route().clone();
         for _ in 0..HOP_LIMIT {
             let accepted = if method == Method::GET {
-                http::EVENT_STREAM
+                transport::EVENT_STREAM
             } else {
                 "application/json, text/event-stream"
             };
             let own = [
                 ("host", Some(self.host.as_str())),
                 ("accept", Some(accepted)),
-                ("content-type", (method == Method::POST).then_some(http::JSON)),
+                ("content-type", (method == Method::POST).then_some(transport::JSON)),
                 ("mcp-session-id", session.as_deref()),
                 ("mcp-protocol-version", revision.as_deref()),
             ];
@@ -186,8 +187,10 @@ impl Shared {
                 .fold(Request::builder().method(&method).uri(&path), |request, (name, value)| {
                     request.header(name, value)
                 });
-            let response =
-                self.proxy.forward(request.body(http::whole(body.clone()))?, "replay".to_owned(), None).await;
+            let response = self
+                .proxy
+                .forward(request.body(transport::whole(body.clone()))?, "replay".to_owned(), None)
+                .await;
             let text = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
             let is_own =
                 |url: &String| !url.contains("//") || url.starts_with(&format!("http://{}/", self.host));
@@ -248,7 +251,7 @@ impl Shared {
 
     async fn read(&self, response: Response<Body>, id: Option<u64>) -> Result<Read> {
         let (status, mut read) = (response.status(), Read::default());
-        if !http::has_media_type(response.headers(), http::EVENT_STREAM) {
+        if !transport::has_media_type(response.headers(), transport::EVENT_STREAM) {
             let body = Limited::new(response.into_body(), MESSAGE_LIMIT)
                 .collect()
                 .await

@@ -5,9 +5,9 @@ mod stdio;
 
 use super::Options;
 use super::server::{Address, Server};
+use crate::json::JsonBuf;
 use crate::record::Recording;
 use crate::session::Session;
-use crate::wire::JsonBuf;
 use anyhow::Result;
 use std::sync::mpsc::{self, Receiver};
 

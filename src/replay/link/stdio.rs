@@ -1,8 +1,9 @@
 //! A server process of the replay's own.
 
 use super::{Incoming, Link};
+use crate::json::JsonBuf;
+use crate::protocol::message;
 use crate::record::{Recorder, Recording, Tap, shim};
-use crate::wire::{JsonBuf, message};
 use anyhow::{Context, Result, ensure};
 use mcpcap::{Body, Channel, EndCause, Exit, MESSAGE_LIMIT, Signal, Traits};
 use std::io::{BufRead, BufReader, Read, Write};

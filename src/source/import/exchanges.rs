@@ -1,8 +1,8 @@
 //! The HTTP exchanges that a log implies. It keeps only a few headers, and each line's connection.
 
 use super::order::Handle;
-use crate::wire::Envelope;
-use crate::wire::log::{Direction, Line};
+use crate::go_log::{Direction, Line};
+use crate::protocol::Envelope;
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Channel, End, EndCause, Header, RequestHead, ResponseHead, Stream};
 

@@ -2,12 +2,11 @@
 
 use super::exchanges::Exchanges;
 use super::order::{Order, Step};
-use crate::present::text;
+use crate::go_log::{self, Direction, Line};
+use crate::index::capture::CaptureWriter;
 use crate::redact;
 use crate::source::{CaptureFile, Spool};
-use crate::store;
-use crate::wire::capture::CaptureWriter;
-use crate::wire::log::{self, Direction, Line};
+use crate::text;
 use anyhow::Result;
 use mcpcap::{Body, Channel, Gap, Payload, PayloadFlags, Record, Start, Stream, Transport};
 
@@ -52,7 +51,7 @@ impl Conversion {
         converter.writer.write(&Record::unnumbered(0, Body::Start(start.clone().into())))?;
 
         let (mut order, mut notes, mut skipped) = (Order::default(), Vec::new(), 0);
-        log::each_line(store::text::decoded(log.sequential()), |number, bytes, has_end| {
+        go_log::each_line(crate::files::encoding::decoded(log.sequential()), |number, bytes, has_end| {
             match Line::parse(bytes) {
                 Ok(line) if line.session_id == start.id => order.push(line),
                 Ok(_) => {}

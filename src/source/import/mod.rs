@@ -8,9 +8,10 @@ mod order;
 pub use log::Conversion;
 
 use super::{CaptureFile, POLL, Spool};
-use crate::present::text;
-use crate::store::{self, Saved, file};
-use crate::wire::log::{self as lines, Logged};
+use crate::files;
+use crate::go_log::{self as lines, Logged};
+use crate::store::Saved;
+use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use std::io::{self, Read, Seek};
 use std::path::Path;
@@ -31,10 +32,10 @@ impl Contents {
             file = unzip(&file).context("cannot open the zip")?;
         }
         let beginning = beginning(&file)?;
-        if is_capture(&beginning) || !lines::is_log(store::text::decoded(&*beginning))? {
+        if is_capture(&beginning) || !lines::is_log(crate::files::encoding::decoded(&*beginning))? {
             return Ok(Self::Capture(file));
         }
-        let sessions = lines::sessions(store::text::decoded(whole(&file)?))?;
+        let sessions = lines::sessions(crate::files::encoding::decoded(whole(&file)?))?;
         Ok(Self::Log(file, sessions))
     }
 }
@@ -59,7 +60,7 @@ fn is_capture(beginning: &[u8]) -> bool {
 fn beginning(file: &CaptureFile) -> Result<Vec<u8>> {
     loop {
         let (is_arriving, mut bytes) = (file.is_spooled() && file.is_growing(), vec![0; lines::SNIFF_LEN]);
-        let length = file::read_at(file.handle(), &mut bytes, 0)?;
+        let length = files::read_at(file.handle(), &mut bytes, 0)?;
         bytes.truncate(length);
         if !is_arriving || length == lines::SNIFF_LEN || is_capture(&bytes) {
             return Ok(bytes);

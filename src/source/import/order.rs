@@ -1,9 +1,9 @@
 //! Puts a log's lines in the order in which they happened. Its writer numbers a message after
 //! forwarding it, so an answer can stand just before its request.
 
-use crate::wire::log::{Direction, Line};
-use crate::wire::peek::{MessageKind, Peek};
-use crate::wire::{Envelope, Id, Symbol, Symbols};
+use crate::go_log::{Direction, Line};
+use crate::protocol::peek::{MessageKind, Peek};
+use crate::protocol::{Envelope, Id, Symbol, Symbols};
 use foldhash::HashMap;
 use std::collections::VecDeque;
 

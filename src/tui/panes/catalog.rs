@@ -1,14 +1,15 @@
 //! Capabilities side by side, and the tools, prompts and resources on offer.
 
 use super::{Context, Document, Effect, Focus, Pane};
-use crate::present::{Line, Page, Table, Tone, offer, text, units};
 use crate::session::{ItemKind, Session};
+use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, split_for_preview};
 use crate::tui::cursor::Cursor;
 use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::Sheet;
+use crate::view::{Line, Page, Table, Tone, offer};
 use anyhow::Result;
 use foldhash::HashMap;
 use ratatui::layout::{Margin, Rect};
@@ -52,7 +53,7 @@ fn declarations(session: &Session, width: usize) -> Page {
         page.gap();
         offer::capabilities(session, conversation, &mut page);
     }
-    if let Some(note) = crate::check::unused::unseen(session) {
+    if let Some(note) = crate::analysis::check::unused::unseen(session) {
         page.gap();
         page.line(Line::of(Tone::Warning, note));
     }
@@ -79,7 +80,7 @@ fn list(session: &Session, filter: &str, width: usize) -> Vec<Entry> {
                     Some(&count) => units::count(count, "call").into(),
                     None => Line::of(
                         Tone::Dim,
-                        format!("never called: {}", crate::check::unused::reason(session, name)),
+                        format!("never called: {}", crate::analysis::check::unused::reason(session, name)),
                     ),
                 };
                 table.row([

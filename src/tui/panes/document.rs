@@ -1,16 +1,16 @@
 //! Pages that are only read: help, stats, and an item of the catalog.
 
 use super::{Context, Effect, Focus, Pane};
-use crate::present::{Line, Page, Table, Tone, offer};
+use crate::analysis::stats::{Stats, report};
 use crate::query;
 use crate::session::{ItemKind, Session, Timing};
-use crate::stats::{Stats, report};
 use crate::tui::canvas::Canvas;
 use crate::tui::commands::COMMANDS;
 use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, BINDINGS, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::{Pager, Sheet};
+use crate::view::{Line, Page, Table, Tone, offer};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
 use std::sync::Arc;

@@ -3,12 +3,12 @@
 use super::inspector::Inspector;
 use super::rows::Place;
 use super::{Context, Effect, Focus, Pane};
-use crate::check::Finding;
-use crate::present::{Line, Page, Tone};
+use crate::analysis::check::Finding;
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::Cursor;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
+use crate::view::{Line, Page, Tone};
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Margin, Rect};
 

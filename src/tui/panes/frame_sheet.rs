@@ -2,12 +2,12 @@
 
 use super::Context;
 use super::rows::Place;
-use crate::present::Page;
-use crate::present::detail::{self, Content, Form};
-use crate::present::row::Row;
 use crate::source::Reader;
 use crate::tui::jobs::Derived;
 use crate::tui::sheet::Sheet;
+use crate::view::Page;
+use crate::view::detail::{self, Content, Form};
+use crate::view::row::Row;
 
 /// A frame this small is laid out between two keys.
 const INSTANT_LIMIT: u64 = 64 << 10;

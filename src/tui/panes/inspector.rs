@@ -3,12 +3,12 @@
 use super::frame_sheet::FrameSheet;
 use super::rows::Place;
 use super::{Context, Effect, Focus, Pane};
-use crate::present::detail::Form;
-use crate::present::{Line, Tone};
 use crate::tui::canvas::Canvas;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::Library;
 use crate::tui::sheet::Pager;
+use crate::view::detail::Form;
+use crate::view::{Line, Tone};
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Margin, Rect};
 

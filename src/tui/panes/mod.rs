@@ -26,10 +26,10 @@ use super::jobs::Scheduler;
 use super::keys::{Action, Scope};
 use super::library::{Key, Library, Loaded};
 use super::prompt::Prompt;
-use crate::check::Findings;
-use crate::present::{Line, Tone};
+use crate::analysis::check::Findings;
 use crate::query::Query;
 use crate::session::{FrameId, State};
+use crate::view::{Line, Tone};
 use anyhow::Result;
 use ratatui::layout::Rect;
 use std::sync::Arc;
@@ -94,7 +94,7 @@ pub struct Filter {
 impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
         let query = text.parse()?;
-        crate::check::vet(&query)?;
+        crate::analysis::check::vet(&query)?;
         Ok(Self { query, text: text.to_owned() })
     }
 }

@@ -1,16 +1,18 @@
 //! One call sent again: its arguments, the user's consent, then the new result beside the old.
 
 use super::{Context, Effect, Focus, Pane};
-use crate::present::{Align, Line, Page, Progress, Tone, text};
+use crate::json::Json;
+use crate::progress::Progress;
 use crate::replay::{self, Plan, Selection, Server};
 use crate::session::Session;
+use crate::text;
 use crate::tui::Options;
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::jobs::Job;
 use crate::tui::keys::{self, Action, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::{Pager, Sheet};
-use crate::wire::Json;
+use crate::view::{Align, Line, Page, Tone};
 use anyhow::{Context as _, Result, ensure};
 use crossterm::event::Event;
 use ratatui::layout::{Margin, Rect};
@@ -138,7 +140,7 @@ fn side_by_side(recorded: &Session, replayed: &replay::Replayed, width: usize) -
     let half = if old.is_some() { page.width / 2 - 2 } else { page.width };
     let column = |title: &str, session: &Session, call| {
         let (mut column, timing) = (Page::new(half), session.timing(std::time::Duration::MAX));
-        let took = crate::present::units::duration(session.duration(&session[call], timing));
+        let took = crate::text::units::duration(session.duration(&session[call], timing));
         column.line(Line::of(Tone::Strong, title).and(Tone::Dim, format!("  {took}")));
         replay::readable_reply(session, call)?
             .lines()

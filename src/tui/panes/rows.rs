@@ -1,11 +1,11 @@
 //! Which frames the stream shows, and in what order.
 
 use super::stream_table::Column;
-use crate::present::row::Row;
 use crate::query::{Matcher, Query};
 use crate::session::{FrameId, Session, Timing};
 use crate::tui::cursor::Order;
 use crate::tui::library::Key;
+use crate::view::row::Row;
 use anyhow::Result;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -71,7 +71,7 @@ impl Rows {
         let mut keyed = Vec::new();
         for shared in sessions {
             let (session, count) = (&*shared.session, shared.session.frame_count());
-            let query = crate::check::inform(query, session, shared.timing)?;
+            let query = crate::analysis::check::inform(query, session, shared.timing)?;
             let mut matcher = Matcher::new(&query, session, shared.timing);
             for from in (0..count).step_by(STRIDE).take_while(|_| !cancelled.load(Ordering::Relaxed)) {
                 let keys = matcher.select(from..count.min(from + STRIDE))?.into_iter().map(|frame| {

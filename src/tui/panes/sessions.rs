@@ -1,12 +1,13 @@
 //! Every session, live ones first.
 
 use super::{Context, Effect, Focus, Pane, Stream};
-use crate::present::{Align, Line, Page, Table, Tone, ending, units};
-use crate::stats::{Counts, Overview};
+use crate::analysis::stats::{Counts, Overview};
+use crate::text::units;
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::{Cursor, Order};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library, Tracked};
+use crate::view::{Align, Line, Page, Table, Tone, ending};
 use anyhow::Result;
 use ratatui::layout::Rect;
 

@@ -1,10 +1,10 @@
 //! The stream's columns, at any width.
 
-use crate::present::row::Row;
-use crate::present::{Align, Line, Tone, summary};
-use crate::session::Kind;
+use crate::session::{Kind, summary};
 use crate::tui::cursor::Order;
 use crate::tui::library::Loaded;
+use crate::view::row::Row;
+use crate::view::{Align, Line, Tone};
 use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +75,10 @@ impl Layout {
             name
         };
         let cells = [
-            Line::of(Tone::Dim, crate::present::text::head(&row.time(), self.widths[0])),
+            Line::of(Tone::Dim, crate::text::head(&row.time(), self.widths[0])),
             Line::of(row.tone(), format!("{:^1$}", row.arrow(), self.widths[1])),
-            Line::of(row.tone(), crate::present::text::excerpt(name, 200)),
-            Line::of(Tone::Dim, crate::present::text::excerpt(&row.id(), 40)),
+            Line::of(row.tone(), crate::text::excerpt(name, 200)),
+            Line::of(Tone::Dim, crate::text::excerpt(&row.id(), 40)),
             row.duration_cell(),
             row.status(),
             Line::of(Tone::Dim, row.size()),
@@ -108,5 +108,5 @@ fn progress(row: Row<'_>, loaded: &Loaded) -> Option<Line> {
         .json_of(&mut loaded.reader.borrow_mut(), session.details(call)?.latest_progress?, call)
         .ok()??;
     let words = summary::of_progress(report.json().get("params")?)?;
-    Some(Line::of(Tone::Warning, format!("[{}] ", crate::present::text::excerpt(&words, 60))))
+    Some(Line::of(Tone::Warning, format!("[{}] ", crate::text::excerpt(&words, 60))))
 }

@@ -3,14 +3,15 @@
 use super::inspector::Inspector;
 use super::rows::Place;
 use super::{Context, Effect, Filter, Focus, Pane};
-use crate::present::row::{call_name, call_status};
-use crate::present::{Align, Line, Tone, text, units};
 use crate::session::{CallId, FrameId, Outcome, Session, Side, Timing};
+use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::{Cursor, Motion};
 use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
+use crate::view::row::{call_name, call_status};
+use crate::view::{Align, Line, Tone};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
 use std::ops::Range;
@@ -107,8 +108,9 @@ impl Pane for Waterfall {
         let version = context.version(loaded, self.filter.query.depends_on_outcomes());
         self.calls.update(context.scheduler, self.filter.text.clone(), version, || {
             let (session, query) = (loaded.share()?, self.filter.query.clone());
-            let select =
-                move || crate::check::inform(&query, &session, timing)?.select_calls(&session, timing);
+            let select = move || {
+                crate::analysis::check::inform(&query, &session, timing)?.select_calls(&session, timing)
+            };
             Some(context.scheduler.spawn(move |_| select().unwrap_or_default()))
         });
         let count = self.calls().len();

@@ -1,0 +1,6 @@
+//! Values that are computed from sessions. Nothing here prints.
+
+pub mod answers;
+pub mod check;
+pub mod diff;
+pub mod stats;

@@ -1,0 +1,41 @@
+//! The JSON-RPC messages that replay and the mock send of their own.
+
+use crate::json::{Json, JsonBuf};
+use serde::Serialize;
+
+pub const PARSE_ERROR: i32 = -32700;
+pub const METHOD_NOT_FOUND: i32 = -32601;
+pub const INVALID_PARAMS: i32 = -32602;
+pub const INTERNAL_ERROR: i32 = -32603;
+pub const UNSUPPORTED_VERSION: i32 = -32022;
+
+fn envelope() -> JsonBuf {
+    Json::NULL.set(&["jsonrpc"], "2.0")
+}
+
+pub fn notification(method: &str, params: impl Serialize) -> JsonBuf {
+    envelope().set(&["method"], method).set(&["params"], params)
+}
+
+pub fn request(id: u64, method: &str, params: impl Serialize) -> JsonBuf {
+    envelope().set(&["id"], id).set(&["method"], method).set(&["params"], params)
+}
+
+pub fn result(id: Json<'_>, result: impl Serialize) -> JsonBuf {
+    envelope().set(&["id"], id).set(&["result"], result)
+}
+
+pub fn error(id: Json<'_>, code: i32, message: &str) -> JsonBuf {
+    envelope().set(&["id"], id).set(&["error", "code"], code).set(&["error", "message"], message)
+}
+
+/// The messages in a line or a body, which may be a batch.
+pub fn all_in(bytes: &[u8]) -> Vec<JsonBuf> {
+    let Some(json) = Json::from_bytes(bytes) else { return Vec::new() };
+    let members = json.elements().chain([json]);
+    members.filter(|member| member.get("jsonrpc").is_some()).map(Json::to_buf).collect()
+}
+
+pub fn params(message: Json<'_>) -> Json<'_> {
+    message.get("params").and_then(Json::present).unwrap_or(Json::EMPTY_OBJECT)
+}

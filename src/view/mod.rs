@@ -1,0 +1,16 @@
+//! How sessions read, wherever they are shown. Reports are built as a [`Page`] of toned [`Line`]s,
+//! which the command line prints and the TUI draws. A line escapes what is put into it, so captured
+//! text cannot reach a terminal as control codes.
+
+pub mod detail;
+pub mod ending;
+pub mod frame_json;
+mod line;
+pub mod offer;
+mod page;
+
+pub mod readable;
+pub mod row;
+
+pub use line::{Line, Tone};
+pub use page::{Align, Page, Table};
