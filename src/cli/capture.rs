@@ -7,7 +7,7 @@ use crate::session::Session;
 use crate::share;
 use crate::source::CaptureFile;
 use crate::source::import::{self, Contents, Conversion};
-use crate::store::{self, Saved, Store};
+use crate::store::{self, Saved};
 use crate::text::{self, units};
 use crate::view::ending;
 use anyhow::{Context, Result, bail, ensure};
@@ -135,7 +135,7 @@ pub fn warn_of_damage(session: &Session, already_told: usize) {
 }
 
 fn choose(name: Option<&str>) -> Result<Saved> {
-    let store = Store::locate()?;
+    let store = crate::cli::store()?;
     if let Some(saved) =
         name.filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit())).and_then(|id| store.saved(id))
     {

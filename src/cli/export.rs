@@ -41,7 +41,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let (query, rules) = (args.filter.query()?, args.redact.redaction().rules()?);
+    let (query, rules) =
+        (args.filter.query()?, args.redact.redaction().rules(crate::cli::store().ok().as_ref())?);
     if let Some(url) = &args.otlp_endpoint {
         ensure!(matches!(args.format, None | Some(Format::Otlp)), "--otlp-endpoint goes with -T otlp");
         let (collector, opened) =

@@ -71,6 +71,7 @@ impl Record {
     pub fn recording(self) -> Recording {
         let unnamed = if self.no_trace { Destination::Nowhere } else { Destination::Sessions };
         Recording {
+            store: super::store(),
             label: self.label,
             destination: self.write.map_or(unnamed, Destination::File),
             redaction: self.redact.redaction(),
@@ -100,7 +101,7 @@ pub fn settings_or_warning() -> Settings {
     let warn = |error: &anyhow::Error| {
         super::output::note(format_args!("warning: {error:#}; nothing is recorded until that is mended"))
     };
-    Settings::load().inspect_err(warn).unwrap_or_default()
+    Settings::load(crate::cli::store().ok().as_ref()).inspect_err(warn).unwrap_or_default()
 }
 
 #[derive(clap::Args, Default)]

@@ -2,7 +2,7 @@ use super::Status;
 use super::output::{self, Output};
 use crate::analysis::stats::Overview;
 use crate::source::{CaptureFile, tail};
-use crate::store::{self, Saved, Store};
+use crate::store::{self, Saved};
 use crate::text::units;
 use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
@@ -52,7 +52,7 @@ impl Listed {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let (store, mut out) = (Store::locate()?, Output::new());
+    let (store, mut out) = (crate::cli::store()?, Output::new());
     super::flags::settings_or_warning();
     let entries = store.entries()?;
     let limit = if args.all || args.json || out.columns.is_none() { usize::MAX } else { SCREENFUL };

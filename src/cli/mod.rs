@@ -20,6 +20,7 @@ mod show;
 mod stats;
 mod wrap;
 
+use crate::store::{NoStore, Store};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::io;
@@ -107,9 +108,15 @@ impl Status {
     }
 }
 
+static STORE: std::sync::OnceLock<Result<Store, NoStore>> = std::sync::OnceLock::new();
+
+fn store() -> Result<Store, NoStore> {
+    STORE.get_or_init(|| Store::locate(None)).clone()
+}
+
 fn run(cli: Cli) -> Result<Status> {
     let Bare { home, slow, shim } = cli.bare;
-    home.into_iter().for_each(crate::store::Store::choose);
+    STORE.get_or_init(|| Store::locate(home));
     match cli.command {
         None if shim.is_given() => shim::run(shim),
         None => open::watch(&slow, None),

@@ -2,7 +2,6 @@ use super::capture::WithinLog;
 use super::{Status, flags};
 use crate::record::Recording;
 use crate::source::{Source, Update};
-use crate::store::Store;
 use crate::tui::{self, Options, Subject};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
@@ -29,7 +28,12 @@ fn options(slow: &flags::Slow, server: crate::replay::Given, redact: &flags::Red
     Options {
         slow: slow.threshold(),
         server,
-        recording: Recording { redaction: redact.redaction(), ..Recording::default() },
+        recording: Recording {
+            redaction: redact.redaction(),
+            store: super::store(),
+            label: None,
+            destination: Default::default(),
+        },
     }
 }
 
@@ -57,7 +61,7 @@ pub fn run(args: Args) -> Result<Status> {
 pub fn watch(slow: &flags::Slow, awaited: Option<String>) -> Result<Status> {
     tui::ensure_terminal()?;
     tui::run(
-        Subject::Store { store: Store::locate()?, awaited },
+        Subject::Store { store: crate::cli::store()?, awaited },
         options(slow, Default::default(), &Default::default()),
     )?;
     Ok(Status::Fine)

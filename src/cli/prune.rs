@@ -1,7 +1,7 @@
 use super::Status;
 use super::output::{self, Output};
+use crate::store::EntryReader;
 use crate::store::settings::{Age, Parsed, Retention, Settings, Size};
-use crate::store::{EntryReader, Store};
 use crate::text::units;
 use crate::view::{Line, Page, Table};
 use anyhow::{Result, ensure};
@@ -28,11 +28,11 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let retention = match (args.older_than.map(Parsed), args.max_size.map(Parsed)) {
-        (None, None) => Settings::load()?.retention,
+        (None, None) => Settings::load(crate::cli::store().ok().as_ref())?.retention,
         (older_than, max_size) => Retention { older_than, max_size, keep_free: None },
     };
     ensure!(retention.has_limit(), "say what to remove, with --older-than 30d or --max-size 2gb");
-    let (pruning, mut out) = (Store::locate()?.plan_pruning(&retention)?, Output::new());
+    let (pruning, mut out) = (crate::cli::store()?.plan_pruning(&retention)?, Output::new());
     let (mut page, mut table) = (Page::new(out.columns.unwrap_or(usize::MAX)), Table::new(["", "", "", ">"]));
     for entry in pruning.doomed.iter().take(if args.dry_run { usize::MAX } else { LISTED_LIMIT }) {
         let label =

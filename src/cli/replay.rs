@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<Status> {
     };
     let mut plan = Plan::new(&session, &selection, args.read_only)?;
     plan.supply(&session, &args.arg)?;
-    let server = args.server.given()?.or_recorded(&session);
+    let server = args.server.given()?.or_recorded(&session, crate::cli::store().ok().as_ref());
     if args.dry_run {
         rehearse(&session, &plan, server, args.json, &mut out)?;
         return Ok(Status::Fine);

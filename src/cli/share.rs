@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Status> {
     let has_own_rules = !Rules { secrets: false, ..args.redact.redaction().given }.is_empty();
     let mut options = share::Options {
         query: args.filter.query()?,
-        rules: args.redact.redaction().rules()?,
+        rules: args.redact.redaction().rules(crate::cli::store().ok().as_ref())?,
         comment: args.comment,
     };
     options.rules.structure_only = args.structure_only;

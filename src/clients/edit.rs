@@ -18,7 +18,7 @@ pub struct Shim {
 }
 
 impl Shim {
-    pub fn this_program() -> Result<Self> {
+    pub fn this_program(store: Option<&Store>) -> Result<Self> {
         let own = std::env::current_exe().context("cannot find mcpsnoop's own path")?;
         // A package manager's link outlives an upgrade, where the file behind it does not.
         let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
@@ -32,7 +32,7 @@ impl Shim {
         };
         Ok(Self {
             path: text(path)?,
-            home: Store::chosen().map(|home| text(std::path::absolute(home)?)).transpose()?,
+            home: store.and_then(Store::chosen_root).map(|home| text(home.to_owned())).transpose()?,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Where a capture goes.
 
 use crate::files;
-use crate::store::Store;
+use crate::store::{NoStore, Store};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -18,23 +18,21 @@ pub enum Destination {
 
 impl Destination {
     /// A folder on the disk that the capture is on.
-    pub(super) fn folder(&self) -> Option<PathBuf> {
+    pub(super) fn folder(&self, store: Option<&Store>) -> Option<PathBuf> {
         match self {
             Self::File(path) => {
                 Some(path.canonicalize().ok().filter(|path| path.is_file())?.parent()?.to_owned())
             }
-            Self::Sessions => Some(Store::locate().ok()?.sessions_folder()),
+            Self::Sessions => Some(store?.sessions_folder()),
             // The state folder is on disk, where a temporary folder may be in memory.
-            Self::Nowhere => Store::locate()
-                .ok()
+            Self::Nowhere => store
                 .map(|store| store.root().to_owned())
                 .filter(|root| root.is_dir())
                 .or_else(|| Some(std::env::temp_dir())),
         }
     }
 
-    pub(super) fn open(&self, id: &str) -> Result<File> {
-        let store = Store::locate();
+    pub(super) fn open(&self, store: Result<Store, NoStore>, id: &str) -> Result<File> {
         match self {
             Self::Sessions => {
                 let store = store?;
@@ -45,7 +43,7 @@ impl Destination {
             Self::File(path) => {
                 open_named(path, store.ok(), id).with_context(|| format!("cannot write {}", path.display()))
             }
-            Self::Nowhere => tempfile::tempfile_in(self.folder().unwrap_or_default())
+            Self::Nowhere => tempfile::tempfile_in(self.folder(store.as_ref().ok()).unwrap_or_default())
                 .context("cannot create a temporary file"),
         }
     }

@@ -18,9 +18,9 @@ pub struct Disk {
 }
 
 impl Disk {
-    pub fn new(file: File) -> Self {
+    pub fn new(file: File, store: Option<&Store>) -> Self {
         let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let store = Store::locate().ok().filter(|_| is_regular);
+        let store = store.filter(|_| is_regular).cloned();
         let live = store.and_then(|store| Sender::start(store, file.try_clone().ok()?).ok());
         Self { is_regular, file, length: 0, live }
     }

@@ -8,7 +8,7 @@ use super::{Destination, Taps};
 use crate::index::capture::CaptureWriter;
 use crate::redact::{self, Redactor};
 use crate::store::settings::{Redaction, Settings};
-use crate::store::{self, Store};
+use crate::store::{self, NoStore, Store};
 use anyhow::Result;
 use mcpcap::{Body, EndCause, Gap, Record, Start, Stream, Traits};
 use std::collections::BTreeMap;
@@ -26,8 +26,9 @@ const DRAIN_AT: usize = 1 << 20;
 const DRIFT_LIMIT: u64 = 1_000_000;
 
 /// How the user wants a session recorded.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Recording {
+    pub store: Result<Store, NoStore>,
     pub label: Option<String>,
     pub destination: Destination,
     pub redaction: Redaction,
@@ -151,32 +152,35 @@ impl Output<'_> {
 
 impl<'a> Worker<'a> {
     fn open(queue: &'a Queue, recording: Recording, mut start: Start) -> Result<Self> {
+        let store = recording.store.as_ref().ok();
         // Broken settings may hold rules, so nothing is recorded without them.
         let settings = if recording.redaction.ignores_settings {
-            Settings::load().unwrap_or_default()
+            Settings::load(store).unwrap_or_default()
         } else {
-            Settings::load()?
+            Settings::load(store)?
         };
         let redactor =
             Some(recording.redaction.under(&settings)).filter(|rules| !rules.is_empty()).map(Redactor::new);
         start.id = store::new_session_id();
-        let disk = Disk::new(recording.destination.open(&start.id)?);
+        let disk = Disk::new(recording.destination.open(recording.store.clone(), &start.id)?, store);
         start.label = recording.label.unwrap_or(start.label);
         start.recorder = concat!("mcpsnoop ", env!("CARGO_PKG_VERSION")).to_owned();
-        start.origin = Store::locate().ok().and_then(|store| store.origin());
+        start.origin = store.and_then(Store::origin);
         start.traits.set(Traits::EPHEMERAL, matches!(recording.destination, Destination::Nowhere));
         let wall_origin = start.wall;
         let mut output =
             Output { queue, capture: CaptureWriter::new(Vec::new())?, redactor, disk, failure: None };
         output.write(Record::unnumbered(0, Body::Start(Box::new(start))));
         let room =
-            Room::new(recording.destination.folder(), settings.retention.keep_free.map(|size| size.0.0));
+            Room::new(recording.destination.folder(store), settings.retention.keep_free.map(|size| size.0.0));
         let mut worker = Self { queue, tracks: BTreeMap::new(), output, room, wall_origin };
         worker.heed_room();
-        if settings.retention.has_limit() {
+        if let Some(store) = store
+            && settings.retention.has_limit()
+        {
             worker.output.drain();
             // What cannot be removed now is no reason not to record.
-            let _ = Store::locate().and_then(|store| store.plan_pruning(&settings.retention)?.carry_out());
+            let _ = store.plan_pruning(&settings.retention).and_then(|pruning| pruning.carry_out());
         }
         Ok(worker)
     }

@@ -9,7 +9,6 @@ use crate::session::{
     Call, CallFlags, CallId, Conversation, Era, FrameFlags, ItemKind, Outcome, PER_ROUND, Session, Side,
     Timing, summary,
 };
-use crate::text;
 use crate::view::row::call_name;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Context, Result, bail, ensure};

@@ -46,23 +46,23 @@ pub struct Given {
 }
 
 impl Given {
-    pub fn or_recorded(self, recorded: &Session) -> Result<Server> {
+    pub fn or_recorded(self, recorded: &Session, store: Option<&Store>) -> Result<Server> {
         let Self { command: words, url, supplies } = self;
         let command = (!words.is_empty()).then_some(Address::Command { words, directory: None, path: None });
         match url.map(Address::Url).or(command) {
             Some(address) => Ok(Server { address, supplies, is_from_capture: false, borrowed: None }),
-            None => Server::of_capture(recorded, supplies),
+            None => Server::of_capture(recorded, supplies, store),
         }
     }
 }
 
 impl Server {
-    fn of_capture(recorded: &Session, mut supplies: Supplies) -> Result<Self> {
+    fn of_capture(recorded: &Session, mut supplies: Supplies, store: Option<&Store>) -> Result<Self> {
         const REMEDY: &str = "name the server with -- CMD or --target URL";
         let start = &recorded.start;
         let shown = start.target.clone().unwrap_or_else(|| shell_words::join(&start.command));
         ensure!(!shown.is_empty(), "the capture does not say which server it talked to; {REMEDY}");
-        if start.origin.is_none() || start.origin != Store::locate().ok().and_then(|store| store.origin()) {
+        if start.origin.is_none() || start.origin != store.and_then(Store::origin) {
             bail!(
                 "the capture was not recorded here, so it cannot choose what runs; {REMEDY}. It recorded: {shown}"
             );

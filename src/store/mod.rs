@@ -8,47 +8,58 @@ pub mod socket;
 pub use sessions::{Entry, EntryReader, Saved, ensure_spares, read_start, sessions};
 
 use crate::files;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    is_default: bool,
 }
 
-/// What `--home` has said.
-static GIVEN: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+/// Why there is no state folder. A command that does not need one still works.
+#[derive(Clone, Debug)]
+pub struct NoStore(String);
+
+impl fmt::Display for NoStore {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NoStore {}
 
 impl Store {
     pub const VARIABLE: &str = "MCPSNOOP_HOME";
 
+    /// The folder of `--home`, or else that of `MCPSNOOP_HOME`, or else the default one.
+    ///
     /// `XDG_*` and `TMPDIR` play no part: the SDKs strip them from a server's environment, so the
     /// shim and the viewer would disagree.
-    pub fn locate() -> Result<Self> {
-        if let Some(root) = Self::chosen() {
-            return Ok(Self::at(std::path::absolute(root)?));
+    pub fn locate(given: Option<PathBuf>) -> Result<Self, NoStore> {
+        let from_variable = std::env::var_os(Self::VARIABLE).filter(|root| !root.is_empty());
+        if let Some(root) = given.or(from_variable.map(PathBuf::from)) {
+            let root = std::path::absolute(root).map_err(|error| NoStore(error.to_string()))?;
+            return Ok(Self::at(root));
         }
-        let home = std::env::home_dir().context("there is no home folder; set MCPSNOOP_HOME")?;
-        ensure!(home.is_dir(), "the home folder {} does not exist; set MCPSNOOP_HOME", home.display());
-        Ok(Self { root: home.join(".local").join("state").join("mcpsnoop") })
+        let Some(home) = std::env::home_dir() else {
+            return Err(NoStore("there is no home folder; set MCPSNOOP_HOME".to_owned()));
+        };
+        if !home.is_dir() {
+            let home = home.display();
+            return Err(NoStore(format!("the home folder {home} does not exist; set MCPSNOOP_HOME")));
+        }
+        Ok(Self { root: home.join(".local").join("state").join("mcpsnoop"), is_default: true })
     }
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root }
+        Self { root, is_default: false }
     }
 
-    /// For the rest of this process.
-    pub fn choose(root: PathBuf) {
-        let _ = GIVEN.set(root);
-    }
-
-    /// The folder that the user wants in place of the usual one.
-    pub fn chosen() -> Option<PathBuf> {
-        GIVEN
-            .get()
-            .cloned()
-            .or_else(|| std::env::var_os(Self::VARIABLE).filter(|root| !root.is_empty()).map(PathBuf::from))
+    /// The folder, if the user chose it. A shim that we set up must then be told of it.
+    pub fn chosen_root(&self) -> Option<&Path> {
+        if self.is_default { None } else { Some(&self.root) }
     }
 
     pub fn root(&self) -> &Path {

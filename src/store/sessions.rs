@@ -262,7 +262,7 @@ pub fn ensure_spares(input: &Path, output: &Path) -> Result<()> {
 #[test]
 fn a_session_that_was_moved_aside_is_found_past_a_missing_number() {
     let home = tempfile::tempdir().unwrap();
-    let (store, path) = (Store { root: home.path().to_owned() }, home.path().join("t.mcpcap"));
+    let (store, path) = (Store::at(home.path().to_owned()), home.path().join("t.mcpcap"));
     store.create().unwrap();
     let record = |id: &str| {
         let mut start = Start::default();

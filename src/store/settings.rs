@@ -82,8 +82,8 @@ impl<'de, T: std::str::FromStr<Err: std::fmt::Display>> Deserialize<'de> for Par
 
 impl Settings {
     /// Without a state folder there are none.
-    pub fn load() -> Result<Self> {
-        let Ok(store) = Store::locate() else { return Ok(Self::default()) };
+    pub fn load(store: Option<&Store>) -> Result<Self> {
+        let Some(store) = store else { return Ok(Self::default()) };
         let path = store.root().join("config.toml");
         let parsed = match encoding::read(&path) {
             Err(error)
@@ -129,8 +129,8 @@ impl Redaction {
         if self.ignores_settings { self.given } else { self.given.and(settings.rules()) }
     }
 
-    pub fn rules(self) -> Result<Rules> {
-        let settings = if self.ignores_settings { Settings::default() } else { Settings::load()? };
+    pub fn rules(self, store: Option<&Store>) -> Result<Rules> {
+        let settings = if self.ignores_settings { Settings::default() } else { Settings::load(store)? };
         Ok(self.under(&settings))
     }
 }

@@ -82,7 +82,10 @@ impl App {
             "the name needs one of these endings: {ENDINGS}"
         );
         ensure!(!path.exists(), "{} exists; choose another name", path.display());
-        let (key, rules) = (focus.session, self.options.recording.redaction.clone().rules()?);
+        let (key, rules) = (
+            focus.session,
+            self.options.recording.redaction.clone().rules(self.options.recording.store.as_ref().ok())?,
+        );
         let loaded = self.library.loaded(key).filter(|loaded| loaded.session.state != State::Loading);
         let file = loaded.context("the session is not loaded yet")?.session.file().clone();
         self.message = Some(Line::of(Tone::Warning, format!("writing {}…", path.display())));

@@ -39,7 +39,16 @@ impl Driver {
         let (waker, wakes) = mpsc::channel();
         let app = App::new(
             Subject::Files(files.collect()),
-            Options { slow: Timing::DEFAULT_SLOW, server: Default::default(), recording: Default::default() },
+            Options {
+                slow: Timing::DEFAULT_SLOW,
+                server: Default::default(),
+                recording: crate::record::Recording {
+                    store: Ok(crate::store::Store::at("unused".into())),
+                    label: None,
+                    destination: Default::default(),
+                    redaction: Default::default(),
+                },
+            },
             waker,
         );
         let mut driver =

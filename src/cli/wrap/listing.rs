@@ -4,7 +4,7 @@ use super::Found;
 use crate::cli::output::Output;
 use crate::clients::{Launch, Server, Source, Way};
 use crate::redact;
-use crate::store::{self, Store};
+use crate::store::{self};
 use crate::text::units;
 use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
@@ -67,7 +67,7 @@ pub fn choice(found: &Found<'_>, rivals: &[&Found<'_>]) -> String {
 /// When each label's newest session was last written to.
 fn last_seen() -> HashMap<String, chrono::DateTime<chrono::Utc>> {
     let (entries, mut seen) =
-        (Store::locate().and_then(|store| store.entries()).unwrap_or_default(), HashMap::new());
+        (crate::cli::store().ok().and_then(|store| store.entries().ok()).unwrap_or_default(), HashMap::new());
     for saved in
         store::sessions(&entries).filter(|saved| !saved.start.traits.contains(mcpcap::Traits::REPLAY))
     {

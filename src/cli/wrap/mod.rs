@@ -3,7 +3,6 @@ mod listing;
 use super::Status;
 use super::output::{self, Output};
 use crate::clients::{self, Client, Config, Launch, Server, Shim, Source, Way};
-use crate::store::Store;
 use crate::text::{self, align};
 use crate::view::{Line, Page, Tone};
 use anyhow::{Result, bail, ensure};
@@ -160,7 +159,9 @@ pub fn run(args: &Args, direction: Direction) -> Result<Status> {
 
     let (chosen, mut page, mut restarts) =
         (args.choose(&all, direction)?, Page::new(usize::MAX), IndexSet::new());
-    let shim = (direction == Direction::Wrap).then(Shim::this_program).transpose()?;
+    let shim = (direction == Direction::Wrap)
+        .then(|| Shim::this_program(crate::cli::store().ok().as_ref()))
+        .transpose()?;
     for config in &configs {
         let found = Vec::from_iter(chosen.iter().copied().filter(|found| std::ptr::eq(found.config, config)));
         if found.is_empty() {
@@ -198,7 +199,7 @@ fn change(
     let edited = config.edited(&Vec::from_iter(found.iter().map(|found| found.index)), shim)?;
     let has_changed = edited != config.text;
     let backup =
-        (has_changed && !args.dry_run).then(|| config.save(&edited, &Store::locate()?)).transpose()?;
+        (has_changed && !args.dry_run).then(|| config.save(&edited, &crate::cli::store()?)).transpose()?;
 
     let mut lines = Vec::new();
     for &Found { server: server @ Server { name, way, .. }, .. } in found {

@@ -49,8 +49,10 @@ impl Replay {
         options: &Options,
     ) -> Result<Self> {
         let session = &library.loaded(key).context("the session is not loaded")?.session;
-        let (plan, server) =
-            (Plan::new(session, selection, false)?, options.server.clone().or_recorded(session)?);
+        let (plan, server) = (
+            Plan::new(session, selection, false)?,
+            options.server.clone().or_recorded(session, options.recording.store.as_ref().ok())?,
+        );
         let mut pane = Self { session: key, plan, server, stage: Stage::Done, pager: Pager::default() };
         if wants_to_edit || matches!(selection, Selection::Tool(..)) || pane.ensure_complete(session).is_err()
         {
