@@ -1,8 +1,11 @@
 //! One chunk, decompressed as far as its bytes have arrived and its checks pass.
 
 use crate::codec::Role;
-use crate::container::{FRAME_NUMBER_LIMIT, SyncMarker};
-use crate::{CHUNK_LIMIT, CHUNK_RECORD_LIMIT, Error, Record, msgpack};
+use crate::container::SyncMarker;
+use crate::error::Error;
+use crate::limits::{CHUNK_LIMIT, CHUNK_RECORD_LIMIT, FRAME_NUMBER_LIMIT};
+use crate::msgpack;
+use crate::record::Record;
 use zstd::stream::raw::{DParameter, InBuffer, Operation, OutBuffer};
 
 const WINDOW_LOG_LIMIT: u32 = 23;

@@ -1,9 +1,10 @@
 //! Records to and from MessagePack arrays: `[kind, time, numbered, …]`.
 
 use crate::container::SyncMarker;
+use crate::error::Error;
 use crate::msgpack::Fields;
-use crate::{
-    Body, Channel, End, EndCause, Error, Exit, Gap, Payload, PayloadFlags, Record, RequestHead, ResponseHead,
+use crate::record::{
+    Body, Channel, End, EndCause, Exit, Gap, Payload, PayloadFlags, Record, RequestHead, ResponseHead,
     Signal, SseBlock, Start, Stream, Traits, Transport,
 };
 use rmp::encode::{write_array_len, write_bin, write_uint};

@@ -1,6 +1,7 @@
 //! The skippable zstd frames around the chunks: the header, the indexes and the footer.
 
-use crate::{COLUMNS_LIMIT, Error, VERSION};
+use crate::error::Error;
+use crate::limits::{COLUMNS_LIMIT, FRAME_NUMBER_LIMIT, VERSION};
 
 pub(crate) type SyncMarker = [u8; 16];
 
@@ -9,8 +10,6 @@ pub(crate) const INDEX_MAGIC: [u8; 4] = 0x184D_2A5D_u32.to_le_bytes();
 pub(crate) const HEADER_LEN: usize = 38;
 /// The skippable frame's magic and length, then the name.
 const SIGNATURE: &[u8; 16] = b"\x5c\x2a\x4d\x18\x1e\0\0\0MCPCAP\r\n";
-/// Keeps sums of frame numbers far from overflow, and exact in JSON.
-pub(crate) const FRAME_NUMBER_LIMIT: u64 = 1 << 53;
 
 pub(crate) fn encode_header(marker: &SyncMarker) -> Vec<u8> {
     let mut header = [SIGNATURE.as_slice(), &VERSION.to_le_bytes(), marker].concat();

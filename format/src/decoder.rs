@@ -4,78 +4,18 @@
 //! it the open chunk of a live capture or what lies around damage, is decompressed and yields only
 //! the records that its check records verify.
 
+use crate::chunk::{ChunkDecoder, Records};
 use crate::container::{CHUNK_MAGIC, HEADER_LEN, INDEX_MAGIC, SyncMarker, check_header, header_marker};
-use crate::{CHUNK_LIMIT, ChunkDecoder, Columns, Error, Locator, Record, Records};
+use crate::container::{Columns, Locator};
+use crate::damage::Damage;
+use crate::error::Error;
+use crate::event::{Chunk, Event, Input};
+use crate::limits::CHUNK_LIMIT;
 use memchr::memmem;
 use std::collections::VecDeque;
-use std::io::Read;
 
 /// No sound chunk is longer, so beyond this it is no use waiting for an index.
 const LOOKAHEAD_LIMIT: usize = 2 * CHUNK_LIMIT;
-
-/// What the caller knows about the bytes that it has not fed yet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
-    /// More are at hand, so the decoder waits for a chunk's index before it decompresses anything.
-    Flowing,
-    /// None for now. The decoder yields what the open chunk holds.
-    Paused,
-    /// None will come.
-    Ended,
-}
-
-/// What a [`Decoder`] found. Every record is in exactly one event.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Event {
-    /// A whole, sound chunk.
-    Chunk(Chunk),
-    /// Records of an open chunk, or those that survive in a damaged one.
-    Records(Records),
-    /// Bytes that could not be trusted.
-    Damage(Damage),
-    /// The writer finished the capture.
-    Footer,
-}
-
-/// A closed chunk whose checksum matches.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Chunk {
-    /// Where it lies and which frames it holds.
-    pub locator: Locator,
-    /// Its columns, of version 0 if they are absent or damaged.
-    pub columns: Columns,
-    compressed: Vec<u8>,
-}
-
-impl Chunk {
-    /// Decompresses the chunk.
-    ///
-    /// # Errors
-    /// [`Error::DamagedChunk`] if it was already wrong when its checksum was made.
-    pub fn records(&self) -> Result<Records, Error> {
-        let mut decoder = ChunkDecoder::new()?;
-        decoder.push(&self.compressed)?;
-        if decoder.verified_frames() != u64::from(self.locator.frames) {
-            return Err(Error::DamagedChunk);
-        }
-        let Locator { offset, first_frame, .. } = self.locator;
-        Ok(Records { chunk_offset: offset, first_frame, position: 0, bytes: decoder.verified().to_vec() })
-    }
-}
-
-/// A stretch of the capture that is damaged or cut off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Damage {
-    /// The offset of the chunk or index in which it begins.
-    pub offset: u64,
-    /// The number of the first frame that it may have cost.
-    pub first_frame: u64,
-    /// How many frames it cost, or `None` if nothing follows to tell.
-    pub frames: Option<u64>,
-}
 
 /// Decodes a capture from bytes that arrive in any sizes.
 pub struct Decoder {
@@ -375,37 +315,4 @@ impl Decoder {
             }));
         }
     }
-}
-
-/// Calls `visit` with every record of a capture that survives, and gives the damage it met.
-///
-/// # Errors
-/// If reading fails, or the input is not a capture that this version reads.
-pub fn read(mut capture: impl Read, mut visit: impl FnMut(Record<'_>)) -> Result<Vec<Damage>, Error> {
-    let mut decoder = Decoder::new();
-    let mut damage = Vec::new();
-    let mut bytes = Vec::new();
-    let mut input = Input::Flowing;
-    while input != Input::Ended {
-        bytes.clear();
-        if capture.by_ref().take(1 << 20).read_to_end(&mut bytes)? == 0 {
-            input = Input::Ended;
-        }
-        decoder.feed(&bytes);
-        while let Some(event) = decoder.next_event(input)? {
-            let records = match event {
-                Event::Chunk(chunk) => chunk.records()?,
-                Event::Records(records) => records,
-                Event::Damage(lost) => {
-                    damage.push(lost);
-                    continue;
-                }
-                Event::Footer => continue,
-            };
-            for record in records.iter() {
-                visit(record?.1);
-            }
-        }
-    }
-    Ok(damage)
 }

@@ -1,4 +1,6 @@
-use crate::{RECORD_LIMIT, VERSION};
+//! The crate's error type.
+
+use crate::limits::{RECORD_LIMIT, VERSION};
 
 /// Why a capture could not be read or written. Damage is not an error: see [`Damage`](crate::Damage).
 #[derive(Debug, thiserror::Error)]

@@ -30,36 +30,26 @@
 mod chunk;
 mod codec;
 mod container;
+mod damage;
 mod decoder;
 mod error;
+mod event;
+mod limits;
 mod msgpack;
+mod read;
 mod record;
 mod writer;
 
 pub use chunk::{ChunkDecoder, Records};
 pub use container::{Columns, Locator};
-pub use decoder::{Chunk, Damage, Decoder, Event, Input, read};
+pub use damage::Damage;
+pub use decoder::Decoder;
 pub use error::Error;
+pub use event::{Chunk, Event, Input};
+pub use limits::{CHUNK_LIMIT, COLUMNS_LIMIT, MESSAGE_LIMIT, RECORD_LIMIT, VERSION};
+pub use read::read;
 pub use record::{
     Body, Channel, End, EndCause, Exit, Gap, Header, Payload, PayloadFlags, Record, RequestHead,
     ResponseHead, Signal, SseBlock, Start, Stream, Traits, Transport,
 };
 pub use writer::Writer;
-
-/// The format version that this crate writes, and the newest that it reads.
-pub const VERSION: u16 = 1;
-
-/// The most bytes of one message that a capture holds. The rest is cut.
-pub const MESSAGE_LIMIT: usize = 128 << 20;
-
-/// The most bytes of one encoded record. A longer message is written as fragments.
-pub const RECORD_LIMIT: usize = 8 << 20;
-
-/// The most bytes that one chunk may decompress to.
-pub const CHUNK_LIMIT: usize = 16 << 20;
-
-/// The most records of one chunk, besides its own check and chunk records.
-const CHUNK_RECORD_LIMIT: u32 = 1 << 19;
-
-/// The most bytes of columns in one index.
-pub const COLUMNS_LIMIT: usize = 16 << 20;

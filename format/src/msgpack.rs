@@ -1,7 +1,7 @@
 //! Walking MessagePack in place: a record's length is needed before its checksum is known, and
 //! payloads are borrowed, not copied.
 
-use crate::Error;
+use crate::error::Error;
 use rmp::Marker;
 use serde::de::DeserializeOwned;
 

@@ -1,5 +1,10 @@
-use crate::container::{HEADER_LEN, SyncMarker, encode_header};
-use crate::{Body, CHUNK_RECORD_LIMIT, COLUMNS_LIMIT, Columns, Error, Locator, RECORD_LIMIT, Record, codec};
+//! Packs records into compressed chunks, and writes an index after each.
+
+use crate::codec;
+use crate::container::{Columns, HEADER_LEN, Locator, SyncMarker, encode_header};
+use crate::error::Error;
+use crate::limits::{CHUNK_RECORD_LIMIT, COLUMNS_LIMIT, RECORD_LIMIT};
+use crate::record::{Body, Record};
 use std::io::{self, Write};
 use zstd::stream::raw::{CParameter, Encoder, InBuffer, Operation, OutBuffer};
 
