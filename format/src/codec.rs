@@ -33,8 +33,15 @@ const IN_MEMORY: &str = "writing to a Vec cannot fail";
 /// What the container needs to know of a record, read without decoding its body.
 pub(crate) enum Role {
     Check { crc: u64 },
-    ChunkStart { marker: SyncMarker, first_frame: u64 },
+    ChunkStart(ChunkStart),
     Content { numbered: bool },
+}
+
+/// The fields of the record that begins a chunk.
+#[derive(Clone, Copy)]
+pub(crate) struct ChunkStart {
+    pub marker: SyncMarker,
+    pub first_frame: u64,
 }
 
 impl Role {
@@ -43,10 +50,10 @@ impl Role {
         let (kind, _time, numbered) = (fields.uint()?, fields.uint()?, fields.uint()? != 0);
         Ok(match kind {
             kind::CHECK => Self::Check { crc: fields.uint()? },
-            kind::CHUNK => Self::ChunkStart {
+            kind::CHUNK => Self::ChunkStart(ChunkStart {
                 marker: fields.bin()?.try_into().map_err(|_| Error::MalformedRecord)?,
                 first_frame: fields.uint()?,
-            },
+            }),
             _ => Self::Content { numbered },
         })
     }

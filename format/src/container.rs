@@ -2,27 +2,52 @@
 
 use crate::error::Error;
 use crate::limits::{COLUMNS_LIMIT, FRAME_NUMBER_LIMIT, VERSION};
+use memchr::memmem;
 
+/// Random bytes that tell the chunks and indexes of one capture from those of another.
 pub(crate) type SyncMarker = [u8; 16];
 
 pub(crate) const CHUNK_MAGIC: [u8; 4] = 0xFD2F_B528_u32.to_le_bytes();
 pub(crate) const INDEX_MAGIC: [u8; 4] = 0x184D_2A5D_u32.to_le_bytes();
 pub(crate) const HEADER_LEN: usize = 38;
-/// The skippable frame's magic and length, then the name.
+/// The start of the header: the skippable frame's magic and length, then the format's name.
 const SIGNATURE: &[u8; 16] = b"\x5c\x2a\x4d\x18\x1e\0\0\0MCPCAP\r\n";
+
+/// The magic and length that begin a skippable frame, which that length does not count.
+const SKIPPABLE_PREFIX_LEN: usize = 8;
+
+/// True if `bytes` and `expected` agree for as far as both go.
+pub(crate) fn matches_so_far(bytes: &[u8], expected: &[u8]) -> bool {
+    bytes.starts_with(expected) || expected.starts_with(bytes)
+}
+
+fn append_crc(bytes: &mut Vec<u8>) {
+    let crc = crc32fast::hash(bytes);
+    bytes.extend(crc.to_le_bytes());
+}
+
+/// `bytes` without the CRC at their end, if it matches.
+fn strip_crc(bytes: &[u8]) -> Option<&[u8]> {
+    let (covered, crc) = bytes.split_last_chunk()?;
+    if crc32fast::hash(covered) != u32::from_le_bytes(*crc) {
+        return None;
+    }
+    Some(covered)
+}
 
 pub(crate) fn encode_header(marker: &SyncMarker) -> Vec<u8> {
     let mut header = [SIGNATURE.as_slice(), &VERSION.to_le_bytes(), marker].concat();
-    header.extend(crc32fast::hash(&header).to_le_bytes());
+    append_crc(&mut header);
     header
 }
 
 /// Checks as much of a header as has arrived.
 pub(crate) fn check_header(bytes: &[u8]) -> Result<(), Error> {
-    if !bytes.iter().zip(SIGNATURE).all(|(byte, expected)| byte == expected) {
+    if !matches_so_far(bytes, SIGNATURE) {
         return Err(Error::NotACapture);
     }
-    match bytes.get(16..18).map(|field| u16::from_le_bytes([field[0], field[1]])) {
+    let mut rest = bytes.get(SIGNATURE.len()..).unwrap_or_default();
+    match take(&mut rest).map(u16::from_le_bytes) {
         Some(version) if version > VERSION => Err(Error::NewerVersion(version)),
         _ => Ok(()),
     }
@@ -30,8 +55,14 @@ pub(crate) fn check_header(bytes: &[u8]) -> Result<(), Error> {
 
 /// The marker of a whole header, unless the header is damaged.
 pub(crate) fn header_marker(header: &[u8; HEADER_LEN]) -> Option<SyncMarker> {
-    let (covered, crc) = header.split_last_chunk()?;
-    (crc32fast::hash(covered) == u32::from_le_bytes(*crc)).then_some(*covered.last_chunk()?)
+    strip_crc(header)?.last_chunk().copied()
+}
+
+/// Removes the first `N` bytes from `bytes`, and returns them.
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    let (field, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(*field)
 }
 
 /// An application's own summary of a chunk's records: a cache that this crate stores and checks
@@ -71,8 +102,11 @@ impl Locator {
     /// The bytes from the start of an index to its columns.
     pub const LEN: usize = 80;
 
+    /// What the length field of an index without columns holds.
+    const BASE_FRAME_LENGTH: u32 = (Self::LEN - SKIPPABLE_PREFIX_LEN) as u32;
+
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let frame_length = self.columns_length + Self::LEN as u32 - 8;
+        let frame_length = Self::BASE_FRAME_LENGTH + self.columns_length;
         let mut bytes = [
             INDEX_MAGIC.as_slice(),
             &frame_length.to_le_bytes(),
@@ -88,40 +122,47 @@ impl Locator {
             &self.columns_crc.to_le_bytes(),
         ]
         .concat();
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        append_crc(&mut bytes);
         bytes
     }
 
-    /// The locator at the start of `bytes`, if a sound one stands there.
+    /// The locator at the start of `bytes`, if there is a valid one.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes: &[u8; Self::LEN] = bytes.first_chunk().filter(|bytes| bytes.starts_with(&INDEX_MAGIC))?;
-        let short = |at: usize| Some(u32::from_le_bytes(*bytes[at..].first_chunk()?));
-        let long = |at: usize| Some(u64::from_le_bytes(*bytes[at..].first_chunk()?));
+        if !bytes.starts_with(&INDEX_MAGIC) {
+            return None;
+        }
+        let covered = strip_crc(bytes.get(..Self::LEN)?)?;
+        let mut rest = &covered[INDEX_MAGIC.len()..];
+        let frame_length = u32::from_le_bytes(take(&mut rest)?);
         let locator = Self {
-            columns_length: short(4)?.checked_sub(Self::LEN as u32 - 8)?,
-            marker: *bytes[8..].first_chunk()?,
-            offset: long(24)?,
-            first_frame: long(32)?,
-            base_time: long(40)?,
-            previous: long(48)?,
-            length: short(56)?,
-            frames: short(60)?,
-            chunk_crc: short(64)?,
-            columns_version: short(68)?,
-            columns_crc: short(72)?,
+            marker: take(&mut rest)?,
+            offset: u64::from_le_bytes(take(&mut rest)?),
+            first_frame: u64::from_le_bytes(take(&mut rest)?),
+            base_time: u64::from_le_bytes(take(&mut rest)?),
+            previous: u64::from_le_bytes(take(&mut rest)?),
+            length: u32::from_le_bytes(take(&mut rest)?),
+            frames: u32::from_le_bytes(take(&mut rest)?),
+            chunk_crc: u32::from_le_bytes(take(&mut rest)?),
+            columns_version: u32::from_le_bytes(take(&mut rest)?),
+            columns_crc: u32::from_le_bytes(take(&mut rest)?),
+            columns_length: frame_length.checked_sub(Self::BASE_FRAME_LENGTH)?,
         };
-        let sound = crc32fast::hash(&bytes[..76]) == short(76)?
-            && locator.columns_length as usize <= COLUMNS_LIMIT
+        let is_within_limits = locator.columns_length as usize <= COLUMNS_LIMIT
             && (1..FRAME_NUMBER_LIMIT).contains(&locator.first_frame);
-        sound.then_some(locator)
+        is_within_limits.then_some(locator)
     }
 
-    /// The last sound locator in `bytes`, which are the end of a capture from offset `base` on.
+    /// The last valid locator in `bytes`, which are the end of a capture from offset `base` on.
     pub fn find_last(bytes: &[u8], base: u64) -> Option<Self> {
-        memchr::memmem::rfind_iter(bytes, &INDEX_MAGIC).find_map(|at| {
-            let locator = Self::parse(&bytes[at..])?;
-            (locator.offset.checked_add(locator.length.into())? == base + at as u64).then_some(locator)
-        })
+        for at in memmem::rfind_iter(bytes, &INDEX_MAGIC) {
+            let Some(locator) = Self::parse(&bytes[at..]) else { continue };
+            // The locator of a capture inside a payload does not sit at the end of its own chunk.
+            let chunk_end = locator.offset.checked_add(locator.length.into());
+            if chunk_end == Some(base + at as u64) {
+                return Some(locator);
+            }
+        }
+        None
     }
 
     /// Whether this is the footer, which a writer adds when it finishes.

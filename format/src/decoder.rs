@@ -1,12 +1,15 @@
-//! The bytes of a capture in, verified chunks and records out. It does no I/O of its own.
+//! Turns the bytes of a capture into verified chunks and records. It does no I/O of its own.
 //!
-//! A closed chunk whose locator vouches for it is handed over still compressed. Anything else, be
-//! it the open chunk of a live capture or what lies around damage, is decompressed and yields only
-//! the records that its check records verify.
+//! A closed chunk that matches the checksum in its locator is yielded still compressed. Anything
+//! else is *salvaged*: decompressed, and yielded as far as its check records verify it. That covers
+//! the open chunk of a live capture, and what lies around damage.
 
+use crate::buffer::Buffer;
 use crate::chunk::{ChunkDecoder, Records};
-use crate::container::{CHUNK_MAGIC, HEADER_LEN, INDEX_MAGIC, SyncMarker, check_header, header_marker};
-use crate::container::{Columns, Locator};
+use crate::container::{
+    CHUNK_MAGIC, Columns, HEADER_LEN, INDEX_MAGIC, Locator, SyncMarker, check_header, header_marker,
+    matches_so_far,
+};
 use crate::damage::Damage;
 use crate::error::Error;
 use crate::event::{Chunk, Event, Input};
@@ -14,29 +17,67 @@ use crate::limits::CHUNK_LIMIT;
 use memchr::memmem;
 use std::collections::VecDeque;
 
-/// No sound chunk is longer, so beyond this it is no use waiting for an index.
+/// No valid chunk is longer than this, so there is no point in waiting longer for its index.
 const LOOKAHEAD_LIMIT: usize = 2 * CHUNK_LIMIT;
 
 /// Decodes a capture from bytes that arrive in any sizes.
 pub struct Decoder {
-    buffer: Vec<u8>,
-    /// The file offset of `buffer[0]`. Every other position here is a file offset too.
-    base: u64,
+    buffer: Buffer,
+    /// The file offset of the first byte that has not been decoded.
     position: u64,
-    searched: u64,
-    next_index: Option<(u64, Locator)>,
+    /// The file offset at which the search for the next index goes on.
+    search_from: u64,
+    next_index: Option<Index>,
+    /// `None` until a valid header, locator or chunk has given it.
     marker: Option<SyncMarker>,
     next_frame: u64,
+    /// The offset of damage that has not been reported yet, because its cost is still unknown.
     damaged_at: Option<u64>,
-    open: Option<OpenChunk>,
-    spare: Option<ChunkDecoder>,
+    open_chunk: Option<OpenChunk>,
+    /// Kept between chunks for its buffers.
+    spare_decoder: Option<ChunkDecoder>,
     events: VecDeque<Event>,
 }
 
+/// A valid locator, and the file offset at which it was found.
+#[derive(Clone, Copy)]
+struct Index {
+    offset: u64,
+    locator: Locator,
+}
+
+impl Index {
+    /// Counted back from the index, since damage may have added or removed bytes before it.
+    fn chunk_offset(&self) -> u64 {
+        self.offset.saturating_sub(self.locator.length.into())
+    }
+
+    fn end(&self) -> u64 {
+        self.offset + self.locator.index_len() as u64
+    }
+}
+
+/// The chunk that is being salvaged.
 struct OpenChunk {
     offset: u64,
     decoder: ChunkDecoder,
+    /// How many of its verified bytes have been yielded.
     yielded: usize,
+}
+
+#[derive(PartialEq)]
+enum Step {
+    Advanced,
+    NeedsInput,
+}
+
+/// What ends the bytes that are being salvaged.
+#[derive(Clone, Copy, PartialEq)]
+enum Boundary {
+    /// An index, or the chunk that it describes. No other chunk can reach across it.
+    Indexed,
+    /// The last byte fed so far. More may follow.
+    EndOfBuffer,
 }
 
 impl Default for Decoder {
@@ -58,27 +99,24 @@ impl Decoder {
 
     fn starting_at(offset: u64, marker: Option<SyncMarker>, next_frame: u64) -> Self {
         Self {
-            buffer: Vec::new(),
-            base: offset,
+            buffer: Buffer::starting_at(offset),
             position: offset,
-            searched: offset,
+            search_from: offset,
             next_index: None,
             marker,
             next_frame,
             damaged_at: None,
-            open: None,
-            spare: None,
+            open_chunk: None,
+            spare_decoder: None,
             events: VecDeque::new(),
         }
     }
 
     /// Takes the next bytes of the capture.
     pub fn feed(&mut self, bytes: &[u8]) {
-        // A damaged chunk may have swallowed the start of its index, which the search still needs.
-        let keep_from = self.position.min(self.searched);
-        self.buffer.drain(..(keep_from - self.base) as usize);
-        self.base = keep_from;
-        self.buffer.extend_from_slice(bytes);
+        // A damaged chunk may have consumed the start of its index, which the search still needs.
+        self.buffer.discard_before(self.position.min(self.search_from));
+        self.buffer.append(bytes);
     }
 
     /// The number of the next frame to be yielded.
@@ -91,228 +129,269 @@ impl Decoder {
     /// # Errors
     /// If the input is not a capture that this version reads. Damage is an event, not an error.
     pub fn next_event(&mut self, input: Input) -> Result<Option<Event>, Error> {
-        while self.events.is_empty() && self.step(input)? {}
+        while self.events.is_empty() {
+            if self.step(input)? == Step::NeedsInput {
+                break;
+            }
+        }
         if self.events.is_empty() && input == Input::Ended {
             self.end_input();
         }
         Ok(self.events.pop_front())
     }
 
-    fn end(&self) -> u64 {
-        self.base + self.buffer.len() as u64
-    }
-
-    fn bytes(&self, from: u64, to: u64) -> &[u8] {
-        &self.buffer[(from - self.base) as usize..(to - self.base) as usize]
-    }
-
-    /// Gives false when it needs more bytes.
-    fn step(&mut self, input: Input) -> Result<bool, Error> {
+    fn step(&mut self, input: Input) -> Result<Step, Error> {
         if self.position == 0 {
             return self.read_header(input);
         }
-        let Some((index_at, locator)) = self.find_index() else {
-            let unread = (self.end() - self.position) as usize;
-            let wait = input == Input::Flowing && unread < LOOKAHEAD_LIMIT;
-            return if wait { Ok(false) } else { self.salvage(self.end(), false) };
-        };
-        // Counted back from the index, since damage may have added or removed bytes.
-        let chunk_at = index_at.saturating_sub(locator.length.into());
-        if self.position < chunk_at {
-            return self.salvage(chunk_at, true);
+        if self.next_index.is_none() {
+            self.next_index = self.find_index();
         }
-        let whole = index_at + locator.index_len() as u64 <= self.end();
-        let sound = || {
-            self.position == chunk_at
-                && self.open.is_none()
-                && locator.first_frame >= self.next_frame
-                && crc32fast::hash(self.bytes(chunk_at, index_at)) == locator.chunk_crc
-        };
-        if !whole && input == Input::Flowing {
-            Ok(false)
-        } else if whole && sound() {
-            self.take_chunk(chunk_at, index_at, locator);
-            Ok(true)
-        } else if self.position < index_at {
-            self.salvage(index_at, true)
-        } else {
-            self.abandon_open_chunk();
-            if whole {
-                self.resume_at(locator.next_frame());
-                self.take_index(index_at, &locator);
-            } else if input == Input::Ended {
-                self.resume_at(locator.next_frame());
-            }
-            Ok(whole)
+        if let Some(index) = self.next_index {
+            return self.read_towards(index, input);
         }
+        let unread = (self.buffer.end() - self.position) as usize;
+        if input == Input::Flowing && unread < LOOKAHEAD_LIMIT {
+            return Ok(Step::NeedsInput);
+        }
+        self.salvage(self.buffer.end(), Boundary::EndOfBuffer)
     }
 
-    fn read_header(&mut self, input: Input) -> Result<bool, Error> {
-        check_header(&self.buffer)?;
-        let Some(header) = self.buffer.first_chunk() else {
+    fn read_header(&mut self, input: Input) -> Result<Step, Error> {
+        let bytes = self.buffer.range(0, self.buffer.end());
+        check_header(bytes)?;
+        let Some(header) = bytes.first_chunk() else {
             return match input {
-                Input::Ended if self.buffer.is_empty() => Err(Error::Empty),
+                Input::Ended if bytes.is_empty() => Err(Error::Empty),
                 Input::Ended => Err(Error::CutHeader),
-                _ => Ok(false),
+                Input::Flowing | Input::Paused => Ok(Step::NeedsInput),
             };
         };
         self.marker = header_marker(header);
-        self.damaged_at = self.marker.is_none().then_some(0);
+        if self.marker.is_none() {
+            self.note_damage(0);
+        }
         self.position = HEADER_LEN as u64;
-        Ok(true)
+        Ok(Step::Advanced)
     }
 
-    fn find_index(&mut self) -> Option<(u64, Locator)> {
-        let from = self.searched;
-        if self.next_index.is_none() {
-            let unsearched = self.bytes(from, self.end());
-            self.next_index = memmem::find_iter(unsearched, &INDEX_MAGIC).find_map(|at| {
-                let locator = Locator::parse(&unsearched[at..])?;
-                self.owns(locator.marker).then_some((from + at as u64, locator))
-            });
-            if self.next_index.is_none() {
-                self.searched = from.max(self.end().saturating_sub(Locator::LEN as u64));
+    fn find_index(&mut self) -> Option<Index> {
+        let unsearched = self.buffer.range(self.search_from, self.buffer.end());
+        for at in memmem::find_iter(unsearched, &INDEX_MAGIC) {
+            if let Some(locator) = Locator::parse(&unsearched[at..])
+                && self.is_own_marker(locator.marker)
+            {
+                return Some(Index { offset: self.search_from + at as u64, locator });
             }
         }
-        self.next_index
+        // The last bytes may be the start of a locator, so they are searched again.
+        let incomplete_from = self.buffer.end().saturating_sub(Locator::LEN as u64);
+        self.search_from = self.search_from.max(incomplete_from);
+        None
     }
 
     /// Traffic may itself carry a capture, whose indexes and chunks have another marker.
-    fn owns(&self, marker: SyncMarker) -> bool {
+    fn is_own_marker(&self, marker: SyncMarker) -> bool {
         self.marker.is_none_or(|own| own == marker)
     }
 
-    fn take_chunk(&mut self, chunk_at: u64, index_at: u64, locator: Locator) {
+    /// Reads the next thing that lies before the end of `index`.
+    fn read_towards(&mut self, index: Index, input: Input) -> Result<Step, Error> {
+        if self.position < index.chunk_offset() {
+            return self.salvage(index.chunk_offset(), Boundary::Indexed);
+        }
+        let has_whole_index = index.end() <= self.buffer.end();
+        if !has_whole_index && input == Input::Flowing {
+            return Ok(Step::NeedsInput);
+        }
+        if has_whole_index && self.is_at_intact_chunk(&index) {
+            self.take_chunk(&index);
+            return Ok(Step::Advanced);
+        }
+        if self.position < index.offset {
+            return self.salvage(index.offset, Boundary::Indexed);
+        }
+
+        // The chunk has been salvaged as far as it can be, and only the index is left.
+        self.abandon_open_chunk();
+        if has_whole_index || input == Input::Ended {
+            self.resume_at(index.locator.next_frame());
+        }
+        if !has_whole_index {
+            return Ok(Step::NeedsInput);
+        }
+        self.take_index(&index);
+        Ok(Step::Advanced)
+    }
+
+    /// True if the chunk of `index` is next, none of it has been read, and its checksum matches.
+    fn is_at_intact_chunk(&self, index: &Index) -> bool {
+        self.position == index.chunk_offset()
+            && self.open_chunk.is_none()
+            && index.locator.first_frame >= self.next_frame
+            && crc32fast::hash(self.buffer.range(self.position, index.offset)) == index.locator.chunk_crc
+    }
+
+    fn take_chunk(&mut self, index: &Index) {
+        let locator = Locator { offset: index.chunk_offset(), ..index.locator };
         self.resume_at(locator.first_frame);
         self.next_frame = locator.next_frame();
-        let compressed = self.bytes(chunk_at, index_at).to_vec();
-        let columns = self.take_index(index_at, &locator);
+        let compressed = self.buffer.range(locator.offset, index.offset).to_vec();
+        let columns = self.take_index(index);
         if !locator.is_footer() {
-            let locator = Locator { offset: chunk_at, ..locator };
             self.events.push_back(Event::Chunk(Chunk { locator, columns, compressed }));
         }
     }
 
-    fn take_index(&mut self, index_at: u64, locator: &Locator) -> Columns {
-        self.marker = Some(locator.marker);
-        self.next_index = None;
-        self.position = index_at + locator.index_len() as u64;
-        self.searched = self.position;
-        if locator.is_footer() {
+    /// Moves past `index` and returns its columns, which are empty if they are damaged.
+    fn take_index(&mut self, index: &Index) -> Columns {
+        self.marker = Some(index.locator.marker);
+        self.skip_to(index.end());
+        if index.locator.is_footer() {
             self.events.push_back(Event::Footer);
         }
-        let bytes = self.bytes(index_at + Locator::LEN as u64, self.position);
-        if crc32fast::hash(bytes) == locator.columns_crc {
-            return Columns { version: locator.columns_version, bytes: bytes.to_vec() };
+        let bytes = self.buffer.range(index.offset + Locator::LEN as u64, index.end());
+        if crc32fast::hash(bytes) != index.locator.columns_crc {
+            self.note_damage(index.offset);
+            return Columns::default();
         }
-        self.damaged_at.get_or_insert(index_at);
-        Columns::default()
+        Columns { version: index.locator.columns_version, bytes: bytes.to_vec() }
     }
 
-    /// Reads bytes that no locator vouches for. If `bounded`, no chunk can go on beyond `limit`.
-    fn salvage(&mut self, limit: u64, bounded: bool) -> Result<bool, Error> {
-        if self.open.is_some() {
-            return Ok(self.read_open_chunk(limit, bounded));
+    fn skip_to(&mut self, offset: u64) {
+        self.position = offset;
+        self.search_from = offset;
+        self.next_index = None;
+    }
+
+    /// Reads the bytes before `end`, which no locator's checksum covers.
+    fn salvage(&mut self, end: u64, boundary: Boundary) -> Result<Step, Error> {
+        if let Some(chunk) = self.open_chunk.take() {
+            return Ok(self.read_open_chunk(chunk, end, boundary));
         }
-        let unread = self.bytes(self.position, limit);
-        let begins_with = |magic: &[u8]| unread.iter().zip(magic).all(|(byte, expected)| byte == expected);
+        let unread = self.buffer.range(self.position, end);
         if unread.starts_with(&CHUNK_MAGIC) {
-            let mut decoder = self.spare.take().map_or_else(ChunkDecoder::new, Ok)?;
-            decoder.reset()?;
-            self.open = Some(OpenChunk { offset: self.position, decoder, yielded: 0 });
-        } else if !bounded
-            && (begins_with(&CHUNK_MAGIC) || begins_with(&INDEX_MAGIC) && unread.len() < Locator::LEN)
-        {
-            return Ok(false);
-        } else {
-            // A magic number may straddle the end of what has arrived.
-            let searchable = if bounded { unread.len() } else { unread.len().saturating_sub(Locator::LEN) };
-            let skip = memmem::find(unread, &CHUNK_MAGIC).unwrap_or(searchable);
-            self.damaged_at.get_or_insert(self.position);
-            self.position += skip as u64;
-            return Ok(skip > 0);
+            self.begin_chunk()?;
+            return Ok(Step::Advanced);
         }
-        Ok(true)
+        if boundary == Boundary::EndOfBuffer && may_begin_chunk_or_index(unread) {
+            return Ok(Step::NeedsInput);
+        }
+
+        let skippable = match boundary {
+            Boundary::Indexed => unread.len(),
+            // The last bytes may be the start of a chunk or locator whose rest has not arrived.
+            Boundary::EndOfBuffer => unread.len().saturating_sub(Locator::LEN),
+        };
+        let skipped = memmem::find(unread, &CHUNK_MAGIC).unwrap_or(skippable);
+        self.note_damage(self.position);
+        self.position += skipped as u64;
+        Ok(if skipped > 0 { Step::Advanced } else { Step::NeedsInput })
     }
 
-    fn read_open_chunk(&mut self, limit: u64, bounded: bool) -> bool {
-        let Some(mut open) = self.open.take() else { return false };
-        let pushed = open.decoder.push(self.bytes(self.position, limit));
-        let belongs = self.yield_verified(&mut open);
-        let (failed, closed) = (pushed.is_err() || !belongs, open.decoder.is_closed());
+    fn begin_chunk(&mut self) -> Result<(), Error> {
+        let mut decoder = match self.spare_decoder.take() {
+            Some(decoder) => decoder,
+            None => ChunkDecoder::new()?,
+        };
+        decoder.reset()?;
+        self.open_chunk = Some(OpenChunk { offset: self.position, decoder, yielded: 0 });
+        Ok(())
+    }
+
+    fn read_open_chunk(&mut self, mut chunk: OpenChunk, end: u64, boundary: Boundary) -> Step {
+        let pushed = chunk.decoder.push(self.buffer.range(self.position, end));
+        let is_foreign = self.is_foreign(&chunk);
+        if !is_foreign {
+            self.yield_verified(&mut chunk);
+        }
         self.position = match pushed {
             Ok(length) => self.position + length as u64,
-            Err(_) => limit.min(self.position + 1),
+            // One byte is enough to keep the search for the next chunk from finding this one.
+            Err(_) => end.min(self.position + 1),
         };
-        self.open = Some(open);
-        if failed || bounded && !closed {
-            self.abandon_open_chunk();
-        } else if closed {
-            self.spare = self.open.take().map(|open| open.decoder);
+
+        let is_closed = chunk.decoder.is_closed();
+        let is_cut_short = boundary == Boundary::Indexed && !is_closed;
+        if pushed.is_err() || is_foreign || is_cut_short {
+            self.note_damage(chunk.offset);
+        } else if !is_closed {
+            self.open_chunk = Some(chunk);
+            return Step::NeedsInput;
         }
-        self.open.is_none()
+        self.spare_decoder = Some(chunk.decoder);
+        Step::Advanced
     }
 
-    /// Gives false if the chunk turns out not to be the next one of this capture.
-    fn yield_verified(&mut self, open: &mut OpenChunk) -> bool {
-        let Some((marker, first_frame)) = open.decoder.start() else { return true };
-        if open.yielded == 0 {
-            if !self.owns(marker) || first_frame < self.next_frame {
-                return false;
-            }
-            self.marker = Some(marker);
-            self.resume_at(first_frame);
+    /// True if `chunk` belongs to another capture, or repeats frames that were already yielded.
+    fn is_foreign(&self, chunk: &OpenChunk) -> bool {
+        let Some(start) = chunk.decoder.start() else { return false };
+        let is_next = self.is_own_marker(start.marker) && start.first_frame >= self.next_frame;
+        chunk.yielded == 0 && !is_next
+    }
+
+    fn yield_verified(&mut self, chunk: &mut OpenChunk) {
+        let Some(start) = chunk.decoder.start() else { return };
+        if chunk.yielded == 0 {
+            self.marker = Some(start.marker);
+            self.resume_at(start.first_frame);
         }
-        let bytes = open.decoder.verified()[open.yielded..].to_vec();
-        if !bytes.is_empty() {
-            let (chunk_offset, position) = (open.offset, open.yielded);
-            open.yielded += bytes.len();
-            self.events.push_back(Event::Records(Records {
-                chunk_offset,
-                first_frame: self.next_frame,
-                position,
-                bytes,
-            }));
-            self.next_frame = first_frame + open.decoder.verified_frames();
+        let new_bytes = &chunk.decoder.verified()[chunk.yielded..];
+        if new_bytes.is_empty() {
+            return;
         }
-        true
+        self.events.push_back(Event::Records(Records {
+            chunk_offset: chunk.offset,
+            first_frame: self.next_frame,
+            position: chunk.yielded,
+            bytes: new_bytes.to_vec(),
+        }));
+        chunk.yielded += new_bytes.len();
+        self.next_frame = start.first_frame + chunk.decoder.verified_frames();
     }
 
     fn abandon_open_chunk(&mut self) {
-        if let Some(open) = self.open.take() {
-            self.damaged_at.get_or_insert(open.offset);
-            self.spare = Some(open.decoder);
+        if let Some(chunk) = self.open_chunk.take() {
+            self.note_damage(chunk.offset);
+            self.spare_decoder = Some(chunk.decoder);
         }
     }
 
-    /// Sound data goes on with `frame`, which settles what any damage before it has cost.
+    /// Only the first offset of a damaged stretch is kept.
+    fn note_damage(&mut self, offset: u64) {
+        self.damaged_at.get_or_insert(offset);
+    }
+
+    /// Valid data goes on with `frame`, which tells how many frames any damage before it has cost.
     fn resume_at(&mut self, frame: u64) {
         let lost = frame.saturating_sub(self.next_frame);
-        if let Some(offset) = self.damaged_at.take().or((lost > 0).then_some(self.position)) {
-            self.events.push_back(Event::Damage(Damage {
-                offset,
-                first_frame: self.next_frame,
-                frames: Some(lost),
-            }));
+        if lost > 0 {
+            self.note_damage(self.position);
         }
+        self.report_damage(Some(lost));
         self.next_frame += lost;
     }
 
-    fn end_input(&mut self) {
-        if self.open.as_ref().is_some_and(|open| open.decoder.is_at_flush()) {
-            self.open = None;
-        }
-        self.abandon_open_chunk();
-        if self.position < self.end() {
-            self.damaged_at.get_or_insert(self.position);
-            (self.position, self.searched, self.next_index) = (self.end(), self.end(), None);
-        }
+    fn report_damage(&mut self, frames: Option<u64>) {
         if let Some(offset) = self.damaged_at.take() {
-            self.events.push_back(Event::Damage(Damage {
-                offset,
-                first_frame: self.next_frame,
-                frames: None,
-            }));
+            self.events.push_back(Event::Damage(Damage { offset, first_frame: self.next_frame, frames }));
         }
     }
+
+    fn end_input(&mut self) {
+        // A writer that was killed right after a flush leaves an open chunk, but no damage.
+        self.open_chunk.take_if(|chunk| chunk.decoder.is_at_flush());
+        self.abandon_open_chunk();
+        if self.position < self.buffer.end() {
+            self.note_damage(self.position);
+            self.skip_to(self.buffer.end());
+        }
+        self.report_damage(None);
+    }
+}
+
+/// True if more bytes could make these the start of a chunk, or a whole locator.
+fn may_begin_chunk_or_index(bytes: &[u8]) -> bool {
+    let may_begin_locator = matches_so_far(bytes, &INDEX_MAGIC) && bytes.len() < Locator::LEN;
+    matches_so_far(bytes, &CHUNK_MAGIC) || may_begin_locator
 }

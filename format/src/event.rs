@@ -8,7 +8,7 @@ use crate::error::Error;
 /// What the caller knows about the bytes that it has not fed yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// More are at hand, so the decoder waits for a chunk's index before it decompresses anything.
+    /// More are available, so the decoder waits for a chunk's index before it decompresses anything.
     Flowing,
     /// None for now. The decoder yields what the open chunk holds.
     Paused,
@@ -20,7 +20,7 @@ pub enum Input {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
-    /// A whole, sound chunk.
+    /// A whole chunk that matches its checksum.
     Chunk(Chunk),
     /// Records of an open chunk, or those that survive in a damaged one.
     Records(Records),
@@ -52,7 +52,11 @@ impl Chunk {
         if decoder.verified_frames() != u64::from(self.locator.frames) {
             return Err(Error::DamagedChunk);
         }
-        let Locator { offset, first_frame, .. } = self.locator;
-        Ok(Records { chunk_offset: offset, first_frame, position: 0, bytes: decoder.verified().to_vec() })
+        Ok(Records {
+            chunk_offset: self.locator.offset,
+            first_frame: self.locator.first_frame,
+            position: 0,
+            bytes: decoder.verified().to_vec(),
+        })
     }
 }

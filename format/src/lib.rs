@@ -27,6 +27,7 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod buffer;
 mod chunk;
 mod codec;
 mod container;
