@@ -28,13 +28,7 @@ impl<'a> Record<'a> {
     /// Copies what the record borrows.
     pub fn into_owned(self) -> Record<'static> {
         let body = match self.body {
-            Body::Payload(Payload { stream, flags, bytes, original_size, tail }) => Body::Payload(Payload {
-                stream,
-                flags,
-                bytes: bytes.into_owned().into(),
-                original_size,
-                tail: tail.into_owned().into(),
-            }),
+            Body::Payload(payload) => Body::Payload(payload.into_owned()),
             Body::Sse(block) => Body::Sse(SseBlock::new(block.exchange, block.bytes.into_owned())),
             Body::Start(start) => Body::Start(start),
             Body::RequestHead(head) => Body::RequestHead(head),
@@ -202,15 +196,30 @@ pub struct Payload<'a> {
 impl<'a> Payload<'a> {
     /// A whole, unchanged frame.
     pub fn new(stream: Stream, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        let flags = PayloadFlags::empty();
-        Self { stream, flags, bytes: bytes.into(), original_size: None, tail: Cow::Borrowed(&[]) }
+        Self {
+            stream,
+            flags: PayloadFlags::empty(),
+            bytes: bytes.into(),
+            original_size: None,
+            tail: Cow::Borrowed(&[]),
+        }
+    }
+
+    pub(crate) fn into_owned(self) -> Payload<'static> {
+        Payload {
+            stream: self.stream,
+            flags: self.flags,
+            bytes: Cow::Owned(self.bytes.into_owned()),
+            original_size: self.original_size,
+            tail: Cow::Owned(self.tail.into_owned()),
+        }
     }
 }
 
 /// An HTTP header's lower-case name and its value.
 pub type Header = (String, String);
 
-/// The head of an HTTP request, as the client sent it, less credentials.
+/// The head of an HTTP request, as the client sent it, without credentials.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RequestHead {
@@ -228,7 +237,7 @@ pub struct RequestHead {
     pub to_endpoint: bool,
 }
 
-/// The head of an HTTP response, less credentials.
+/// The head of an HTTP response, without credentials.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ResponseHead {

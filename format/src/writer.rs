@@ -8,7 +8,9 @@ use crate::record::{Body, Record};
 use std::io::{self, Write};
 use zstd::stream::raw::{CParameter, Encoder, InBuffer, Operation, OutBuffer};
 
+/// A chunk is closed once its records reach this size.
 const CHUNK_TARGET: usize = 4 << 20;
+/// Records are handed to zstd once they fill one of its blocks.
 const BLOCK_LEN: usize = 128 << 10;
 /// Higher levels use a window that readers need not accept.
 const MAX_LEVEL: i32 = 19;
@@ -22,13 +24,16 @@ pub struct Writer<W> {
     zstd: Encoder<'static>,
     level: i32,
     marker: SyncMarker,
+    /// How many bytes have been written to the output.
     offset: u64,
     previous_index: u64,
     next_frame: u64,
     /// The wall clock at time 0, repeated in each chunk so that it stands alone.
     wall_origin: Option<i64>,
     chunk: Option<OpenChunk>,
+    /// Encoded records that have not been handed to zstd.
     staged: Vec<u8>,
+    /// The buffer that zstd writes to.
     compressed: Vec<u8>,
 }
 
@@ -40,15 +45,36 @@ struct OpenChunk {
     /// The bytes of records that have left `staged`.
     length: usize,
     records: u32,
-    unchecked: bool,
+    /// True if records were added since the last check record.
+    needs_check: bool,
     records_crc: crc32fast::Hasher,
     compressed_crc: crc32fast::Hasher,
 }
 
-#[derive(Clone, Copy)]
+impl OpenChunk {
+    /// Adds `staged` to the chunk's checksum and length, after ending it with a check record if
+    /// one is due.
+    fn add_staged(&mut self, staged: &mut Vec<u8>, until: Until) {
+        self.records_crc.update(staged);
+        self.needs_check |= !staged.is_empty();
+        if self.needs_check && until != Until::Consumed {
+            let check_start = staged.len();
+            codec::encode_check(staged, self.records_crc.clone().finalize());
+            self.records_crc.update(&staged[check_start..]);
+            self.needs_check = false;
+        }
+        self.length += staged.len();
+    }
+}
+
+/// How far the staged records are to be pushed through zstd.
+#[derive(Clone, Copy, PartialEq)]
 enum Until {
+    /// zstd has taken them, and may still hold them back.
     Consumed,
+    /// They are all in the output.
     Flushed,
+    /// They are all in the output, and the zstd frame has ended.
     Closed,
 }
 
@@ -96,7 +122,8 @@ impl<W: Write> Writer<W> {
         if self.chunk.is_none() {
             self.open_chunk(record.time)?;
         }
-        let (start, position) = (self.staged.len(), self.chunk_len());
+        let position = self.chunk_len();
+        let start = self.staged.len();
         record.encode(&mut self.staged);
         let length = self.staged.len() - start;
         if length > RECORD_LIMIT {
@@ -104,7 +131,9 @@ impl<W: Write> Writer<W> {
             return Err(Error::RecordTooLarge(length));
         }
         self.next_frame += u64::from(record.numbered);
-        self.chunk.iter_mut().for_each(|chunk| chunk.records += 1);
+        if let Some(chunk) = &mut self.chunk {
+            chunk.records += 1;
+        }
         match &record.body {
             Body::Start(start) => self.wall_origin = start.wall.checked_sub_unsigned(record.time),
             Body::Clock(wall) => self.wall_origin = wall.checked_sub_unsigned(record.time),
@@ -118,8 +147,8 @@ impl<W: Write> Writer<W> {
 
     fn open_chunk(&mut self, base_time: u64) -> Result<(), Error> {
         self.zstd.set_parameter(CParameter::CompressionLevel(self.level))?;
-        let (offset, first_frame) = (self.offset, self.next_frame);
-        self.chunk = Some(OpenChunk { offset, first_frame, base_time, ..OpenChunk::default() });
+        let first_frame = self.next_frame;
+        self.chunk = Some(OpenChunk { offset: self.offset, first_frame, base_time, ..OpenChunk::default() });
         codec::encode_chunk_start(&mut self.staged, base_time, &self.marker, first_frame);
         if let Some(origin) = self.wall_origin {
             let wall = origin.saturating_add_unsigned(base_time);
@@ -134,9 +163,9 @@ impl<W: Write> Writer<W> {
 
     /// Whether the open chunk has reached its size, so that it is time to close it.
     pub fn is_full(&self) -> bool {
-        // One record is left for the clock that opens a chunk.
-        self.chunk_len() >= CHUNK_TARGET
-            || self.chunk.as_ref().is_some_and(|chunk| chunk.records + 1 >= CHUNK_RECORD_LIMIT)
+        let Some(chunk) = &self.chunk else { return false };
+        // The clock record that opens a chunk also counts against the limit.
+        self.chunk_len() >= CHUNK_TARGET || chunk.records + 1 >= CHUNK_RECORD_LIMIT
     }
 
     /// Makes every record so far readable, even if nothing more is ever written.
@@ -149,11 +178,11 @@ impl<W: Write> Writer<W> {
     /// [`COLUMNS_LIMIT`] are left out, since a reader can rebuild them.
     pub fn close_chunk(&mut self, columns: &Columns) -> Result<(), Error> {
         self.compress(Until::Closed)?;
-        match self.chunk.take() {
-            Some(chunk) if columns.bytes.len() <= COLUMNS_LIMIT => self.write_index(chunk, columns),
-            Some(chunk) => self.write_index(chunk, &Columns::default()),
-            None => Ok(()),
+        let Some(chunk) = self.chunk.take() else { return Ok(()) };
+        if columns.bytes.len() > COLUMNS_LIMIT {
+            return self.write_index(chunk, &Columns::default());
         }
+        self.write_index(chunk, columns)
     }
 
     /// Closes the open chunk and writes the footer. Nothing may be written after it.
@@ -197,14 +226,7 @@ impl<W: Write> Writer<W> {
 
     fn compress(&mut self, until: Until) -> Result<(), Error> {
         let Some(chunk) = &mut self.chunk else { return Ok(()) };
-        chunk.records_crc.update(&self.staged);
-        chunk.unchecked |= !self.staged.is_empty();
-        if chunk.unchecked && !matches!(until, Until::Consumed) {
-            let check = self.staged.len();
-            codec::encode_check(&mut self.staged, chunk.records_crc.clone().finalize());
-            chunk.records_crc.update(&self.staged[check..]);
-            chunk.unchecked = false;
-        }
+        chunk.add_staged(&mut self.staged, until);
         let mut input = InBuffer::around(&self.staged);
         let mut done = false;
         while !done {
@@ -223,9 +245,9 @@ impl<W: Write> Writer<W> {
             self.offset += self.compressed.len() as u64;
             self.output.write_all(&self.compressed)?;
         }
-        chunk.length += self.staged.len();
         self.staged.clear();
-        if matches!(until, Until::Flushed) {
+        if until == Until::Flushed {
+            // One huge record must not hold its memory for the rest of the session.
             self.staged.shrink_to(2 * BLOCK_LEN);
         }
         Ok(())

@@ -2,39 +2,58 @@
 
 use mcpcap::{
     Body, Channel, Columns, Damage, Decoder, End, EndCause, Error, Event, Exit, Gap, Input, Locator, Payload,
-    PayloadFlags, Record, RequestHead, ResponseHead, Signal, SseBlock, Start, Stream, Writer,
+    PayloadFlags, Record, Records, RequestHead, ResponseHead, Signal, SseBlock, Start, Stream, Writer,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const STDOUT: Stream = Stream::stdio(Channel::ServerToClient);
+const VERSION_OFFSET: usize = 16;
+const MARKER_OFFSET: usize = 18;
 const HEADER_LEN: usize = 38;
+const FRAMES_PER_CHUNK: u64 = 10;
 
 type Frames = BTreeMap<u64, Vec<u8>>;
 
 struct Sample {
     file: Vec<u8>,
     frames: Frames,
-    /// The file's length and frame count after each flush.
-    flushes: Vec<(usize, usize)>,
+    flushes: Vec<Flush>,
+}
+
+/// How much had been written after a flush.
+struct Flush {
+    file_length: usize,
+    frames: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Ending {
+    Finished,
+    Killed,
 }
 
 /// Flushes after every third line and closes a chunk after every tenth.
-fn sample(lines: impl IntoIterator<Item = Vec<u8>>, finished: bool) -> Sample {
+fn sample(lines: impl IntoIterator<Item = Vec<u8>>, ending: Ending) -> Sample {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    let (mut frames, mut flushes) = (Frames::new(), Vec::new());
+    let mut frames = Frames::new();
+    let mut flushes = Vec::new();
     for (number, line) in (1..).zip(lines) {
-        writer.write(&Record::frame(number, Body::Payload(Payload::new(STDOUT, line.as_slice())))).unwrap();
+        let payload = Payload::new(STDOUT, line.as_slice());
+        writer.write(&Record::frame(number, Body::Payload(payload))).unwrap();
         frames.insert(number, line);
-        if number % 10 == 0 {
+        if number % FRAMES_PER_CHUNK == 0 {
             writer.close_chunk(&Columns { version: 1, bytes: b"opaque".to_vec() }).unwrap();
         } else if number % 3 == 0 {
             writer.flush().unwrap();
-            flushes.push((writer.get_mut().len(), frames.len()));
+            flushes.push(Flush { file_length: writer.get_mut().len(), frames: frames.len() });
         }
     }
-    if finished { writer.finish() } else { writer.flush() }.unwrap();
+    match ending {
+        Ending::Finished => writer.finish().unwrap(),
+        Ending::Killed => writer.flush().unwrap(),
+    }
     Sample { file: writer.into_inner(), frames, flushes }
 }
 
@@ -42,60 +61,91 @@ fn numbered_lines() -> impl Iterator<Item = Vec<u8>> {
     (0..37).map(|id| format!("{{\"jsonrpc\":\"2.0\",\"id\":{},\"result\":{{}}}}\n", id * 7919).into_bytes())
 }
 
-fn decode(file: &[u8], read_size: usize, between_reads: Input) -> Result<(Frames, Vec<Damage>), Error> {
-    let (mut frames, mut damage) = (Frames::new(), Vec::new());
-    let mut decoder = Decoder::new();
-    for (bytes, input) in
-        file.chunks(read_size).map(|bytes| (bytes, between_reads)).chain([(&[][..], Input::Ended)])
-    {
-        decoder.feed(bytes);
+#[derive(Default)]
+struct Decoded {
+    frames: Frames,
+    damage: Vec<Damage>,
+}
+
+impl Decoded {
+    fn take_events(&mut self, decoder: &mut Decoder, input: Input) -> Result<(), Error> {
         while let Some(event) = decoder.next_event(input)? {
-            let records = match event {
-                Event::Chunk(chunk) => chunk.records()?,
-                Event::Records(records) => records,
-                Event::Damage(lost) => {
-                    damage.push(lost);
-                    continue;
-                }
-                _ => continue,
-            };
-            for (number, record) in (records.first_frame..).zip(records.iter()) {
-                let Body::Payload(payload) = record?.1.body else { panic!("only payloads were written") };
-                assert_eq!(
-                    frames.insert(number, payload.bytes.into_owned()),
-                    None,
-                    "frame {number} came twice"
-                );
+            match event {
+                Event::Chunk(chunk) => self.add_frames(&chunk.records()?)?,
+                Event::Records(records) => self.add_frames(&records)?,
+                Event::Damage(damage) => self.damage.push(damage),
+                _ => {}
             }
         }
+        Ok(())
     }
-    Ok((frames, damage))
+
+    fn add_frames(&mut self, records: &Records) -> Result<(), Error> {
+        for (number, item) in (records.first_frame..).zip(records.iter()) {
+            let (_position, record) = item?;
+            let Body::Payload(payload) = record.body else { panic!("only payloads were written") };
+            let earlier = self.frames.insert(number, payload.bytes.into_owned());
+            assert_eq!(earlier, None, "frame {number} came twice");
+        }
+        Ok(())
+    }
+
+    fn reports_loss_of(&self, number: u64) -> bool {
+        self.damage.iter().any(|damage| {
+            let end = damage.frames.map_or(u64::MAX, |count| damage.first_frame + count);
+            (damage.first_frame..end).contains(&number)
+        })
+    }
+}
+
+fn decode(file: &[u8], read_size: usize, between_reads: Input) -> Result<Decoded, Error> {
+    let mut decoded = Decoded::default();
+    let mut decoder = Decoder::new();
+    for bytes in file.chunks(read_size) {
+        decoder.feed(bytes);
+        decoded.take_events(&mut decoder, between_reads)?;
+    }
+    decoded.take_events(&mut decoder, Input::Ended)?;
+    Ok(decoded)
+}
+
+fn repeatable_cases() -> ProptestConfig {
+    ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(repeatable_cases())]
 
     #[test]
     fn any_bytes_in_any_read_sizes_come_back(
         lines in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..300), 0..40),
         read_size in 1..700_usize,
-        finished: bool,
+        ending in prop::sample::select(&[Ending::Finished, Ending::Killed][..]),
         between_reads in prop::sample::select(&[Input::Flowing, Input::Paused][..]),
     ) {
-        let sample = sample(lines, finished);
-        prop_assert_eq!(decode(&sample.file, read_size, between_reads).unwrap(), (sample.frames, vec![]));
+        let sample = sample(lines, ending);
+        let decoded = decode(&sample.file, read_size, between_reads).unwrap();
+        prop_assert_eq!(decoded.frames, sample.frames);
+        prop_assert_eq!(decoded.damage, []);
     }
 }
 
 #[test]
 fn a_cut_at_any_byte_yields_a_prefix_with_all_that_was_flushed() {
-    let sample = sample(numbered_lines(), true);
+    let sample = sample(numbered_lines(), Ending::Finished);
     for length in HEADER_LEN..sample.file.len() {
-        let (frames, damage) = decode(&sample.file[..length], 4096, Input::Flowing).unwrap();
-        assert!(frames.iter().eq(sample.frames.iter().take(frames.len())), "cut at {length}");
-        let flushed = sample.flushes.iter().rfind(|flush| flush.0 <= length);
-        assert!(frames.len() >= flushed.map_or(0, |flush| flush.1), "cut at {length}");
-        if flushed.is_some_and(|flush| flush.0 == length) {
+        let Decoded { frames, damage } = decode(&sample.file[..length], 4096, Input::Flowing).unwrap();
+        let prefix = sample.frames.iter().take(frames.len());
+        assert!(frames.iter().eq(prefix), "cut at {length}");
+
+        let Some(flush) = sample.flushes.iter().rfind(|flush| flush.file_length <= length) else { continue };
+        assert!(frames.len() >= flush.frames, "cut at {length}");
+        if flush.file_length == length {
             assert_eq!(damage, [], "a kill after a flush is not damage");
         }
     }
@@ -103,41 +153,45 @@ fn a_cut_at_any_byte_yields_a_prefix_with_all_that_was_flushed() {
 
 #[test]
 fn a_flipped_bit_never_yields_a_wrong_frame_and_costs_one_chunk_at_most() {
-    for (finished, between_reads) in [(true, Input::Flowing), (false, Input::Flowing), (true, Input::Paused)]
-    {
-        let sample = sample(numbered_lines(), finished);
-        for at in 18..sample.file.len() {
-            let mut file = sample.file.clone();
-            file[at] ^= 1 << (at % 8);
-            let (frames, damage) = decode(&file, 97, between_reads).unwrap();
-            assert!(frames.iter().all(|(number, bytes)| sample.frames[number] == *bytes), "flip at {at}");
-            let missing: Vec<u64> =
-                sample.frames.keys().copied().filter(|n| !frames.contains_key(n)).collect();
-            assert!(
-                missing.iter().all(|n| (n - 1) / 10 == (missing[0] - 1) / 10),
-                "flip at {at} cost {missing:?}"
-            );
-            let reported = |n: &u64| {
-                damage.iter().any(|lost| {
-                    *n >= lost.first_frame && lost.frames.is_none_or(|count| *n < lost.first_frame + count)
-                })
-            };
-            assert!(missing.iter().all(reported), "flip at {at} cost {missing:?}, reported {damage:?}");
+    flip_a_bit_in_each_byte(Ending::Finished, Input::Flowing);
+    flip_a_bit_in_each_byte(Ending::Killed, Input::Flowing);
+    flip_a_bit_in_each_byte(Ending::Finished, Input::Paused);
+}
+
+fn flip_a_bit_in_each_byte(ending: Ending, between_reads: Input) {
+    let sample = sample(numbered_lines(), ending);
+    for at in MARKER_OFFSET..sample.file.len() {
+        let mut file = sample.file.clone();
+        file[at] ^= 1 << (at % 8);
+        let decoded = decode(&file, 97, between_reads).unwrap();
+        for (number, bytes) in &decoded.frames {
+            assert_eq!(*bytes, sample.frames[number], "flip at {at}");
         }
+
+        let mut damaged_chunks = BTreeSet::new();
+        for &number in sample.frames.keys() {
+            if !decoded.frames.contains_key(&number) {
+                assert!(decoded.reports_loss_of(number), "flip at {at} silently cost frame {number}");
+                damaged_chunks.insert((number - 1) / FRAMES_PER_CHUNK);
+            }
+        }
+        assert!(damaged_chunks.len() <= 1, "flip at {at} cost frames of chunks {damaged_chunks:?}");
     }
 }
 
 #[test]
 fn a_capture_inside_a_payload_is_not_mistaken_for_the_outer_one() {
-    let inner = sample(numbered_lines(), true).file;
-    let outer = sample([inner.clone(), inner], true);
-    assert_eq!(decode(&outer.file, 4096, Input::Flowing).unwrap(), (outer.frames, vec![]));
+    let inner = sample(numbered_lines(), Ending::Finished).file;
+    let outer = sample([inner.clone(), inner], Ending::Finished);
+    let decoded = decode(&outer.file, 4096, Input::Flowing).unwrap();
+    assert_eq!(decoded.frames, outer.frames);
+    assert_eq!(decoded.damage, []);
 }
 
 #[test]
 fn what_is_not_a_capture_is_named() {
-    let mut newer = sample(numbered_lines(), true).file;
-    newer[16] = 2;
+    let mut newer = sample(numbered_lines(), Ending::Finished).file;
+    newer[VERSION_OFFSET] = 2;
     assert!(matches!(decode(&newer, 1, Input::Flowing), Err(Error::NewerVersion(2))));
     assert!(matches!(decode(b"", 1, Input::Flowing), Err(Error::Empty)));
     assert!(matches!(decode(b"{}", 1, Input::Flowing), Err(Error::NotACapture)));
@@ -146,25 +200,32 @@ fn what_is_not_a_capture_is_named() {
 
 #[test]
 fn locators_chain_from_the_footer_to_the_first_chunk() {
-    let file = sample(numbered_lines(), true).file;
-    let footer = Locator::find_last(&file[file.len() - 100..], file.len() as u64 - 100).unwrap();
+    let file = sample(numbered_lines(), Ending::Finished).file;
+    let tail_offset = file.len() - 100;
+    let footer = Locator::find_last(&file[tail_offset..], tail_offset as u64).unwrap();
     assert!(footer.is_footer());
     let chain =
         std::iter::successors(Some(footer), |locator| Locator::parse(&file[locator.previous as usize..]));
-    assert_eq!(chain.map(|locator| locator.first_frame).collect::<Vec<_>>(), [38, 31, 21, 11, 1]);
+    let first_frames: Vec<u64> = chain.map(|locator| locator.first_frame).collect();
+    assert_eq!(first_frames, [38, 31, 21, 11, 1]);
 }
 
-#[test]
-fn every_kind_of_record_comes_back() {
+fn one_body_of_every_kind() -> Vec<Body<'static>> {
     let mut start = Start::default();
-    (start.label, start.command, start.wall) = ("tides".into(), vec!["node".into(), "tides.js".into()], 5);
+    start.label = "tides".into();
+    start.command = vec!["node".into(), "tides.js".into()];
+    start.wall = 5;
     let mut cut = Payload::new(STDOUT, &b"{\"result\":"[..]);
-    (cut.flags, cut.original_size, cut.tail) = (PayloadFlags::CUT, Some(1 << 40), b"\"id\":1}\n".into());
+    cut.flags = PayloadFlags::CUT;
+    cut.original_size = Some(1 << 40);
+    cut.tail = b"\"id\":1}\n".into();
     let mut request = RequestHead::default();
-    (request.exchange, request.headers) = (1, vec![("accept".into(), "*/*".into())]);
+    request.exchange = 1;
+    request.headers = vec![("accept".into(), "*/*".into())];
     let mut response = ResponseHead::default();
-    (response.exchange, response.status) = (1, 401);
-    let bodies = [
+    response.exchange = 1;
+    response.status = 401;
+    vec![
         Body::Start(Box::new(start)),
         Body::Payload(cut),
         Body::RequestHead(Box::new(request)),
@@ -178,7 +239,12 @@ fn every_kind_of_record_comes_back() {
         Body::Gap(Gap::new(3, 400, "the disk stalled")),
         Body::Clock(-7),
         Body::Comment("héllo".into()),
-    ];
+    ]
+}
+
+#[test]
+fn every_kind_of_record_comes_back() {
+    let bodies = one_body_of_every_kind();
     let written: Vec<_> = (0..).zip(bodies).map(|(time, body)| Record::frame(time, body)).collect();
     let mut writer = Writer::new(Vec::new()).unwrap();
     for record in &written {
