@@ -39,6 +39,7 @@ mod limits;
 mod msgpack;
 mod read;
 mod record;
+mod unknown;
 mod writer;
 
 pub use chunk::{ChunkDecoder, Records};
@@ -53,4 +54,5 @@ pub use record::{
     Body, Channel, End, EndCause, Exit, Gap, Header, Payload, PayloadFlags, Record, RequestHead,
     ResponseHead, Signal, SseBlock, Start, Stream, Traits, Transport,
 };
+pub use unknown::UnknownFields;
 pub use writer::Writer;

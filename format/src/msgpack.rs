@@ -120,11 +120,22 @@ impl<'a> FieldReader<'a> {
         self.rest.split_off(..length).ok_or(Error::MalformedRecord)
     }
 
-    /// Skips the fields that have not been read, and returns what follows the record.
-    pub fn close(mut self) -> Result<&'a [u8], Error> {
+    pub fn fields_left(&self) -> u32 {
+        self.fields_left
+    }
+
+    /// Consumes all the fields that have not been read, and returns their bytes.
+    pub fn raw_remainder(&mut self) -> Result<&'a [u8], Error> {
+        let start = self.rest;
         while self.begin_field() {
             self.raw_value()?;
         }
+        Ok(&start[..start.len() - self.rest.len()])
+    }
+
+    /// Skips the fields that have not been read, and returns what follows the record.
+    pub fn close(mut self) -> Result<&'a [u8], Error> {
+        self.raw_remainder()?;
         Ok(self.rest)
     }
 }

@@ -1,5 +1,6 @@
 //! The records of a capture. Every type can gain fields, so each has a constructor.
 
+use crate::unknown::UnknownFields;
 use std::borrow::Cow;
 
 /// One thing that happened.
@@ -12,17 +13,19 @@ pub struct Record<'a> {
     pub numbered: bool,
     /// What happened.
     pub body: Body<'a>,
+    /// What a later release wrote and this one cannot interpret.
+    pub unknown_fields: UnknownFields,
 }
 
 impl<'a> Record<'a> {
     /// A record that begins a frame.
     pub fn frame(time: u64, body: Body<'a>) -> Self {
-        Self { time, numbered: true, body }
+        Self { time, numbered: true, body, unknown_fields: UnknownFields::default() }
     }
 
     /// A record that takes no frame number: context, or the continuation of a frame.
     pub fn unnumbered(time: u64, body: Body<'a>) -> Self {
-        Self { time, numbered: false, body }
+        Self { time, numbered: false, body, unknown_fields: UnknownFields::default() }
     }
 
     /// Copies what the record borrows.
@@ -41,7 +44,7 @@ impl<'a> Record<'a> {
             Body::Comment(text) => Body::Comment(text),
             Body::Unknown(kind) => Body::Unknown(kind),
         };
-        Record { time: self.time, numbered: self.numbered, body }
+        Record { time: self.time, numbered: self.numbered, body, unknown_fields: self.unknown_fields }
     }
 }
 
@@ -71,7 +74,7 @@ pub enum Body<'a> {
     Clock(i64),
     /// A note that a person added.
     Comment(String),
-    /// A kind from a later release. Only its number is kept.
+    /// A kind from a later release, by its number. Its fields are in [`Record::unknown_fields`].
     Unknown(u64),
 }
 

@@ -1,6 +1,7 @@
 //! Writes a capture together with its columns.
 
-use super::{Entry, columns};
+use super::columns;
+use super::entry::Entry;
 use mcpcap::{Body, Error, Payload, PayloadFlags, Record};
 use std::io::Write;
 
@@ -18,7 +19,14 @@ impl<W: Write> CaptureWriter<W> {
     }
 
     /// Adds a record. A payload of any length is accepted, and split into fragments if need be.
+    ///
+    /// Unknown fields are dropped. They cannot be redacted, and every redacted copy is written here.
     pub fn write(&mut self, record: &Record<'_>) -> Result<(), Error> {
+        if !record.unknown_fields.is_empty() {
+            let mut known = record.clone();
+            known.unknown_fields.clear();
+            return self.write(&known);
+        }
         match &record.body {
             Body::Payload(payload) if payload.bytes.len() > FRAGMENT_LIMIT => {
                 self.write_fragments(record, payload)
@@ -30,13 +38,15 @@ impl<W: Write> CaptureWriter<W> {
     fn write_fragments(&mut self, record: &Record<'_>, whole: &Payload<'_>) -> Result<(), Error> {
         let last = whole.bytes.len().div_ceil(FRAGMENT_LIMIT) - 1;
         for (index, bytes) in whole.bytes.chunks(FRAGMENT_LIMIT).enumerate() {
-            let mut fragment = Payload::new(whole.stream, bytes);
-            fragment.flags = whole.flags.difference(PayloadFlags::CUT) | PayloadFlags::MORE;
+            let mut payload = Payload::new(whole.stream, bytes);
             if index == last {
-                (fragment.flags, fragment.original_size) = (whole.flags, whole.original_size);
-                fragment.tail = whole.tail.clone();
+                payload.flags = whole.flags;
+                payload.original_size = whole.original_size;
+                payload.tail = whole.tail.clone();
+            } else {
+                payload.flags = whole.flags.difference(PayloadFlags::CUT) | PayloadFlags::MORE;
             }
-            let mut fragment = Record::unnumbered(record.time, Body::Payload(fragment));
+            let mut fragment = Record::unnumbered(record.time, Body::Payload(payload));
             fragment.numbered = record.numbered && index == 0;
             self.write_one(&fragment)?;
         }
@@ -47,7 +57,7 @@ impl<W: Write> CaptureWriter<W> {
         let position = self.writer.write(record)?;
         let entry = Entry::of(record, position, &mut self.columns.symbols);
         self.columns.push(&entry);
-        // The start has a chunk to itself, so it is quick to list and outlives damage to traffic.
+        // The start has a chunk to itself, so it is quick to list and survives damage to the traffic.
         if self.writer.is_full() || matches!(record.body, Body::Start(_)) {
             self.close_chunk()?;
         }

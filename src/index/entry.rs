@@ -95,7 +95,12 @@ impl Entry {
                 event_id: event_id(&sse::Event::parse(&block.bytes), symbols),
             },
             Body::End(end) if !record.numbered => Fact::End { stream: end.stream, cause: end.cause },
-            _ => Fact::Record(Box::new(record.clone().into_owned())),
+            _ => {
+                let mut whole = record.clone().into_owned();
+                // Nothing reads them, and they may be large.
+                whole.unknown_fields.clear();
+                Fact::Record(Box::new(whole))
+            }
         };
         Self { time: record.time, position, numbered: record.numbered, fact }
     }

@@ -16,6 +16,7 @@ mod shim;
 mod state;
 mod support;
 mod terminal;
+mod unknown_fields;
 mod viewer;
 mod web;
 mod wrap;

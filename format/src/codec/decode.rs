@@ -8,6 +8,7 @@ use crate::record::{
     Body, End, EndCause, Exit, Gap, Payload, PayloadFlags, Record, RequestHead, ResponseHead, Signal,
     SseBlock, Start, Stream, Traits, Transport,
 };
+use crate::unknown::{RawFields, UnknownFields};
 
 /// What the container needs to know of a record, read without decoding its body.
 pub(crate) enum Role {
@@ -51,7 +52,14 @@ impl<'a> Record<'a> {
         let time = fields.uint()?;
         let numbered = fields.uint()? != 0;
         let body = read_body(kind, &mut fields)?;
-        Ok((Self { time, numbered, body }, fields.close()?))
+        let mut record = Self { time, numbered, body, unknown_fields: UnknownFields::default() };
+        // A writer makes its own check and chunk records, so nothing of those is kept.
+        let count = fields.fields_left();
+        if count > 0 && !record.is_structural() {
+            let bytes = fields.raw_remainder()?.to_vec();
+            record.unknown_fields = UnknownFields::new(RawFields { kind, count, bytes });
+        }
+        Ok((record, fields.close()?))
     }
 
     /// True for the check and chunk records, which belong to the container.

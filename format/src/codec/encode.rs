@@ -35,9 +35,19 @@ pub(crate) fn encode_chunk_start(out: &mut Vec<u8>, time: u64, marker: &SyncMark
 impl Record<'_> {
     /// Appends the record's MessagePack form to `out`.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let layout = Layout::of(&self.body);
-        let mut fields = open_record(out, layout.kind, self.time, self.numbered, layout.field_count);
-        write_body(&mut fields, &self.body, layout.field_count);
+        let Layout { kind, mut field_count } = Layout::of(&self.body);
+        let Some(unknown) = self.unknown_fields.for_kind(kind) else {
+            let mut fields = open_record(out, kind, self.time, self.numbered, field_count);
+            write_body(&mut fields, &self.body, field_count);
+            return;
+        };
+        // Unknown fields keep their places only if no known field is left out before them.
+        if matches!(self.body, Body::Payload(_)) {
+            field_count = PAYLOAD_FIELDS;
+        }
+        let mut fields = open_record(out, kind, self.time, self.numbered, field_count + unknown.count);
+        write_body(&mut fields, &self.body, field_count);
+        out.extend_from_slice(&unknown.bytes);
     }
 }
 
