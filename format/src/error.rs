@@ -1,8 +1,9 @@
 //! The crate's error type.
 
+use crate::damage::Damage;
 use crate::limits::{RECORD_LIMIT, VERSION};
 
-/// Why a capture could not be read or written. Damage is not an error: see [`Damage`](crate::Damage).
+/// Why a capture, or a part of one, could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -30,4 +31,8 @@ pub enum Error {
     /// The underlying reader or writer failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// [`Frames`](crate::Frames) met damage, and goes on with what follows it. The other readers
+    /// report damage as a value.
+    #[error("{0}")]
+    Damaged(Damage),
 }
