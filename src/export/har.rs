@@ -2,7 +2,7 @@
 
 use super::{Export, write_array};
 use crate::protocol::header;
-use crate::session::{CallId, FrameId, Kind, Outcome, Session, Side};
+use crate::session::{CallId, FrameId, Kind, Outcome, Session, Side, Time};
 use crate::source::Reader;
 use crate::text::units;
 use anyhow::Result;
@@ -19,7 +19,6 @@ struct Half {
     body: String,
 }
 
-/// Its times are in microseconds.
 #[derive(Default)]
 struct Entry {
     frame: u64,
@@ -29,9 +28,9 @@ struct Entry {
     status: u16,
     request: Half,
     response: Half,
-    began: u64,
-    answered: u64,
-    ended: u64,
+    began: Time,
+    answered: Time,
+    ended: Time,
 }
 
 pub fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
@@ -74,7 +73,7 @@ fn of_call(&Export { session, timing, .. }: &Export<'_>, id: CallId, reader: &mu
         .into_iter()
         .chain(call.tool.map(|tool| session.text(tool)));
     let began = session[call.request].time;
-    let ended = began.saturating_add(session.duration(call, timing));
+    let ended = began + session.duration(call, timing);
     Ok(Entry {
         frame: session.number(call.request),
         method: "POST".to_owned(),
@@ -113,11 +112,11 @@ fn of_exchange(session: &Session, frames: &[FrameId], reader: &mut Reader) -> Re
                 entry.url =
                     format!("http://{}{}", header(&head.headers, "host").unwrap_or("localhost"), head.url);
                 (entry.method, entry.request.headers, entry.began, entry.answered) =
-                    (head.method, head.headers, record.time, entry.ended);
+                    (head.method, head.headers, Time::from_micros(record.time), entry.ended);
             }
             Body::ResponseHead(head) => {
                 (entry.status, entry.response.headers, entry.answered) =
-                    (head.status, head.headers, record.time)
+                    (head.status, head.headers, Time::from_micros(record.time))
             }
             _ => {}
         }
@@ -161,11 +160,10 @@ impl Entry {
         (response["status"], response["statusText"]) = (self.status.into(), reason.unwrap_or("").into());
         response["redirectURL"] = header(&self.response.headers, "location").unwrap_or("").into();
         response["content"] = json!({"size": self.response.body.len(), "mimeType": self.response.media(), "text": self.response.body});
-        let (wait, receive) =
-            (self.answered.saturating_sub(self.began), self.ended.saturating_sub(self.answered));
+        let (wait, receive) = (self.answered.since(self.began), self.ended.since(self.answered));
         json!({
             "startedDateTime": units::rfc3339(session.wall_time(self.began)),
-            "time": units::milliseconds(wait.saturating_add(receive)),
+            "time": units::milliseconds(wait + receive),
             "request": request,
             "response": response,
             "cache": {},

@@ -62,7 +62,7 @@ impl Mock {
 impl Take<'_> {
     fn wait_until(&self, frame: FrameId) {
         let session = &self.mock.session;
-        let due = Duration::from_micros(session[frame].time.saturating_sub(session[self.cue].time));
+        let due = session[frame].time.since(session[self.cue].time);
         while self.mock.keeps_time && self.began.elapsed() < due && !self.mock.state().is_over {
             std::thread::sleep(due.saturating_sub(self.began.elapsed()).min(Duration::from_millis(100)));
         }

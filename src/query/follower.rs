@@ -3,9 +3,10 @@
 use super::{Matcher, Query};
 use crate::session::{FrameFlags, FrameId, Outcome, Session, State, Timing};
 use anyhow::Result;
+use std::time::Duration;
 
-/// How long a frame may lack its end before it is given as it is, in microseconds.
-const PATIENCE: u64 = 500_000;
+/// How long a frame may lack its end before it is given as it is.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Follower {
@@ -23,8 +24,7 @@ impl Follower {
         for (id, given) in std::mem::take(&mut self.undecided).into_iter().chain(new) {
             let frame = &session[id];
             if frame.flags.contains(FrameFlags::UNFINISHED) {
-                let has_stalled =
-                    session.state != State::Live || timing.now.saturating_sub(frame.time) > PATIENCE;
+                let has_stalled = session.state != State::Live || timing.now.since(frame.time) > PATIENCE;
                 let give = !given && has_stalled && matcher.matches(id)?;
                 matching.extend(give.then_some(id));
                 self.undecided.push((id, given || give));

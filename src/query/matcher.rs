@@ -173,7 +173,7 @@ impl<'a> Matcher<'a> {
                 session.exchange_of(frame).is_some_and(|exchange| exchange.status == Some(*status))
             }
             Test::Duration(bound) => {
-                call().is_some_and(|call| bound.holds_for(session.duration(call, timing)))
+                call().is_some_and(|call| bound.holds_for(session.duration(call, timing).as_micros() as u64))
             }
             Test::Size(bound) => message.kind != Kind::Event && bound.holds_for(session.size(frame)),
         }

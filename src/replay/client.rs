@@ -119,10 +119,9 @@ impl<'a> Client<'a> {
 
     fn explain(&self, what: &str, silence: &Silence) -> String {
         match silence {
-            Silence::TimedOut => format!(
-                "{what} got no answer within {} (--timeout)",
-                units::duration(self.timeout.as_micros() as u64)
-            ),
+            Silence::TimedOut => {
+                format!("{what} got no answer within {} (--timeout)", units::duration(self.timeout))
+            }
             Silence::Failed(cause) | Silence::Over(cause) => format!("{what} failed: {cause}"),
             Silence::Interrupted => format!("the replay was stopped during {what}"),
         }

@@ -59,7 +59,7 @@ impl Step {
             .params(reader, id)?
             .with_context(|| format!("frame {frame} was cut, so it cannot be sent again"))?;
         let was_dropped = call.outcome == Outcome::Cancelled && !call.flags.contains(CallFlags::TIMED_OUT);
-        let duration = Duration::from_micros(session.duration(call, session.timing(Timing::DEFAULT_SLOW)));
+        let duration = session.duration(call, session.timing(Timing::DEFAULT_SLOW));
         Ok(Self {
             frame: Some(frame),
             method: session.text(call.method).to_owned(),

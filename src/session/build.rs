@@ -2,7 +2,7 @@
 
 use super::pairing::{Arrival, Pairing};
 use super::rounds::Rounds;
-use super::{Frame, FrameFlags, FrameId, Kind, Message, Session, Side, State, member_json};
+use super::{Frame, FrameFlags, FrameId, Kind, Message, Session, Side, State, Time, member_json};
 use crate::index::Entry;
 use crate::index::entry::{Content, Fact, PayloadFact};
 use crate::json::{Json, JsonBuf};
@@ -91,9 +91,10 @@ impl Session {
 
     #[inline]
     fn add_entry(&mut self, entry: &Entry, location: Location) {
-        self.last_time = self.last_time.max(entry.time);
+        let time = Time::from_micros(entry.time);
+        self.last_time = self.last_time.max(time);
         match &entry.fact {
-            Fact::Payload(payload) if entry.numbered => self.begin_frame(entry.time, location, payload),
+            Fact::Payload(payload) if entry.numbered => self.begin_frame(time, location, payload),
             Fact::Payload(payload) => self.continue_frame(location, payload),
             Fact::Request(request) => self.open_exchange(request, location),
             Fact::Response(response) => self.answer_exchange(response, location),
@@ -114,7 +115,7 @@ impl Session {
     }
 
     #[inline]
-    fn begin_frame(&mut self, time: u64, location: Location, payload: &PayloadFact) {
+    fn begin_frame(&mut self, time: Time, location: Location, payload: &PayloadFact) {
         let kind = if payload.stream.channel == Channel::Stderr { Kind::Stderr } else { Kind::Invalid };
         let from = Some(Side::sending(payload.stream.channel));
         let frame = self.push_frame(Frame::new(time, location, from, kind), payload.stream.exchange);
@@ -208,14 +209,21 @@ impl Session {
         member_json(&self.read_message(frame)?, member)
     }
 
+    fn anchor_clock(&mut self, time: u64, wall: i64) {
+        // It holds for every frame that follows, even one that was stamped a moment earlier.
+        let valid_from =
+            self.frames.last().map_or(Time::START, |frame| frame.time + std::time::Duration::from_micros(1));
+        self.clock.set(Time::from_micros(time), wall, valid_from);
+    }
+
     fn add_record(&mut self, record: &Record<'static>, location: Location) {
         let mut encoded = Vec::new();
         record.encode(&mut encoded);
         self.building.kept_bytes += 3 * (size_of::<Record<'_>>() + encoded.len());
         let exchange = if let Body::End(end) = &record.body { end.stream.exchange } else { 0 };
-        let frame = record
-            .numbered
-            .then(|| self.push_frame(Frame::new(record.time, location, None, Kind::Event), exchange));
+        let frame = record.numbered.then(|| {
+            self.push_frame(Frame::new(Time::from_micros(record.time), location, None, Kind::Event), exchange)
+        });
         self.events.extend(frame.map(|frame| (frame, record.body.clone())));
         match &record.body {
             Body::Start(start) => {
@@ -227,14 +235,6 @@ impl Session {
             Body::Exit(exit) => self.exit = frame.map(|frame| (frame, exit.clone())),
             Body::Comment(text) => self.building.comments.push(text.clone()),
             _ => {}
-        }
-    }
-
-    fn anchor_clock(&mut self, time: u64, wall: i64) {
-        let origin = wall.saturating_sub_unsigned(time);
-        if self.clock.last().is_none_or(|anchor| anchor.1 != origin) {
-            // It holds for every frame that follows, even one that was stamped a moment earlier.
-            self.clock.push((self.frames.last().map_or(0, |frame| frame.time.saturating_add(1)), origin));
         }
     }
 }

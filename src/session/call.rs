@@ -2,7 +2,9 @@
 //! round-trip call, or a task with its polls.
 
 use super::frame::table_index;
-use super::{ConversationId, FrameId, Kind, Message, Session, Side};
+use super::{ConversationId, FrameId, Kind, Message, Session, Side, Timing};
+use std::time::Duration;
+
 use crate::protocol::Symbol;
 
 table_index! { CallId }
@@ -93,17 +95,6 @@ pub struct Details {
     pub task: Option<Symbol>,
 }
 
-/// What "slow" and "so far" mean for one look at a session, in microseconds.
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub now: u64,
-    pub slow: u64,
-}
-
-impl Timing {
-    pub const DEFAULT_SLOW: std::time::Duration = std::time::Duration::from_secs(1);
-}
-
 impl Session {
     pub fn details(&self, call: CallId) -> Option<&Details> {
         self.details.get(&call)
@@ -134,8 +125,8 @@ impl Session {
 
     /// How long it took, or has taken so far.
     #[inline]
-    pub fn duration(&self, call: &Call, timing: Timing) -> u64 {
-        call.end.map_or(timing.now, |end| self[end].time).saturating_sub(self[call.request].time)
+    pub fn duration(&self, call: &Call, timing: Timing) -> Duration {
+        call.end.map_or(timing.now, |end| self[end].time).since(self[call.request].time)
     }
 
     pub fn is_slow(&self, call: &Call, timing: Timing) -> bool {

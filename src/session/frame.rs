@@ -1,6 +1,6 @@
 //! One row of a session. There can be millions, so it is small and holds no bytes.
 
-use super::CallId;
+use super::{CallId, Time};
 use crate::protocol::{Id, Symbol};
 use crate::source::Location;
 use mcpcap::Channel;
@@ -133,7 +133,7 @@ impl Message {
 /// Spells out its first [`Message`], which saves the padding that nesting one would cost.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
-    pub time: u64,
+    pub time: Time,
     pub(super) location: Location,
     pub id: Id,
     pub method: Option<Symbol>,
@@ -149,7 +149,7 @@ pub struct Frame {
 
 impl Frame {
     #[inline]
-    pub(super) fn new(time: u64, location: Location, from: Option<Side>, kind: Kind) -> Self {
+    pub(super) fn new(time: Time, location: Location, from: Option<Side>, kind: Kind) -> Self {
         let Message { failed, id, method, call, .. } = Message::bare(kind);
         Self { time, location, id, method, call, size: 0, kind, failed, from, flags: FrameFlags::empty() }
     }

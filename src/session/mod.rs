@@ -16,9 +16,10 @@ pub mod summary;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod time;
 mod window;
 
-pub use call::{Call, CallFlags, CallId, Details, Outcome, Round, Timing};
+pub use call::{Call, CallFlags, CallId, Details, Outcome, Round};
 pub use catalog::{Catalog, ItemKind};
 pub use content::{Reply, texts_for_model};
 pub use conversation::{Conversation, ConversationId, Era, Party};
@@ -26,6 +27,7 @@ pub use frame::{Frame, FrameFlags, FrameId, Kind, Message, Side};
 pub use http::Exchange;
 pub use load::Loader;
 pub use rounds::PER_ROUND;
+pub use time::{Time, Timing};
 
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, Symbols};
@@ -35,6 +37,7 @@ use foldhash::HashMap;
 use mcpcap::{Body, Damage, Exit, Start};
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::time::Duration;
 
 /// Where a session stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,9 +69,8 @@ pub struct Session {
     events: BTreeMap<FrameId, Body<'static>>,
     /// From this index on, frames count from this number.
     numbering: Vec<(usize, u64)>,
-    /// From this time on, the wall clock at time 0 was this.
-    clock: Vec<(u64, i64)>,
-    last_time: u64,
+    clock: time::WallClock,
+    last_time: Time,
     conversations: conversation::Conversations,
     http: http::Exchanges,
     tasks: tasks::Tasks,
@@ -113,8 +115,8 @@ impl Session {
             huge_sizes: HashMap::default(),
             events: BTreeMap::new(),
             numbering: vec![(0, 1)],
-            clock: Vec::new(),
-            last_time: 0,
+            clock: time::WallClock::default(),
+            last_time: Time::START,
             conversations: conversation::Conversations::default(),
             http: http::Exchanges::default(),
             tasks: tasks::Tasks::default(),
@@ -196,24 +198,27 @@ impl Session {
         }
     }
 
-    pub fn wall_time(&self, time: u64) -> DateTime<Utc> {
-        let anchor = self.clock.partition_point(|anchor| anchor.0 <= time).saturating_sub(1);
-        let origin = self.clock.get(anchor).map_or(0, |anchor| anchor.1);
-        DateTime::from_timestamp_micros(origin.saturating_add_unsigned(time)).unwrap_or_default()
-    }
-
     /// The time of the latest record.
-    pub fn last_time(&self) -> u64 {
+    pub fn last_time(&self) -> Time {
         self.last_time
     }
 
+    /// From the start to the latest record.
+    pub fn length(&self) -> Duration {
+        self.last_time.since(Time::START)
+    }
+
+    pub fn wall_time(&self, time: Time) -> DateTime<Utc> {
+        self.clock.at(time)
+    }
+
     /// In a finished capture, time stops at its end.
-    pub fn timing(&self, slow: std::time::Duration) -> Timing {
-        let idle = match self.state {
-            State::Live => (Utc::now() - self.wall_time(self.last_time)).num_microseconds().unwrap_or(0),
-            _ => 0,
-        };
-        Timing { now: self.last_time.saturating_add(idle.max(0) as u64), slow: slow.as_micros() as u64 }
+    pub fn timing(&self, slow: Duration) -> Timing {
+        if self.state != State::Live {
+            return Timing { now: self.last_time, slow };
+        }
+        let idle = Utc::now() - self.wall_time(self.last_time);
+        Timing { now: self.last_time + idle.to_std().unwrap_or_default(), slow }
     }
 
     /// Frames that passed but are not here, as far as they can be counted.

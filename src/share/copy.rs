@@ -18,7 +18,7 @@ pub struct Copy<'a> {
     pub selection: Option<Selection>,
     pub comment: Option<String>,
     /// The time at which the copy ends.
-    pub now: u64,
+    pub now: crate::session::Time,
     pub level: i32,
 }
 
@@ -44,7 +44,7 @@ impl Copy<'_> {
         })?;
         // Calls that are pending have waited until here.
         let wall = self.session.wall_time(self.now).timestamp_micros();
-        writer.write(&Record::unnumbered(self.now, Body::Clock(wall)))?;
+        writer.write(&Record::unnumbered(self.now.as_micros(), Body::Clock(wall)))?;
         // That a recorder was killed is evidence too.
         if self.session.state == State::Closed { writer.finish() } else { writer.close_chunk() }?;
         Ok(redactor.removals)

@@ -29,7 +29,7 @@ impl Report {
         original: &Session,
         removals: Removals,
         remains: Remains,
-        slow: u64,
+        slow: std::time::Duration,
     ) -> Result<Self> {
         let frames = match copy.start.traits.contains(Traits::FILTERED) {
             true => format!(

@@ -1,14 +1,16 @@
 //! Numbers as people read them.
 
 use chrono::{DateTime, Local, SecondsFormat, Utc};
+use std::time::Duration;
 
 fn three_digits(value: f64, unit: &str) -> String {
     let decimals = usize::from(value < 99.95);
     format!("{value:.decimals$}{unit}")
 }
 
-pub fn duration(micros: u64) -> String {
-    let seconds = micros / 1_000_000;
+pub fn duration(duration: Duration) -> String {
+    let micros = duration.as_micros();
+    let seconds = duration.as_secs();
     match micros {
         ..1_000 => format!("{micros}µs"),
         1_000..999_500 => three_digits(micros as f64 / 1e3, "ms"),
@@ -19,8 +21,8 @@ pub fn duration(micros: u64) -> String {
     }
 }
 
-pub fn milliseconds(micros: u64) -> f64 {
-    micros as f64 / 1e3
+pub fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1e3
 }
 
 pub fn size(bytes: u64) -> String {
@@ -68,7 +70,9 @@ mod tests {
 
     #[test]
     fn rounding_moves_to_the_next_unit() {
-        let durations = [999, 1_000, 99_960, 999_600, 61_000_000, 90_000_000_000].map(duration);
+        let durations = [999, 1_000, 99_960, 999_600, 61_000_000, 90_000_000_000]
+            .map(Duration::from_micros)
+            .map(duration);
         assert_eq!(durations, ["999µs", "1.0ms", "100ms", "1.0s", "1m01s", "1d01h"]);
         assert_eq!([999, 1_500, 999_600].map(size), ["999B", "1.5kB", "1.0MB"]);
         assert_eq!(count(1_002_003, "frame"), "1,002,003 frames");

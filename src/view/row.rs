@@ -4,6 +4,7 @@ use super::{Line, Tone, ending};
 use crate::protocol::Symbol;
 use crate::session::{Call, CallFlags, FrameFlags, FrameId, Kind, Message, Outcome, Session, Side, Timing};
 use crate::text::{self, units};
+use std::time::Duration;
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -90,7 +91,7 @@ impl<'a> Row<'a> {
         self.message().id.json(&self.session.symbols).unwrap_or_default().into_owned()
     }
 
-    pub fn duration(self) -> Option<u64> {
+    pub fn duration(self) -> Option<Duration> {
         Some(self.session.duration(self.call()?, self.timing))
     }
 

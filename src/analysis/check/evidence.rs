@@ -193,7 +193,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn between(&self, earlier: FrameId, later: FrameId) -> String {
-        units::duration(self.session[later].time.saturating_sub(self.session[earlier].time))
+        units::duration(self.session[later].time.since(self.session[earlier].time))
     }
 
     pub fn each_message(&self, mut look: impl FnMut(&Seen<'_>)) -> Result<()> {

@@ -11,6 +11,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
+use std::time::Duration;
 
 /// The most changes of one kind that are spelled out. The rest are counted.
 const DETAILED_LIMIT: usize = 1000;
@@ -39,8 +40,8 @@ impl Fate {
     }
 }
 
-fn duration(session: &Session, call: CallId) -> u64 {
-    session.duration(&session[call], session.timing(std::time::Duration::ZERO))
+fn duration(session: &Session, call: CallId) -> Duration {
+    session.duration(&session[call], session.timing(Duration::ZERO))
 }
 
 /// Keeps one change for all the calls that changed alike.
@@ -172,19 +173,19 @@ fn compare_pair(
 }
 
 /// Whether it became slower, if it shifted at all.
-fn shift(times: Sides<u64>, options: &Options) -> Option<bool> {
+fn shift(times: Sides<Duration>, options: &Options) -> Option<bool> {
     let (short, long) = (times.before.min(times.after), times.before.max(times.after));
-    let is_past = u128::from(long - short) > options.duration_threshold.as_micros()
-        && long as f64 > short as f64 * options.duration_ratio;
+    let is_past = long - short > options.duration_threshold
+        && long.as_micros() as f64 > short.as_micros() as f64 * options.duration_ratio;
     is_past.then_some(times.after > times.before)
 }
 
-fn times_detail(path: &str, times: Sides<u64>) -> Detail {
+fn times_detail(path: &str, times: Sides<Duration>) -> Detail {
     Detail::new(path, units::milliseconds(times.before), units::milliseconds(times.after))
 }
 
 /// How many calls shifted, and the times and calls of the largest shift.
-type Shifts = (usize, Sides<u64>, Sides<CallId>);
+type Shifts = (usize, Sides<Duration>, Sides<CallId>);
 
 /// For each tool and direction, the largest shift.
 fn latency(sessions: Sides<&Session>, pairs: &[Sides<Digest>], options: &Options) -> Vec<Change> {

@@ -16,6 +16,7 @@ use crate::text::units;
 use crate::view::row;
 use anyhow::Result;
 use serde::Serialize;
+use std::time::Duration;
 use tally::{Tallies, Top};
 
 /// The upper ends of the histogram's buckets, in microseconds. A last one holds the rest.
@@ -98,10 +99,11 @@ impl Stats {
             let duration = session.duration(call, timing);
             counts.add(call.outcome, session.is_hung(call, timing));
             tallies.add(call, duration);
-            slowest.offer(duration, id);
+            slowest.offer(duration.as_micros() as u64, id);
             if call.outcome.is_answered() {
                 largest.offer(call.result_bytes.into(), id);
-                buckets[BUCKET_ENDS.iter().filter(|&&end| end <= duration).count()] += 1;
+                buckets
+                    [BUCKET_ENDS.iter().filter(|&&end| u128::from(end) <= duration.as_micros()).count()] += 1;
             }
         }
         let (tools, methods) = tallies.finish(session);
@@ -114,7 +116,7 @@ impl Stats {
             call: id,
         };
         let bucket = |(index, calls)| Bucket {
-            below_ms: BUCKET_ENDS.get(index).copied().map(units::milliseconds),
+            below_ms: BUCKET_ENDS.get(index).copied().map(Duration::from_micros).map(units::milliseconds),
             calls,
         };
         Self {

@@ -31,7 +31,7 @@ impl Overview {
             label: session.start.label.clone(),
             transport: Self::transport(&session.start),
             started: units::rfc3339(units::wall(session.start.wall)),
-            duration_ms: units::milliseconds(session.last_time()),
+            duration_ms: units::milliseconds(session.length()),
             clients: distinct(
                 &mut conversations.iter().filter_map(|conversation| conversation.client.title()),
             ),
@@ -68,7 +68,7 @@ impl Overview {
         let when = format!(
             "{}, {} long",
             units::date_and_time(units::wall(start.wall)),
-            units::duration(session.last_time())
+            units::duration(session.length())
         );
         page.field(
             "session",

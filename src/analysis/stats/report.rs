@@ -12,7 +12,7 @@ const CHECK_LIMIT: u64 = 8 << 20;
 const BAR_WIDTH: usize = 40;
 
 pub fn time(milliseconds: f64) -> String {
-    units::duration((milliseconds * 1e3).round() as u64)
+    units::duration(std::time::Duration::from_micros((milliseconds * 1e3).round() as u64))
 }
 
 pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> Page {

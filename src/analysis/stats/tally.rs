@@ -6,6 +6,7 @@ use crate::text::units;
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
@@ -52,7 +53,7 @@ struct Tally {
     errors: usize,
     request_bytes: u64,
     result_bytes: u64,
-    durations: Vec<u64>,
+    durations: Vec<Duration>,
 }
 
 impl Tally {
@@ -97,7 +98,7 @@ pub struct Tallies(IndexMap<(Symbol, Option<Symbol>), Tally, foldhash::fast::Ran
 
 impl Tallies {
     #[inline]
-    pub fn add(&mut self, call: &Call, duration: u64) {
+    pub fn add(&mut self, call: &Call, duration: Duration) {
         let tally = self.0.entry((call.method, call.tool)).or_default();
         tally.calls += 1;
         tally.errors += usize::from(call.outcome == Outcome::Err);
@@ -147,7 +148,7 @@ impl Top {
 mod tests {
     #[test]
     fn percentiles_are_nearest_rank() {
-        let durations = (1..=20).rev().map(|millis| millis * 1000).collect();
+        let durations = (1..=20).rev().map(std::time::Duration::from_millis).collect();
         let group = super::Tally { durations, ..Default::default() }.group("");
         assert_eq!(
             [group.p50_ms, group.p95_ms, group.p99_ms, group.max_ms],

@@ -100,8 +100,8 @@ fn call_row(&Export { session, timing, .. }: &Export<'_>, id: CallId) -> CallRow
         n: session.number(call.request),
         tone: class_of(&status),
         cells,
-        start: session[call.request].time,
-        length,
+        start: session[call.request].time.as_micros(),
+        length: length.as_micros() as u64,
     }
 }
 

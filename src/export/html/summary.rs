@@ -76,7 +76,7 @@ fn overview(export: &Export<'_>, stats: &Stats) -> Markup {
             format!(
                 "{}, {} long",
                 units::wall(session.start.wall).with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M:%S %:z"),
-                units::duration(session.last_time())
+                units::duration(session.length())
             )
             .into(),
         ),

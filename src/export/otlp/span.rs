@@ -164,7 +164,7 @@ impl Spans {
                 .map_or_else(|| method.to_owned(), |target| format!("{method} {target}")),
             kind: KIND_CLIENT,
             start_time_unix_nano: (began * 1000).min(u64::MAX.into()).to_string(),
-            end_time_unix_nano: ((began + u128::from(session.duration(call, timing))) * 1000)
+            end_time_unix_nano: ((began + session.duration(call, timing).as_micros()) * 1000)
                 .min(u64::MAX.into())
                 .to_string(),
             attributes: attributes([

@@ -41,7 +41,7 @@ impl FrameSheet {
         let size = loaded.session.size(frame);
         if size <= INSTANT_LIMIT {
             context.tick_if_pending(loaded, row.call());
-            let version = loaded.version.wrapping_add(row.duration().unwrap_or(0));
+            let version = loaded.version.wrapping_add(row.duration().unwrap_or_default().as_micros() as u64);
             self.derived
                 .update_now(ask, version, || lay_out(row, &mut loaded.reader.borrow_mut(), form, findings));
         } else {

@@ -125,7 +125,7 @@ impl Context<'_> {
             return loaded.version;
         }
         self.scheduler.draw_again_in(std::time::Duration::from_millis(500));
-        loaded.version + ((loaded.session.timing(self.options.slow).now / 1_000_000) << 32)
+        loaded.version + ((loaded.session.timing(self.options.slow).now.as_micros() / 1_000_000) << 32)
     }
 
     /// `None` until they have been worked out once, which waits for the session to load.

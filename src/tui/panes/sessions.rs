@@ -52,7 +52,7 @@ pub struct Sessions {
 
 fn last_active(tracked: &Tracked) -> i64 {
     let session =
-        tracked.loaded.as_ref().map(|loaded| &loaded.session).filter(|session| session.last_time() > 0);
+        tracked.loaded.as_ref().map(|loaded| &loaded.session).filter(|session| !session.length().is_zero());
     session.map_or(tracked.start.wall, |session| session.wall_time(session.last_time()).timestamp_micros())
 }
 

@@ -3,7 +3,7 @@
 use super::inspector::Inspector;
 use super::rows::Place;
 use super::{Context, Effect, Filter, Focus, Pane};
-use crate::session::{CallId, FrameId, Outcome, Session, Side, Timing};
+use crate::session::{CallId, FrameId, Outcome, Session, Side, Time, Timing};
 use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::{Cursor, Motion};
@@ -54,17 +54,17 @@ impl Waterfall {
     }
 }
 
-fn span(session: &Session, call: CallId, timing: Timing) -> Range<u64> {
+fn span(session: &Session, call: CallId, timing: Timing) -> Range<Time> {
     let start = session[session[call].request].time;
-    start..start.saturating_add(session.duration(&session[call], timing))
+    start..start + session.duration(&session[call], timing)
 }
 
 /// Solid while a request is out, and shaded between the rounds of one call.
-fn bar(session: &Session, id: CallId, timing: Timing, axis: &Range<u64>, width: usize) -> Line {
+fn bar(session: &Session, id: CallId, timing: Timing, axis: &Range<Time>, width: usize) -> Line {
     let (call, whole) = (&session[id], span(session, id, timing));
-    let column = |time: u64| {
-        let share =
-            (time.clamp(whole.start, whole.end) - axis.start) as f64 / (axis.end - axis.start).max(1) as f64;
+    let column = |time: Time| {
+        let share = time.clamp(whole.start, whole.end).since(axis.start).as_micros() as f64
+            / axis.end.since(axis.start).as_micros().max(1) as f64;
         ((share * width as f64) as usize).min(width - 1)
     };
     let mut cells = vec![' '; width];
@@ -152,7 +152,11 @@ impl Pane for Waterfall {
             0,
             &header.clone().and(Tone::Dim, format!("├ {}", units::time_of_day(session.wall_time(start)))),
         );
-        canvas.right_aligned(area, 0, &Line::of(Tone::Dim, format!("+{} ┤", units::duration(end - start))));
+        canvas.right_aligned(
+            area,
+            0,
+            &Line::of(Tone::Dim, format!("+{} ┤", units::duration(end.since(start)))),
+        );
         for (y, &id) in visible.iter().enumerate() {
             let call = &session[id];
             let name = Line::of(Tone::Dim, if call.from == Side::Server { "← " } else { "" })

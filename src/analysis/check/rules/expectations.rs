@@ -7,10 +7,8 @@ pub const RULES: &[Rule] = &[
         about: "A call took longer than `--max-duration`.",
         fix: "Make the call faster, or raise the limit.",
         check: Check::Session(|evidence, sink| {
-            let (session, limit) = (
-                evidence.session,
-                evidence.expectations.max_duration.map_or(u64::MAX, |limit| limit.as_micros() as u64),
-            );
+            let (session, limit) =
+                (evidence.session, evidence.expectations.max_duration.unwrap_or(std::time::Duration::MAX));
             // The opening request also waits for the server to start.
             for (_, call) in
                 session.calls().filter(|(_, call)| call.is_counted() && !call.method.is_opening())

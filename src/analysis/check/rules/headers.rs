@@ -227,8 +227,8 @@ pub const RULES: &[Rule] = &[
             let is_stream = exchange.method == Some(Symbol::GET)
                 && heads.received("content-type")?.starts_with(crate::transport::EVENT_STREAM)
                 && exchange.status == Some(200);
-            let has_waited = heads.evidence.timing.now.saturating_sub(session[heads.frames[0]].time)
-                > heads.evidence.timing.slow;
+            let has_waited =
+                heads.evidence.timing.now.since(session[heads.frames[0]].time) > heads.evidence.timing.slow;
             (is_stream
                 && has_waited
                 && !exchange.in_session

@@ -1,11 +1,12 @@
 use super::prelude::*;
 use crate::session::{Call, CallId};
+use std::time::Duration;
 
 /// How far after a request its circumstances are looked for.
 const HORIZON: usize = 100_000;
 
-/// How soon after the end of its input a server that exits has emptied its buffers, in microseconds.
-const EXIT_FLUSH: u64 = 100_000;
+/// How soon after the end of its input a server that exits has emptied its buffers.
+const EXIT_FLUSH: Duration = Duration::from_millis(100);
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -128,11 +129,9 @@ fn unflushed(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     for (id, call) in
         session.calls().filter(|(_, call)| call.from == Side::Client && last_output < Some(call.request))
     {
-        let has_waited = closed_at.saturating_sub(session[call.request].time) > evidence.timing.slow;
+        let has_waited = closed_at.since(session[call.request].time) > evidence.timing.slow;
         let came_at_once = |&answer: &FrameId| {
-            answer > closing
-                && !session[answer].failed
-                && session[answer].time.saturating_sub(closed_at) < EXIT_FLUSH
+            answer > closing && !session[answer].failed && session[answer].time.since(closed_at) < EXIT_FLUSH
         };
         if let Some(answer) =
             session.answer(id).filter(came_at_once).filter(|_| has_waited && call.is_counted())
