@@ -40,15 +40,11 @@ fn fingerprint(request: Json<'_>) -> u64 {
 
 impl Answers {
     pub fn of(session: &Session, calls: impl IntoIterator<Item = CallId>) -> Result<Self> {
-        let (mut answers, mut reader) = (Self::default(), session.reader());
+        let (mut answers, mut payloads) = (Self::default(), session.payloads());
         for call in calls {
             for round in session.rounds(call) {
-                let method = session
-                    .messages(round.request)
-                    .find(|message| message.call == Some(call))
-                    .and_then(|message| message.method);
-                let params = session
-                    .with_message(&mut reader, round.request, call, |request| Some(fingerprint(request)))?;
+                let method = session.message(round.request).method;
+                let params = payloads.with_json(round.request, |request| Some(fingerprint(request)))?;
                 if let Some((method, params)) = method.zip(params) {
                     answers.by_params.entry((method, params)).or_default().all.push(Asked { call, round });
                     answers.by_method.entry(method).or_default().all.push(Asked { call, round });

@@ -3,8 +3,8 @@ use super::output::{self, Output};
 use super::{Status, flags};
 use crate::analysis::check;
 use crate::query::{Follower, Query};
-use crate::session::{FrameId, Loader, Session, State, summary};
-use crate::source::{CaptureFile, Reader, records};
+use crate::session::{FrameId, Loader, Payloads, Session, State, summary};
+use crate::source::{CaptureFile, records};
 use crate::text::units;
 use crate::view::detail::{self, Content};
 use crate::view::row::Row;
@@ -47,7 +47,7 @@ enum RawStream {
 pub fn run(args: &Args) -> Result<Status> {
     let query = args.filter.query()?;
     let opened = args.capture.open()?;
-    let mut printer = Printer { args, out: Output::new(), reader: Reader::new(opened.file.clone()) };
+    let mut printer = Printer { args, out: Output::new() };
     if let Some(stream) = args.raw {
         printer.raw(&opened.file, stream).with_context(|| opened.name())?;
     } else if let Some(number) = args.frame {
@@ -71,7 +71,6 @@ pub fn run(args: &Args) -> Result<Status> {
 struct Printer<'a> {
     args: &'a Args,
     out: Output,
-    reader: Reader,
 }
 
 impl Printer<'_> {
@@ -79,15 +78,15 @@ impl Printer<'_> {
         let timing = self.args.slow.timing(session);
         let name_width = self.out.columns.map_or(36, |columns| (columns / 5).clamp(16, 36));
         let (as_json, columns, colour) = (self.args.json, self.out.columns, self.out.colour);
-        let render = |frame, reader: &mut Reader, out: &mut Vec<u8>| {
+        let render = |frame, payloads: &mut Payloads<'_>, out: &mut Vec<u8>| {
             let row = Row { session, frame, timing };
             if as_json {
-                return frame_json::write(row, reader, out).map(|()| out.push(b'\n'));
+                return frame_json::write(row, payloads, out).map(|()| out.push(b'\n'));
             }
-            let line = row.columns(name_width).and(Tone::Plain, summary::of_frame(session, reader, frame)?);
+            let line = row.columns(name_width).and(Tone::Plain, summary::of_frame(payloads, frame)?);
             Ok(line.trim_end().cut(columns.unwrap_or(usize::MAX)).write_to(out, colour)?)
         };
-        session.render(&frames, &mut self.reader, render, |rows, _| Ok(self.out.escaped_lines(rows)?))?;
+        session.render(&frames, render, |rows, _| Ok(self.out.escaped_lines(rows)?))?;
         Ok(self.out.flush()?)
     }
 
@@ -122,12 +121,12 @@ impl Printer<'_> {
         let mut page = Page::new(self.out.columns.unwrap_or(usize::MAX));
         detail::head(
             Row { session, frame, timing: self.args.slow.timing(session) },
-            &mut self.reader,
+            &mut session.payloads(),
             &mut page,
         )?;
         page.gap();
         self.out.page(&page)?;
-        let content = Content::in_full(session, &mut self.reader, frame)?;
+        let content = Content::in_full(&mut session.payloads(), frame)?;
         content.lines().try_for_each(|line| self.out.line(&line))?;
         Ok(self.out.flush()?)
     }

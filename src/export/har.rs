@@ -2,11 +2,11 @@
 
 use super::{Export, write_array};
 use crate::protocol::header;
+use crate::session::Payloads;
 use crate::session::{CallId, FrameId, Kind, Outcome, Session, Side, Time};
-use crate::source::Reader;
 use crate::text::units;
 use anyhow::Result;
-use mcpcap::{Body, Header, MESSAGE_LIMIT, Transport};
+use mcpcap::{Header, MESSAGE_LIMIT, Transport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::io::Write;
@@ -34,7 +34,7 @@ struct Entry {
 }
 
 pub fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
-    let (session, mut reader) = (export.session, export.session.reader());
+    let (session, mut payloads) = (export.session, export.session.payloads());
     let encode = |entry: Entry, out: &mut Vec<u8>| Ok(serde_json::to_writer(out, &entry.json(session))?);
     write!(
         output,
@@ -47,20 +47,24 @@ pub fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
         let selected =
             exchanges.filter(|frames| frames.iter().any(|frame| export.frames.binary_search(frame).is_ok()));
         write_array(output, b",\n", selected, |frames, out| {
-            encode(of_exchange(session, frames, &mut reader)?, out)
+            encode(of_exchange(session, frames, &mut payloads)?, out)
         })?;
     } else {
         write_array(output, b",\n", &export.calls, |&call, out| {
-            encode(of_call(export, call, &mut reader)?, out)
+            encode(of_call(export, call, &mut payloads)?, out)
         })?;
     }
     Ok(output.write_all(b"}}\n")?)
 }
 
-fn of_call(&Export { session, timing, .. }: &Export<'_>, id: CallId, reader: &mut Reader) -> Result<Entry> {
+fn of_call(
+    &Export { session, timing, .. }: &Export<'_>,
+    id: CallId,
+    payloads: &mut Payloads<'_>,
+) -> Result<Entry> {
     let call = &session[id];
-    let mut half = |frame: Option<FrameId>| {
-        let message = frame.map(|frame| session.json_of(reader, frame, id)).transpose()?.flatten();
+    let mut half = |at: Option<crate::session::MessageRef>| {
+        let message = at.map(|at| payloads.json(at)).transpose()?.flatten();
         let headers = Vec::from_iter(
             message.is_some().then(|| ("content-type".to_owned(), crate::transport::JSON.to_owned())),
         );
@@ -87,7 +91,7 @@ fn of_call(&Export { session, timing, .. }: &Export<'_>, id: CallId, reader: &mu
             Outcome::Err => 500,
             Outcome::Pending | Outcome::Cancelled => 0,
         },
-        request: half(Some(call.request))?,
+        request: half(Some(call.request_ref()))?,
         response: half(session.answer(id))?,
         began,
         answered: ended,
@@ -95,37 +99,31 @@ fn of_call(&Export { session, timing, .. }: &Export<'_>, id: CallId, reader: &mu
     })
 }
 
-fn of_exchange(session: &Session, frames: &[FrameId], reader: &mut Reader) -> Result<Entry> {
+fn of_exchange(session: &Session, frames: &[FrameId], payloads: &mut Payloads<'_>) -> Result<Entry> {
     let mut entry = Entry {
         frame: session.number(frames[0]),
         ended: session[frames[frames.len() - 1]].time,
         ..Entry::default()
     };
-    let heads = session
-        .exchange_of(frames[0])
-        .into_iter()
-        .flat_map(|exchange| [Some(exchange.request_head), exchange.response_head]);
-    for location in heads.flatten() {
-        let record = reader.record(location)?;
-        match record.body {
-            Body::RequestHead(head) => {
-                entry.url =
-                    format!("http://{}{}", header(&head.headers, "host").unwrap_or("localhost"), head.url);
-                (entry.method, entry.request.headers, entry.began, entry.answered) =
-                    (head.method, head.headers, Time::from_micros(record.time), entry.ended);
-            }
-            Body::ResponseHead(head) => {
-                (entry.status, entry.response.headers, entry.answered) =
-                    (head.status, head.headers, Time::from_micros(record.time))
-            }
-            _ => {}
+    if let Some(exchange) = session.exchange_of(frames[0]) {
+        let request = payloads.request_head(exchange)?;
+        let host = header(&request.head.headers, "host").unwrap_or("localhost");
+        entry.url = format!("http://{host}{}", request.head.url);
+        entry.method = request.head.method;
+        entry.request.headers = request.head.headers;
+        entry.began = request.time;
+        entry.answered = entry.ended;
+        if let Some(response) = payloads.response_head(exchange)? {
+            entry.status = response.head.status;
+            entry.response.headers = response.head.headers;
+            entry.answered = response.time;
         }
     }
     for &frame in frames.iter().filter(|&&frame| session[frame].kind != Kind::Event) {
         let half =
             if session[frame].from == Some(Side::Client) { &mut entry.request } else { &mut entry.response };
         if half.body.len() < MESSAGE_LIMIT {
-            half.body += &String::from_utf8_lossy(&reader.payload(session.locations(frame))?.bytes);
+            half.body += &String::from_utf8_lossy(&payloads.payload(frame)?.bytes);
         }
     }
     Ok(entry)

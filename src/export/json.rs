@@ -4,8 +4,8 @@ use super::{Export, write_array};
 use crate::analysis::stats::Overview;
 use crate::json::Json;
 use crate::progress::Progress;
+use crate::session::Payloads;
 use crate::session::{CallId, Outcome, summary};
-use crate::source::Reader;
 use crate::text::units;
 use crate::view::frame_json;
 use crate::view::row::Row;
@@ -35,15 +35,15 @@ struct CallJson<'a> {
 
 pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) -> Result<()> {
     let &Export { session, timing, .. } = export;
-    let mut reader = session.reader();
+    let mut payloads = session.payloads();
     write!(output, "{{\"session\":{},\n\"calls\":", serde_json::to_string(&Overview::of(session))?)?;
-    write_array(output, b",\n", &export.calls, |&call, out| write_call(export, call, &mut reader, out))?;
+    write_array(output, b",\n", &export.calls, |&call, out| write_call(export, call, &mut payloads, out))?;
     output.write_all(b",\n\"frames\":[")?;
-    let render = |frame, reader: &mut Reader, out: &mut Vec<u8>| {
+    let render = |frame, payloads: &mut Payloads<'_>, out: &mut Vec<u8>| {
         out.extend_from_slice(if Some(&frame) == export.frames.first() { b"" } else { b",\n" });
-        frame_json::write(Row { session, frame, timing }, reader, out)
+        frame_json::write(Row { session, frame, timing }, payloads, out)
     };
-    session.render(&export.frames, &mut reader, render, |frames, count| {
+    session.render(&export.frames, render, |frames, count| {
         Ok(output.write_all(frames).map(|()| progress.advance(count))?)
     })?;
     Ok(output.write_all(b"]}\n")?)
@@ -52,11 +52,11 @@ pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) 
 fn write_call(
     &Export { session, timing, .. }: &Export<'_>,
     id: CallId,
-    reader: &mut Reader,
+    payloads: &mut Payloads<'_>,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let call = &session[id];
-    let request_id = session.request_id(id).json(&session.symbols);
+    let request_id = session.request_id(call).json(&session.symbols);
     let object = CallJson {
         n: session.number(call.request),
         ts: units::rfc3339(session.wall_time(session[call.request].time)),
@@ -70,8 +70,8 @@ fn write_call(
         duration_ms: units::milliseconds(session.duration(call, timing)),
         request_bytes: call.request_bytes,
         result_bytes: call.result_bytes,
-        answer: session.answer(id).map(|frame| session.number(frame)),
-        error: summary::of_failure(session, reader, id)?,
+        answer: session.answer_frame(id).map(|frame| session.number(frame)),
+        error: summary::of_failure(payloads, id)?,
     };
     Ok(serde_json::to_writer(out, &object)?)
 }

@@ -14,13 +14,13 @@ pub fn write(
     output: &mut impl Write,
     progress: &Progress,
 ) -> Result<()> {
-    let (mut page, mut reader) = (Page::new(usize::MAX), session.reader());
+    let (mut page, mut payloads) = (Page::new(usize::MAX), session.payloads());
     Overview::of(session).describe(session, &mut page);
     page.lines.drain(..).try_for_each(|line| writeln!(output, "{line}"))?;
     for (index, &frame) in frames.iter().enumerate() {
         progress.turn(index);
-        detail::head(Row { session, frame, timing }, &mut reader, &mut page)?;
-        let content = Content::in_full(session, &mut reader, frame)?;
+        detail::head(Row { session, frame, timing }, &mut payloads, &mut page)?;
+        let content = Content::in_full(&mut payloads, frame)?;
         writeln!(output)?;
         page.lines.drain(..).chain(content.lines()).try_for_each(|line| writeln!(output, "{line}"))?;
     }

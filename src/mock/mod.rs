@@ -49,8 +49,6 @@ pub struct Mock {
     script: Script,
     keeps_time: bool,
     state: Mutex<State>,
-    /// One for all threads, so that a chunk is not decompressed anew for each request.
-    reader: Mutex<crate::source::Reader>,
 }
 
 enum Reception {
@@ -77,7 +75,7 @@ impl Mock {
         let state = State { answers: Answers::of(&session, calls.iter().copied())?, ..State::default() };
         Ok(Self {
             script: Script::of(&session, &calls),
-            reader: session.reader().into(),
+
             session,
             conversation,
             keeps_time,
@@ -135,14 +133,11 @@ impl Mock {
     }
 
     fn recorded(&self, frame: crate::session::FrameId, member: usize) -> Option<JsonBuf> {
-        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        message::all_in(&reader.message(self.session.locations(frame)).ok()?).into_iter().nth(member)
+        message::all_in(&self.session.payloads().bytes(frame).ok()?).into_iter().nth(member)
     }
 
-    fn recorded_for(&self, frame: crate::session::FrameId, call: CallId) -> Option<JsonBuf> {
-        self.session
-            .json_of(&mut self.reader.lock().unwrap_or_else(PoisonError::into_inner), frame, call)
-            .ok()?
+    fn recorded_at(&self, message: crate::session::MessageRef) -> Option<JsonBuf> {
+        self.session.payloads().json(message).ok()?
     }
 
     /// Until stdin ends.

@@ -40,7 +40,7 @@ impl Mock {
             Performance::Recorded(cue, live) => {
                 let take = |cue| Take { mock: self, live: live.json(), cue, began: Instant::now() };
                 match cue {
-                    Cue::Request(asked) => take(asked.round.request).answer(asked, outlet),
+                    Cue::Request(asked) => take(asked.round.request.frame).answer(asked, outlet),
                     Cue::Notification(frame) => {
                         self.script.after(frame).iter().for_each(|said| take(frame).say(said, None))
                     }
@@ -74,24 +74,24 @@ impl Take<'_> {
         let hold = |subscription| {
             mock.state().held.push(Held { id: id.to_buf(), outlet: Arc::clone(&outlet), subscription })
         };
-        let said = mock.script.after(round.request);
+        let said = mock.script.after(round.request.frame);
         if recorded.method == Symbol::LISTEN && recorded.outcome != Outcome::Err {
             hold(Some(call));
             return said.iter().for_each(|said| self.say(said, Some(&outlet)));
         }
-        let (during, afterwards) =
-            said.split_at(said.partition_point(|said| round.response.is_none_or(|end| said.frame < end)));
+        let (during, afterwards) = said
+            .split_at(said.partition_point(|said| round.response.is_none_or(|end| said.frame < end.frame)));
         during.iter().for_each(|said| self.say(said, Some(&outlet)));
         let response = round
             .response
-            .and_then(|frame| mock.recorded_for(frame, call))
+            .and_then(|response| mock.recorded_at(response))
             .filter(|response| response.json().get("method").is_none());
         let was_dropped =
             recorded.outcome == Outcome::Cancelled && !recorded.flags.contains(CallFlags::TIMED_OUT);
         if response.is_none() && (was_dropped || mock.keeps_time && recorded.outcome != Outcome::Err) {
             return hold(None);
         }
-        round.response.into_iter().for_each(|frame| self.wait_until(frame));
+        round.response.into_iter().for_each(|response| self.wait_until(response.frame));
         if !during.is_empty() {
             std::thread::sleep(NOTIFICATION_LEAD);
         }
@@ -158,9 +158,8 @@ impl Take<'_> {
         };
         send(request);
         let call = said.message.call?;
-        let recorded = mock.recorded_for(
-            mock.session.rounds(call).iter().find(|round| round.request == said.frame)?.response?,
-            call,
+        let recorded = mock.recorded_at(
+            mock.session.rounds(call).iter().find(|round| round.request == said.message.at)?.response?,
         )?;
         recorded.json().get("id")?;
         let (live, handle) = (answers.recv().ok()?, ["result", "task", "taskId"]);

@@ -101,8 +101,7 @@ impl Mock {
             .filter(|asked| !is_called || session[asked.call].tool == tool)
             .take(CANDIDATE_LIMIT);
         let likeness = |recorded: &JsonBuf| align::likeness(&gist(recorded.json()), &wanted);
-        let recorded =
-            candidates.filter_map(|asked| Some((asked, self.recorded_for(asked.round.request, asked.call)?)));
+        let recorded = candidates.filter_map(|asked| Some((asked, self.recorded_at(asked.round.request)?)));
         let Some((asked, nearest)) =
             recorded.min_by_key(|(_, recorded)| std::cmp::Reverse(likeness(recorded)))
         else {
@@ -116,7 +115,7 @@ impl Mock {
         };
         let cause = format!(
             "the capture has no such request; the nearest is frame {}: {} {}",
-            session.number(asked.round.request),
+            session.number(asked.round.request.frame),
             row::call_name(session, &session[asked.call]),
             summary::of_message(nearest.json(), method)
         );

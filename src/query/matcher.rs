@@ -3,8 +3,8 @@
 use super::{Name, Pattern, Query, Term, Test};
 use crate::json::string;
 use crate::protocol::Symbol;
+use crate::session::Payloads;
 use crate::session::{CallId, FrameId, Kind, Message, Session, Timing};
-use crate::source::Reader;
 use crate::view::ending;
 use anyhow::Result;
 use std::ops::Range;
@@ -17,7 +17,7 @@ pub struct Matcher<'a> {
     query: &'a Query,
     session: &'a Session,
     timing: Timing,
-    reader: Reader,
+    payloads: Payloads<'a>,
     /// For each term, the last name that it was tried on and the answer, since names come in runs.
     recent: Vec<[Option<(Symbol, bool)>; 2]>,
 }
@@ -53,7 +53,13 @@ impl Query {
 
 impl<'a> Matcher<'a> {
     pub fn new(query: &'a Query, session: &'a Session, timing: Timing) -> Self {
-        Self { query, session, timing, reader: session.reader(), recent: vec![[None; 2]; query.terms.len()] }
+        Self {
+            query,
+            session,
+            timing,
+            payloads: session.payloads(),
+            recent: vec![[None; 2]; query.terms.len()],
+        }
     }
 
     pub fn select(&mut self, indexes: Range<usize>) -> Result<Vec<FrameId>> {
@@ -148,7 +154,7 @@ impl<'a> Matcher<'a> {
                 Some(integer) => id.parse() == Ok(integer),
                 None => message.id.plain(&session.symbols).is_some_and(|own| own == *id),
             },
-            Test::Task(task) => session.task_of(frame, message).is_some_and(|own| session.text(own) == task),
+            Test::Task(task) => session.task_of(message).is_some_and(|own| session.text(own) == task),
             Test::Client(name) => session[session.conversation_of(frame)].client.name.as_ref() == Some(name),
             Test::Call(number) => session.frame_numbered(*number).is_some_and(|named| {
                 named == frame
@@ -204,7 +210,7 @@ impl<'a> Matcher<'a> {
         if url.is_some_and(|url| is_in(session.text(url))) || id.is_some_and(|id| is_in(&id)) {
             return Ok(true);
         }
-        let payload = self.reader.message(session.locations(frame))?;
+        let payload = self.payloads.bytes(frame)?;
         let payload = crate::text::without_line_end(&payload);
         let has_escapes = || {
             pattern.may_be_escaped && message.kind.is_message() && memchr::memchr(b'\\', payload).is_some()

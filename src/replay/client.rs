@@ -6,8 +6,8 @@ use crate::analysis::answers::Answers;
 use crate::json::{Json, JsonBuf};
 use crate::progress::Progress;
 use crate::protocol::message;
+use crate::session::Payloads;
 use crate::session::{CallId, Session, Side, summary};
-use crate::source::Reader;
 use crate::text::units;
 use anyhow::Result;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -48,7 +48,7 @@ struct Input {
 
 pub struct Client<'a> {
     recorded: &'a Session,
-    reader: Reader,
+    payloads: Payloads<'a>,
     answers: Answers,
     link: Box<dyn Link>,
     incoming: Receiver<Incoming>,
@@ -74,7 +74,7 @@ impl<'a> Client<'a> {
         )?;
         Ok(Self {
             recorded,
-            reader: recorded.reader(),
+            payloads: recorded.payloads(),
             answers,
             link,
             incoming,
@@ -265,9 +265,7 @@ impl<'a> Client<'a> {
         let asked = known.and_then(|method| {
             self.answers.alike(method, request).or_else(|| self.answers.of_method(method))
         });
-        let recorded = asked.and_then(|asked| {
-            self.recorded.json_of(&mut self.reader, asked.round.response?, asked.call).ok()?
-        });
+        let recorded = asked.and_then(|asked| self.payloads.json(asked.round.response?).ok()?);
         let response = match (
             recorded.filter(|response| response.json().get("id").is_some()),
             unrecorded_answer(method),
@@ -284,7 +282,7 @@ impl<'a> Client<'a> {
     fn recorded_inputs(&mut self, call: CallId) -> Result<Vec<Input>> {
         let (mut inputs, mut asked) = (Vec::new(), None::<JsonBuf>);
         for round in self.recorded.rounds(call) {
-            let request = self.recorded.json_of(&mut self.reader, round.request, call)?;
+            let request = self.payloads.json(round.request)?;
             for (key, response) in request
                 .iter()
                 .filter_map(|request| request.json().at(&["params", "inputResponses"]))
@@ -295,9 +293,9 @@ impl<'a> Client<'a> {
                     .and_then(|asked| Some(asked.json().str_at(&[&key, "method"])?.into_owned()));
                 inputs.push(Input { key: key.into_owned(), method, response: response.to_buf() });
             }
-            if let Some(frame) = round.response.filter(|&frame| Some(frame) != self.recorded.answer(call)) {
+            if let Some(at) = round.response.filter(|&at| Some(at) != self.recorded.answer(call)) {
                 let requests = |response: Json<'_>| Some(response.at(&["result", "inputRequests"])?.to_buf());
-                asked = self.recorded.with_message(&mut self.reader, frame, call, requests)?.or(asked);
+                asked = self.payloads.with_json(at, requests)?.or(asked);
             }
         }
         Ok(inputs)

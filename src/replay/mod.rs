@@ -86,11 +86,7 @@ pub fn run(
     let mut diff = Diff::of_pairs(Sides { before: recorded, after: &session }, &pairs, &options.compare)?;
     diff.notes.extend(plan.notes());
 
-    let stderr = if report.problems.is_empty() {
-        Vec::new()
-    } else {
-        session.last_stderr(&mut session.reader(), 8)?
-    };
+    let stderr = if report.problems.is_empty() { Vec::new() } else { session.payloads().last_stderr(8)? };
     let mut problems = report.problems;
     if crate::view::ending::is_failure(&session) {
         problems.extend(session.exit.as_ref().map(|exit| crate::view::ending::of_exit(&exit.1)));
@@ -166,7 +162,7 @@ impl Replayed {
 
 /// A call's result or error, for reading.
 pub fn readable_reply(session: &Session, call: CallId) -> Result<String> {
-    let reply = session.with_reply(&mut session.reader(), call, |reply| match reply.member() {
+    let reply = session.payloads().with_reply(call, |reply| match reply.member() {
         ("result", result) => crate::view::readable::of(result.without(&["_meta", "resultType"]).json()),
         (member, error) => crate::view::readable::of(crate::json::JsonBuf::object([(member, error)]).json()),
     })?;

@@ -53,10 +53,10 @@ pub struct Step {
 }
 
 impl Step {
-    fn of(session: &Session, reader: &mut crate::source::Reader, id: CallId) -> Result<Self> {
+    fn of(session: &Session, payloads: &mut crate::session::Payloads<'_>, id: CallId) -> Result<Self> {
         let (call, frame) = (&session[id], session.number(session[id].request));
-        let params = session
-            .params(reader, id)?
+        let params = payloads
+            .params(id)?
             .with_context(|| format!("frame {frame} was cut, so it cannot be sent again"))?;
         let was_dropped = call.outcome == Outcome::Cancelled && !call.flags.contains(CallFlags::TIMED_OUT);
         let duration = session.duration(call, session.timing(Timing::DEFAULT_SLOW));
@@ -134,7 +134,7 @@ impl Plan {
             }
             Selection::Call(call) => vec![*call],
         };
-        let (conversation, mut reader) = (sole_conversation(session, &calls)?, session.reader());
+        let (conversation, mut payloads) = (sole_conversation(session, &calls)?, session.payloads());
         let opening = opening(session, conversation)?;
         if let Selection::Tool(name, _) = selection {
             ensure!(!read_only || is_read_only_tool(session, name), "{name} is not marked read-only");
@@ -167,10 +167,10 @@ impl Plan {
                 && call.conversation == session[first].conversation
         };
         for (id, _) in session.calls().take(first.index()).filter(|(_, call)| sets_scene(call)) {
-            steps.push(Step { is_compared: false, ..Step::of(session, &mut reader, id)? });
+            steps.push(Step { is_compared: false, ..Step::of(session, &mut payloads, id)? });
         }
         for &call in &calls {
-            let step = Step::of(session, &mut reader, call)?;
+            let step = Step::of(session, &mut payloads, call)?;
             // A recorded cursor means nothing to a new process, so the first page leads to the rest.
             if step.params.json().str_at(&["cursor"]).is_none() || calls.len() == 1 {
                 steps.push(Step { params: step.params.json().without(&["cursor"]), ..step });
@@ -253,8 +253,7 @@ impl Plan {
 }
 
 fn opening(session: &Session, conversation: &Conversation) -> Result<Opening> {
-    let params =
-        conversation.opening.map(|call| session.params(&mut session.reader(), call)).transpose()?.flatten();
+    let params = conversation.opening.map(|call| session.payloads().params(call)).transpose()?.flatten();
     Ok(match params {
         Some(params) if conversation.era == Era::Modern => {
             let kept = [meta::PROTOCOL_VERSION, meta::CLIENT_INFO, meta::CLIENT_CAPABILITIES];

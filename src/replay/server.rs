@@ -6,7 +6,7 @@ use crate::store::Store;
 use crate::text;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Result, bail, ensure};
-use mcpcap::Body;
+
 use std::path::PathBuf;
 
 /// What shells and terminals set, and no server needs.
@@ -144,9 +144,8 @@ impl Server {
 
     fn lacking_headers(&self, recorded: &Session) -> Vec<String> {
         let exchange = recorded.calls().next_back().and_then(|(_, call)| recorded.exchange_of(call.request));
-        let mut reader = recorded.reader();
-        let Some(Body::RequestHead(head)) =
-            exchange.and_then(|exchange| Some(reader.record(exchange.request_head).ok()?.body))
+        let Some(head) =
+            exchange.and_then(|exchange| Some(recorded.payloads().request_head(exchange).ok()?.head))
         else {
             return Vec::new();
         };

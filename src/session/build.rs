@@ -2,13 +2,13 @@
 
 use super::pairing::{Arrival, Pairing};
 use super::rounds::Rounds;
-use super::{Frame, FrameFlags, FrameId, Kind, Message, Session, Side, State, Time, member_json};
+use super::{Frame, FrameFlags, FrameId, Kind, Message, MessageRef, Session, Side, State, Time};
 use crate::index::Entry;
 use crate::index::entry::{Content, Fact, PayloadFact};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::Envelope;
 use crate::protocol::peek::{MessageKind, Peek};
-use crate::source::{Batch, Location, Reader, Update};
+use crate::source::{Batch, Location, Update};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use mcpcap::{Body, Channel, PayloadFlags, Record, Stream};
@@ -19,8 +19,8 @@ const FRAME_LIMIT: usize = 4_000_000_000;
 const EXPANSION_LIMIT: (usize, u64) = (900 << 20, 100);
 
 /// What a session needs only while it grows.
+#[derive(Default)]
 pub struct Building {
-    reader: Reader,
     unfinished: HashMap<Stream, FrameId>,
     closed: bool,
     /// Roughly, the bytes of the records that are kept whole.
@@ -28,20 +28,6 @@ pub struct Building {
     pub comments: Vec<String>,
     pub pairing: Pairing,
     pub rounds: Rounds,
-}
-
-impl Building {
-    pub fn new(reader: Reader) -> Self {
-        Self {
-            reader,
-            unfinished: HashMap::default(),
-            closed: false,
-            kept_bytes: 0,
-            comments: Vec::new(),
-            pairing: Pairing::default(),
-            rounds: Rounds::default(),
-        }
-    }
 }
 
 impl Session {
@@ -163,13 +149,10 @@ impl Session {
         if exchange != 0
             && let Some(original) = self.note_event_id(exchange, payload.event_id, Some(frame))
         {
-            let message = self[original].message();
-            self.frames[frame.index()].set_message(message);
-            self.frames[frame.index()].flags |= FrameFlags::REPEATED;
-            return;
+            return self.repeat_frame(original, frame);
         }
         let from = Side::sending(payload.stream.channel);
-        let arrival = Arrival { frame, member: 0, size: self[frame].size, from, exchange };
+        let arrival = Arrival { at: MessageRef::whole(frame), size: self[frame].size, from, exchange };
         let message = match &payload.content {
             Content::Peeked(Peek::One(envelope)) if envelope.kind != MessageKind::Invalid => {
                 self.pair(arrival, envelope)
@@ -181,32 +164,38 @@ impl Session {
         self.frames[frame.index()].set_message(message);
     }
 
-    /// Gives the member that stands for the batch.
-    fn add_members(&mut self, batch: Arrival, envelopes: &[Envelope]) -> Message {
-        let bytes = self.read_message(batch.frame).unwrap_or_default();
-        let mut sizes = Json::from_bytes(&bytes)
-            .unwrap_or(Json::NULL)
-            .elements()
-            .map(|member| member.text().len() as u32);
-        let members: Box<[Message]> = (envelopes.iter().enumerate())
-            .map(|(member, envelope)| {
-                self.pair(Arrival { member, size: sizes.next().unwrap_or(0), ..batch }, envelope)
-            })
-            .collect();
-        let first = members.iter().find(|member| member.kind.is_message()).copied();
-        self.frames[batch.frame.index()].flags |= FrameFlags::BATCH;
-        self.batches.insert(batch.frame, members);
-        first.unwrap_or(Message::bare(Kind::Invalid))
+    /// A resumed stream has delivered an event again, whose messages must not pair twice.
+    fn repeat_frame(&mut self, original: FrameId, frame: FrameId) {
+        let message = self[original].message(frame);
+        self.frames[frame.index()].set_message(message);
+        self.frames[frame.index()].flags |= FrameFlags::REPEATED;
+        if let Some(mut members) = self.batches.get(&original).cloned() {
+            for member in &mut members {
+                member.at.frame = frame;
+            }
+            self.frames[frame.index()].flags |= FrameFlags::BATCH;
+            self.batches.insert(frame, members);
+        }
     }
 
-    fn read_message(&mut self, frame: FrameId) -> Option<Vec<u8>> {
-        let locations = self.locations(frame).to_vec();
-        Some(self.building.reader.message(&locations).ok()?.into_owned())
+    /// Gives the first member that is a message.
+    fn add_members(&mut self, batch: Arrival, envelopes: &[Envelope]) -> Message {
+        let frame = batch.at.frame;
+        let bytes = self.payloads().bytes(frame).unwrap_or_default().into_owned();
+        let mut texts = Json::from_bytes(&bytes).unwrap_or(Json::NULL).elements();
+        self.frames[frame.index()].flags |= FrameFlags::BATCH;
+        for (member, envelope) in (0..=u16::MAX).zip(envelopes) {
+            let size = texts.next().map_or(0, |json| json.text().len() as u32);
+            let message = self.pair(Arrival { at: MessageRef { frame, member }, size, ..batch }, envelope);
+            self.batches.entry(frame).or_default().push(message);
+        }
+        let first = self.messages(frame).find(|member| member.kind.is_message());
+        first.unwrap_or(Message::bare(batch.at, Kind::Invalid))
     }
 
     /// Reads a control message. One that is cut is simply not understood.
-    pub(super) fn read_json(&mut self, frame: FrameId, member: usize) -> Option<JsonBuf> {
-        member_json(&self.read_message(frame)?, member)
+    pub(super) fn read_json(&self, message: MessageRef) -> Option<JsonBuf> {
+        self.payloads().with_any_json(message, |json| Some(json.to_buf())).ok()?
     }
 
     fn anchor_clock(&mut self, time: u64, wall: i64) {

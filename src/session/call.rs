@@ -2,10 +2,10 @@
 //! round-trip call, or a task with its polls.
 
 use super::frame::table_index;
-use super::{ConversationId, FrameId, Kind, Message, Session, Side, Timing};
+use super::{ConversationId, FrameId, Kind, Message, MessageRef, Session, Side, Timing};
 use std::time::Duration;
 
-use crate::protocol::Symbol;
+use crate::protocol::{Id, Symbol};
 
 table_index! { CallId }
 
@@ -53,6 +53,9 @@ pub struct Call {
     pub request: FrameId,
     /// The frame that decided its outcome.
     pub end: Option<FrameId>,
+    // Apart from their frames, since a `MessageRef` has padding and there can be millions of calls.
+    pub(super) request_member: u16,
+    pub(super) end_member: u16,
     pub method: Symbol,
     pub tool: Option<Symbol>,
     pub conversation: ConversationId,
@@ -64,6 +67,16 @@ pub struct Call {
 }
 
 impl Call {
+    /// Its first request.
+    pub fn request_ref(&self) -> MessageRef {
+        MessageRef { frame: self.request, member: self.request_member }
+    }
+
+    /// The message that decided its outcome.
+    pub fn end_ref(&self) -> Option<MessageRef> {
+        Some(MessageRef { frame: self.end?, member: self.end_member })
+    }
+
     /// A subscription stays open for good, so it is no call in counts or latencies.
     pub fn is_counted(&self) -> bool {
         self.method != Symbol::LISTEN
@@ -80,8 +93,8 @@ impl Call {
 /// A request of a call and its response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Round {
-    pub request: FrameId,
-    pub response: Option<FrameId>,
+    pub request: MessageRef,
+    pub response: Option<MessageRef>,
 }
 
 /// What only some calls have.
@@ -89,9 +102,9 @@ pub struct Round {
 pub struct Details {
     /// Every round or poll, if it took more than one request.
     pub rounds: Vec<Round>,
-    /// The frame with its result, where that is not the one that ended it.
-    pub answer: Option<FrameId>,
-    pub latest_progress: Option<FrameId>,
+    /// The message with its result, where that is not the one that ended it.
+    pub(super) answer: Option<MessageRef>,
+    pub latest_progress: Option<MessageRef>,
     pub task: Option<Symbol>,
 }
 
@@ -100,27 +113,32 @@ impl Session {
         self.details.get(&call)
     }
 
-    /// The id of a call's first request, which may be a member of a batch.
-    pub fn request_id(&self, call: CallId) -> crate::protocol::Id {
-        self.messages(self[call].request)
-            .find(|message| message.call == Some(call))
-            .map(|request| request.id)
-            .unwrap_or_default()
+    /// The id of a call's first request.
+    pub fn request_id(&self, call: &Call) -> Id {
+        self.message(call.request_ref()).id
     }
 
-    /// The frame that holds a call's result or error.
-    pub fn answer(&self, call: CallId) -> Option<FrameId> {
-        let ending =
-            self[call].end.filter(|&end| self.messages(end).any(|message| message.kind == Kind::Response));
-        self.details(call).and_then(|details| details.answer).or(ending)
+    /// The message that holds a call's result or error.
+    pub fn answer(&self, call: CallId) -> Option<MessageRef> {
+        if let Some(answer) = self.details(call).and_then(|details| details.answer) {
+            return Some(answer);
+        }
+        self[call].end_ref().filter(|&end| self.message(end).kind == Kind::Response)
     }
 
+    pub fn answer_frame(&self, call: CallId) -> Option<FrameId> {
+        self.answer(call).map(|answer| answer.frame)
+    }
+
+    /// Each request of a call, with what ended it.
     pub fn rounds(&self, call: CallId) -> Vec<Round> {
-        let rounds =
-            self.details(call).map(|details| details.rounds.clone()).filter(|rounds| !rounds.is_empty());
-        rounds.unwrap_or_else(|| {
-            vec![Round { request: self[call].request, response: self.answer(call).or(self[call].end) }]
-        })
+        if let Some(details) = self.details(call)
+            && !details.rounds.is_empty()
+        {
+            return details.rounds.clone();
+        }
+        let response = self.answer(call).or(self[call].end_ref());
+        vec![Round { request: self[call].request_ref(), response }]
     }
 
     /// How long it took, or has taken so far.
@@ -148,7 +166,7 @@ impl Session {
     /// requests, its log messages and its stderr.
     pub fn happened_for(&self, id: CallId, frame: FrameId, message: &Message) -> bool {
         let call = &self[id];
-        let last = self.answer(id).max(call.end);
+        let last = self.answer_frame(id).max(call.end);
         let during = |frame: FrameId| frame > call.request && last.is_none_or(|last| frame < last);
         match message.call.map(|other| &self[other]) {
             _ if message.call == Some(id) => true,

@@ -128,9 +128,9 @@ impl Catalog {
 
 impl Session {
     pub(super) fn add_page(&mut self, kind: ItemKind, open: Open, arrival: Arrival) -> Option<()> {
-        let request = self.read_json(open.request, open.member.into())?;
-        let response = self.read_json(arrival.frame, arrival.member)?;
-        let (result, frame) = (response.json().get("result")?, arrival.frame);
+        let request = self.read_json(open.request)?;
+        let response = self.read_json(arrival.at)?;
+        let (result, frame) = (response.json().get("result")?, arrival.at.frame);
         let cursor = request.json().str_at(&["params", "cursor"]);
         let shelf = &mut self.catalog.shelves[kind as usize];
         let fresh = Listing {

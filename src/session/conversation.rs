@@ -209,7 +209,7 @@ impl Session {
     }
 
     fn open_handshake(&mut self, arrival: Arrival, call: CallId) -> ConversationId {
-        let request = self.read_json(arrival.frame, arrival.member);
+        let request = self.read_json(arrival.at);
         let params = request.as_ref().and_then(|request| request.json().get("params")).unwrap_or(Json::NULL);
         let client = Party::new(params.get("clientInfo"), params.get("capabilities"));
         let is_sole = self.conversations.sole_handshake.is_none_or(|sole| self[sole].client == client);
@@ -266,7 +266,7 @@ impl Session {
     }
 
     fn learn_offer(&mut self, id: ConversationId, method: Symbol, arrival: Arrival) -> Option<()> {
-        let response = self.read_json(arrival.frame, arrival.member)?;
+        let response = self.read_json(arrival.at)?;
         let result = response.json().get("result")?;
         if method == Symbol::DISCOVER {
             (self.conversations.modern_offer, self.conversations.modern_server) = (Offer::of(result), None);

@@ -112,9 +112,25 @@ bitflags::bitflags! {
     }
 }
 
+/// Names one message: a frame, or one member of it if that is a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MessageRef {
+    pub frame: FrameId,
+    pub(super) member: u16,
+}
+
+impl MessageRef {
+    /// For a frame that is no batch.
+    #[inline]
+    pub(super) fn whole(frame: FrameId) -> Self {
+        Self { frame, member: 0 }
+    }
+}
+
 /// A frame's JSON-RPC message, or one member of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Message {
+    pub at: MessageRef,
     pub kind: Kind,
     /// It reports a failure itself, whatever became of its call.
     pub failed: bool,
@@ -125,8 +141,8 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn bare(kind: Kind) -> Self {
-        Self { kind, failed: false, id: Id::ABSENT, method: None, call: None }
+    pub(super) fn bare(at: MessageRef, kind: Kind) -> Self {
+        Self { at, kind, failed: false, id: Id::ABSENT, method: None, call: None }
     }
 }
 
@@ -150,18 +166,38 @@ pub struct Frame {
 impl Frame {
     #[inline]
     pub(super) fn new(time: Time, location: Location, from: Option<Side>, kind: Kind) -> Self {
-        let Message { failed, id, method, call, .. } = Message::bare(kind);
-        Self { time, location, id, method, call, size: 0, kind, failed, from, flags: FrameFlags::empty() }
+        Self {
+            time,
+            location,
+            id: Id::ABSENT,
+            method: None,
+            call: None,
+            size: 0,
+            kind,
+            failed: false,
+            from,
+            flags: FrameFlags::empty(),
+        }
     }
 
     #[inline]
-    pub fn message(&self) -> Message {
-        Message { kind: self.kind, failed: self.failed, id: self.id, method: self.method, call: self.call }
+    pub(super) fn message(&self, id: FrameId) -> Message {
+        Message {
+            at: MessageRef::whole(id),
+            kind: self.kind,
+            failed: self.failed,
+            id: self.id,
+            method: self.method,
+            call: self.call,
+        }
     }
 
     #[inline]
     pub(super) fn set_message(&mut self, message: Message) {
-        Message { kind: self.kind, failed: self.failed, id: self.id, method: self.method, call: self.call } =
-            message;
+        self.kind = message.kind;
+        self.failed = message.failed;
+        self.id = message.id;
+        self.method = message.method;
+        self.call = message.call;
     }
 }

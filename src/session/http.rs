@@ -3,7 +3,7 @@
 
 use super::frame::table_index;
 use super::pairing::{Arrival, Key, Open};
-use super::{CallId, ConversationId, Era, FrameId, Kind, Message, Outcome, Session, Side};
+use super::{CallId, ConversationId, Era, FrameId, Kind, Message, MessageRef, Outcome, Session, Side};
 use crate::index::entry::{Content, PayloadFact, RequestFact, ResponseFact};
 use crate::protocol::{Envelope, Id, Symbol};
 use crate::source::Location;
@@ -221,7 +221,7 @@ impl Session {
 
     /// A body or event that is not JSON-RPC.
     pub(super) fn add_plain_http(&mut self, arrival: Arrival, payload: &PayloadFact) -> Message {
-        let mut message = Message::bare(Kind::Http);
+        let mut message = Message::bare(arrival.at, Kind::Http);
         let Some(flight) = self.http.in_flight.get_mut(&arrival.exchange) else { return message };
         let exchange = &mut self.http.all[flight.id.index()];
         let status = exchange.status.unwrap_or(0);
@@ -247,7 +247,7 @@ impl Session {
         if arrival.from == Side::Server && !payload.flags.contains(PayloadFlags::SSE) {
             message.failed = exchange.has_failed();
             if status >= 300 || status != 202 && !flight.answered_elsewhere {
-                let ended = self.end_requests(arrival.exchange, Outcome::Err, arrival.frame);
+                let ended = self.end_requests(arrival.exchange, Outcome::Err, arrival.at);
                 (message.call, message.method) = (ended.map(|open| open.call), ended.map(|open| open.method));
             }
         }
@@ -258,7 +258,7 @@ impl Session {
     pub(super) fn refuse_exchange(&mut self, arrival: Arrival) -> Option<Open> {
         let key = self.open_requests(arrival.exchange).first()?.0;
         let first = self.building.pairing.close(&key);
-        self.end_requests(arrival.exchange, Outcome::Err, arrival.frame);
+        self.end_requests(arrival.exchange, Outcome::Err, arrival.at);
         first
     }
 
@@ -271,17 +271,17 @@ impl Session {
     }
 
     /// Ends what an exchange has left unanswered, and gives the first of it.
-    fn end_requests(&mut self, exchange: u64, outcome: Outcome, frame: FrameId) -> Option<Open> {
+    fn end_requests(&mut self, exchange: u64, outcome: Outcome, end: MessageRef) -> Option<Open> {
         let requests = self.open_requests(exchange);
         let status = self.http.in_flight.get(&exchange).and_then(|flight| self[flight.id].status);
         for &(key, open) in &requests {
             self.building.pairing.close(&key);
             let is_redirect = matches!(status, Some(307 | 308));
-            if is_redirect || open.request != self[open.call].request {
-                self.close_round(open, frame);
+            if is_redirect || open.request != self[open.call].request_ref() {
+                self.close_round(open, end);
             }
             if open.method == self[open.call].method {
-                self.settle(open.call, outcome, frame);
+                self.settle(open.call, outcome, end);
                 if is_redirect {
                     self.http.redirected.insert((key.id, open.method, self[open.call].tool), open.call);
                 }
@@ -331,7 +331,7 @@ impl Session {
             _ => (!may_yet_come).then_some(Outcome::Err),
         };
         if let Some((outcome, frame)) = outcome.zip(event.or(flight.last_frame)) {
-            let ended = self.end_requests(stream.exchange, outcome, frame);
+            let ended = self.end_requests(stream.exchange, outcome, MessageRef::whole(frame));
             if let Some(event) = event {
                 self.frames[event.index()].call = ended.map(|open| open.call);
             }

@@ -4,13 +4,14 @@
 mod build;
 mod call;
 mod catalog;
-mod content;
 mod conversation;
 mod frame;
 mod http;
 mod load;
 mod pairing;
+mod payloads;
 mod render;
+mod reply;
 mod rounds;
 pub mod summary;
 mod tasks;
@@ -21,22 +22,24 @@ mod window;
 
 pub use call::{Call, CallFlags, CallId, Details, Outcome, Round};
 pub use catalog::{Catalog, ItemKind};
-pub use content::{Reply, texts_for_model};
 pub use conversation::{Conversation, ConversationId, Era, Party};
-pub use frame::{Frame, FrameFlags, FrameId, Kind, Message, Side};
+pub use frame::{Frame, FrameFlags, FrameId, Kind, Message, MessageRef, Side};
 pub use http::Exchange;
 pub use load::Loader;
+pub use payloads::Payloads;
+pub use reply::{Reply, texts_for_model};
 pub use rounds::PER_ROUND;
 pub use time::{Time, Timing};
 
-use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, Symbols};
 use crate::source::{CaptureFile, Location, Reader};
 use chrono::{DateTime, Utc};
 use foldhash::HashMap;
 use mcpcap::{Body, Damage, Exit, Start};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::sync::Mutex;
 use std::time::Duration;
 
 /// Where a session stands.
@@ -60,10 +63,12 @@ pub struct Session {
     /// Frames that were longer than the capture could keep.
     pub cut_frames: Vec<FrameId>,
     file: CaptureFile,
+    /// Kept between uses of [`Payloads`] for its cache.
+    spare_reader: Mutex<Option<Reader>>,
     frames: Vec<Frame>,
     calls: Vec<Call>,
     details: HashMap<CallId, Details>,
-    batches: HashMap<FrameId, Box<[Message]>>,
+    batches: HashMap<FrameId, Vec<Message>>,
     fragments: HashMap<FrameId, Vec<Location>>,
     huge_sizes: HashMap<FrameId, u64>,
     events: BTreeMap<FrameId, Body<'static>>,
@@ -105,7 +110,8 @@ impl Session {
             exit: None,
             damage: Vec::new(),
             cut_frames: Vec::new(),
-            building: build::Building::new(Reader::new(file.clone())),
+            building: build::Building::default(),
+            spare_reader: Mutex::new(None),
             file,
             frames: Vec::new(),
             calls: Vec::new(),
@@ -125,10 +131,6 @@ impl Session {
 
     pub fn file(&self) -> &CaptureFile {
         &self.file
-    }
-
-    pub fn reader(&self) -> Reader {
-        Reader::new(self.file.clone())
     }
 
     pub fn frame_count(&self) -> usize {
@@ -184,8 +186,36 @@ impl Session {
     pub fn messages(&self, frame: FrameId) -> impl Iterator<Item = Message> {
         let is_batch = self[frame].flags.contains(FrameFlags::BATCH);
         let later = if is_batch { &self.batches[&frame][1..] } else { &[] };
-        let first = if is_batch { self.batches[&frame][0] } else { self[frame].message() };
+        let first = if is_batch { self.batches[&frame][0] } else { self[frame].message(frame) };
         std::iter::once(first).chain(later.iter().copied())
+    }
+
+    #[inline]
+    pub fn message(&self, message: MessageRef) -> Message {
+        let frame = &self[message.frame];
+        if frame.flags.contains(FrameFlags::BATCH) {
+            return self.batches[&message.frame][usize::from(message.member)];
+        }
+        frame.message(message.frame)
+    }
+
+    /// A frame's message, unless the frame is a batch.
+    #[inline]
+    pub fn sole_message(&self, frame: FrameId) -> Option<Message> {
+        let is_batch = self[frame].flags.contains(FrameFlags::BATCH);
+        (!is_batch).then(|| self[frame].message(frame))
+    }
+
+    /// The message that stands for a frame in a table. Of a batch, that is the member that went
+    /// worst, so that a failure cannot hide behind a success.
+    #[inline]
+    pub fn lead_message(&self, frame: FrameId) -> Message {
+        if let Some(message) = self.sole_message(frame) {
+            return message;
+        }
+        let members = self.messages(frame).filter(|member| member.kind.is_message());
+        let worst = members.min_by_key(|member| Reverse(self.status(member).unwrap_or(Outcome::Ok)));
+        worst.unwrap_or_else(|| self[frame].message(frame))
     }
 
     /// Where a frame's bytes lie. An event has none.
@@ -237,10 +267,4 @@ impl Session {
             && !self.calls.is_empty()
             && self.calls.iter().all(|call| call.method == Symbol::DISCOVER)
     }
-}
-
-/// A message's JSON, or that of one member if it is a batch.
-fn member_json(message: &[u8], member: usize) -> Option<JsonBuf> {
-    let json = Json::from_bytes(message)?;
-    Some(json.elements().nth(member).unwrap_or(json).to_buf())
 }

@@ -2,7 +2,7 @@
 
 use super::Exchange;
 use super::http::Scope;
-use super::{Call, CallFlags, CallId, Details, FrameId, Kind, Message, Outcome, Round, Session, Side};
+use super::{Call, CallFlags, CallId, Details, Kind, Message, MessageRef, Outcome, Round, Session, Side};
 use crate::protocol::peek::{Hints, MessageKind};
 use crate::protocol::{Envelope, Id, Symbol};
 use foldhash::HashMap;
@@ -12,8 +12,7 @@ use std::collections::hash_map::Entry;
 /// A message as it reaches pairing.
 #[derive(Clone, Copy)]
 pub struct Arrival {
-    pub frame: FrameId,
-    pub member: usize,
+    pub at: MessageRef,
     pub size: u32,
     pub from: Side,
     pub exchange: u64,
@@ -37,8 +36,7 @@ impl std::hash::Hash for Key {
 #[derive(Clone, Copy)]
 pub struct Open {
     pub call: CallId,
-    pub request: FrameId,
-    pub member: u16,
+    pub request: MessageRef,
     pub method: Symbol,
 }
 
@@ -74,7 +72,8 @@ impl Pairing {
 impl Session {
     #[inline]
     pub(super) fn pair(&mut self, arrival: Arrival, envelope: &Envelope) -> Message {
-        let bare = |kind| Message { id: envelope.id, method: envelope.method, ..Message::bare(kind) };
+        let bare =
+            |kind| Message { id: envelope.id, method: envelope.method, ..Message::bare(arrival.at, kind) };
         if envelope.hints.contains(Hints::RELATED_TASK) {
             self.relate_to_task(arrival);
         }
@@ -90,8 +89,9 @@ impl Session {
                     envelope.kind == MessageKind::Error || envelope.hints.contains(Hints::TOOL_ERROR);
                 let open = self.add_response(arrival, envelope, failed);
                 // SDK servers decline a GET or DELETE with a JSON-RPC error that answers nothing.
-                let is_declined =
-                    || open.is_none() && self.exchange_of(arrival.frame).is_some_and(Exchange::is_declined);
+                let is_declined = || {
+                    open.is_none() && self.exchange_of(arrival.at.frame).is_some_and(Exchange::is_declined)
+                };
                 Message {
                     failed: failed && !is_declined(),
                     method: open.map(|open| open.method),
@@ -99,7 +99,7 @@ impl Session {
                     ..bare(Kind::Response)
                 }
             }
-            _ => Message::bare(Kind::Invalid),
+            _ => Message::bare(arrival.at, Kind::Invalid),
         }
     }
 
@@ -127,7 +127,7 @@ impl Session {
             None => self.add_call(arrival, envelope, method),
         };
         let key = self.key(arrival, arrival.from, envelope.id);
-        self.open_request(key, Open { call, request: arrival.frame, member: arrival.member as u16, method });
+        self.open_request(key, Open { call, request: arrival.at, method });
         if envelope.reference.is_usable() {
             let earlier =
                 self.building.pairing.progress_tokens.insert(Key { id: envelope.reference, ..key }, call);
@@ -146,8 +146,10 @@ impl Session {
         let call = CallId::at(self.calls.len());
         let conversation = self.conversation_for(arrival, envelope, call);
         self.calls.push(Call {
-            request: arrival.frame,
+            request: arrival.at.frame,
+            request_member: arrival.at.member,
             end: None,
+            end_member: 0,
             method,
             tool: envelope.tool,
             conversation,
@@ -166,7 +168,7 @@ impl Session {
         }
         let bytes = &mut self.calls[call.index()].request_bytes;
         *bytes = bytes.saturating_add(arrival.size);
-        self.details_mut(call).rounds.push(Round { request: arrival.frame, response: None });
+        self.details_mut(call).rounds.push(Round { request: arrival.at, response: None });
         call
     }
 
@@ -180,7 +182,7 @@ impl Session {
     }
 
     /// Notes the response to one of a call's several requests.
-    pub(super) fn close_round(&mut self, open: Open, response: FrameId) {
+    pub(super) fn close_round(&mut self, open: Open, response: MessageRef) {
         let rounds = &mut self.details_mut(open.call).rounds;
         match rounds.iter_mut().rfind(|round| round.request == open.request) {
             Some(round) => round.response = Some(response),
@@ -215,9 +217,9 @@ impl Session {
             None => return None,
         };
         let call = &mut self.calls[open.call.index()];
-        let (is_poll, is_later_round) = (open.method != call.method, open.request != call.request);
+        let (is_poll, is_later_round) = (open.method != call.method, open.request != call.request_ref());
         if is_poll {
-            self.close_round(open, arrival.frame);
+            self.close_round(open, arrival.at);
             self.add_poll_response(open, arrival, failed);
             return Some(open);
         }
@@ -225,7 +227,7 @@ impl Session {
         let (was, goes_on) =
             (call.outcome, envelope.hints.intersects(Hints::INPUT_REQUIRED | Hints::TASK_HANDLE));
         if is_later_round || goes_on {
-            self.close_round(open, arrival.frame);
+            self.close_round(open, arrival.at);
         }
         if envelope.kind == MessageKind::Result {
             self.learn_from_result(open, arrival, envelope);
@@ -236,11 +238,11 @@ impl Session {
             }
             Outcome::Pending if goes_on && self.begin_task(open.call, arrival) => {}
             Outcome::Pending => {
-                self.settle(open.call, if failed { Outcome::Err } else { Outcome::Ok }, arrival.frame)
+                self.settle(open.call, if failed { Outcome::Err } else { Outcome::Ok }, arrival.at)
             }
             _ => {
                 self.calls[open.call.index()].flags.set(CallFlags::LATE, was == Outcome::Cancelled);
-                self.details_mut(open.call).answer = Some(arrival.frame);
+                self.details_mut(open.call).answer = Some(arrival.at);
             }
         }
         Some(open)
@@ -248,28 +250,30 @@ impl Session {
 
     /// Decides the outcome of a call that has none yet.
     #[inline]
-    pub(super) fn settle(&mut self, call: CallId, outcome: Outcome, frame: FrameId) {
+    pub(super) fn settle(&mut self, call: CallId, outcome: Outcome, end: MessageRef) {
         let call = &mut self.calls[call.index()];
         if call.outcome == Outcome::Pending {
-            (call.outcome, call.end) = (outcome, Some(frame));
+            call.outcome = outcome;
+            call.end = Some(end.frame);
+            call.end_member = end.member;
         }
     }
 
     fn add_notification(&mut self, arrival: Arrival, envelope: &Envelope, method: Symbol) -> Option<CallId> {
         let theirs = self.key(arrival, arrival.from.other(), envelope.reference);
-        self.catalog.note_change(method, arrival.frame);
+        self.catalog.note_change(method, arrival.at.frame);
         match method {
             Symbol::CANCELLED => self.add_cancellation(arrival, envelope),
             Symbol::PROGRESS => {
                 let call = *self.building.pairing.progress_tokens.get(&theirs)?;
-                self.details_mut(call).latest_progress = Some(arrival.frame);
+                self.details_mut(call).latest_progress = Some(arrival.at);
                 Some(call)
             }
             Symbol::TASK_STATUS | Symbol::TASK_EVENT => self.add_task_status(arrival),
             _ => {
                 let listen = self.open_listen(&theirs)?;
                 if method == Symbol::ACKNOWLEDGED {
-                    self.settle(listen, Outcome::Ok, arrival.frame);
+                    self.settle(listen, Outcome::Ok, arrival.at);
                 }
                 Some(listen)
             }
@@ -290,7 +294,7 @@ impl Session {
             return self.open_listen(&self.key(arrival, Side::Client, envelope.reference));
         };
         if open.method == self[open.call].method {
-            self.settle(open.call, Outcome::Cancelled, arrival.frame);
+            self.settle(open.call, Outcome::Cancelled, arrival.at);
             let call = &mut self.calls[open.call.index()];
             let timed_out = envelope.hints.contains(Hints::TIMED_OUT) && call.outcome == Outcome::Cancelled;
             call.flags.set(CallFlags::TIMED_OUT, timed_out && call.is_counted());

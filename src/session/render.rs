@@ -1,7 +1,6 @@
 //! Turns many frames into bytes on several threads, and hands those over in order.
 
-use super::{FrameId, Session};
-use crate::source::Reader;
+use super::{FrameId, Payloads, Session};
 use anyhow::Result;
 use std::sync::mpsc;
 
@@ -14,8 +13,7 @@ impl Session {
     pub fn render(
         &self,
         frames: &[FrameId],
-        reader: &mut Reader,
-        render: impl Fn(FrameId, &mut Reader, &mut Vec<u8>) -> Result<()> + Sync,
+        render: impl Fn(FrameId, &mut Payloads<'_>, &mut Vec<u8>) -> Result<()> + Sync,
         mut take: impl FnMut(&[u8], usize) -> Result<()>,
     ) -> Result<()> {
         let runs =
@@ -23,20 +21,21 @@ impl Session {
                 self[one].location.chunk_offset() == self[next].location.chunk_offset()
             }));
         // Gives each piece with the number of frames in it.
-        let render_run =
-            |run: &[FrameId], reader: &mut Reader, give: &mut dyn FnMut(Vec<u8>, usize) -> Result<()>| {
-                let (mut piece, mut count) = (Vec::new(), 0);
-                for (index, &frame) in run.iter().enumerate() {
-                    render(frame, reader, &mut piece)?;
-                    count += 1;
-                    if piece.len() >= PIECE_LEN || index + 1 == run.len() {
-                        give(std::mem::take(&mut piece), std::mem::take(&mut count))?;
-                    }
+        let render_run = |run: &[FrameId],
+                          payloads: &mut Payloads<'_>,
+                          give: &mut dyn FnMut(Vec<u8>, usize) -> Result<()>| {
+            let (mut piece, mut count) = (Vec::new(), 0);
+            for (index, &frame) in run.iter().enumerate() {
+                render(frame, payloads, &mut piece)?;
+                count += 1;
+                if piece.len() >= PIECE_LEN || index + 1 == run.len() {
+                    give(std::mem::take(&mut piece), std::mem::take(&mut count))?;
                 }
-                anyhow::Ok(())
-            };
+            }
+            anyhow::Ok(())
+        };
         if runs.len() <= 2 {
-            return render_run(frames, reader, &mut |piece, count| take(&piece, count));
+            return render_run(frames, &mut self.payloads(), &mut |piece, count| take(&piece, count));
         }
 
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT);
@@ -45,9 +44,11 @@ impl Session {
                 let ((sender, pieces), mut own) =
                     (mpsc::sync_channel(2), runs.iter().skip(first).step_by(threads));
                 scope.spawn(move || {
-                    let mut reader = self.reader();
+                    let mut payloads = self.payloads();
                     if let Err(error) = own.try_for_each(|run| {
-                        render_run(run, &mut reader, &mut |piece, count| Ok(sender.send(Ok((piece, count)))?))
+                        render_run(run, &mut payloads, &mut |piece, count| {
+                            Ok(sender.send(Ok((piece, count)))?)
+                        })
                     }) {
                         let _ = sender.send(Err(error));
                     }

@@ -42,8 +42,8 @@ fn keys(object: Option<Json<'_>>) -> Vec<String> {
 impl Session {
     pub(super) fn await_retry(&mut self, open: Open, response: Arrival) {
         self.calls[open.call.index()].flags |= CallFlags::AWAITING_INPUT;
-        let request = self.read_json(open.request, open.member.into());
-        let Some((request, response)) = request.zip(self.read_json(response.frame, response.member)) else {
+        let request = self.read_json(open.request);
+        let Some((request, response)) = request.zip(self.read_json(response.at)) else {
             return;
         };
         let signature =
@@ -54,7 +54,7 @@ impl Session {
     }
 
     pub(super) fn retried_call(&mut self, arrival: Arrival, method: Symbol) -> Option<CallId> {
-        let request = self.read_json(arrival.frame, arrival.member)?;
+        let request = self.read_json(arrival.at)?;
         let signature =
             Signature::new(method, request.json(), request.json().at(&["params", "requestState"]));
         let answered = keys(request.json().at(&["params", "inputResponses"]));

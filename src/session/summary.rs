@@ -2,8 +2,8 @@
 
 use crate::json::{Json, Type};
 use crate::protocol::Symbol;
-use crate::session::{CallId, FrameFlags, FrameId, ItemKind, Kind, Outcome, Session, Side};
-use crate::source::Reader;
+use crate::session::{CallId, FrameFlags, FrameId, ItemKind, Kind, MessageRef, Outcome, Payloads, Side};
+
 use crate::text::{self, units};
 use crate::view::ending;
 use anyhow::Result;
@@ -16,13 +16,14 @@ const PARSE_LIMIT: u64 = 512 << 10;
 /// Members that every message of a revision has, and that say nothing about this one.
 const BOILERPLATE: [&str; 4] = ["_meta", "resultType", "ttlMs", "cacheScope"];
 
-pub fn of_frame(session: &Session, reader: &mut Reader, id: FrameId) -> Result<String> {
-    let (frame, locations) = (&session[id], session.locations(id));
+pub fn of_frame(payloads: &mut Payloads<'_>, id: FrameId) -> Result<String> {
+    let session = payloads.session();
+    let frame = &session[id];
     if let Some(event) = session.event(id) {
         return Ok(ending::of_event(event).1);
     }
     let is_long = session.size(id) > PARSE_LIMIT;
-    let bytes = reader.message(if is_long { &locations[..1] } else { locations })?;
+    let bytes = if is_long { payloads.first_bytes(id)? } else { payloads.bytes(id)? };
     let json = (frame.kind.is_message() && !is_long).then(|| Json::from_bytes(&bytes)).flatten();
     let summary = match json {
         Some(_) if frame.flags.contains(FrameFlags::BATCH) => {
@@ -61,13 +62,23 @@ pub fn of_frame(session: &Session, reader: &mut Reader, id: FrameId) -> Result<S
     Ok(text::excerpt(summary.trim_end(), LENGTH).into_owned())
 }
 
+/// Like [`of_frame`], but of a batch only this member.
+pub fn of_member(payloads: &mut Payloads<'_>, at: MessageRef) -> Result<String> {
+    let method = payloads.session().message(at).method;
+    match payloads.with_json(at, |message| Some(of_message(message, method)))? {
+        Some(summary) => Ok(summary),
+        None => of_frame(payloads, at.frame),
+    }
+}
+
 /// What ended a call that failed.
-pub fn of_failure(session: &Session, reader: &mut Reader, call: CallId) -> Result<Option<String>> {
-    let frame = session.answer(call).or(session[call].end).filter(|_| session[call].outcome == Outcome::Err);
-    let Some(frame) = frame else { return Ok(None) };
-    let own = session
-        .with_message(reader, frame, call, |message| Some(of_message(message, session[frame].method)))?;
-    own.map_or_else(|| of_frame(session, reader, frame), Ok).map(Some)
+pub fn of_failure(payloads: &mut Payloads<'_>, call: CallId) -> Result<Option<String>> {
+    let session = payloads.session();
+    if session[call].outcome != Outcome::Err {
+        return Ok(None);
+    }
+    let Some(end) = session.answer(call).or(session[call].end_ref()) else { return Ok(None) };
+    of_member(payloads, end).map(Some)
 }
 
 pub fn of_message(message: Json<'_>, method: Option<Symbol>) -> String {

@@ -161,11 +161,11 @@ fn a_disconnect_cancels_only_a_modern_call() {
 fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
     let capture = crate::testing::golden("v1-stdio.mcpcap");
     let frames = |session: &super::Session| {
-        let (mut reader, timing) = (session.reader(), crate::testing::timing(session));
+        let (mut payloads, timing) = (session.payloads(), crate::testing::timing(session));
         let content = |frame| {
             let row = crate::view::row::Row { session, frame, timing };
             let bytes = session.event(frame).map_or_else(
-                || reader.message(session.locations(frame)).unwrap().into_owned(),
+                || payloads.bytes(frame).unwrap().into_owned(),
                 |event| format!("{event:?}").into(),
             );
             (session.number(frame), (row.time(), row.id(), session[frame].kind, bytes))

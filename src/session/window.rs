@@ -48,8 +48,9 @@ impl Session {
         } else if !frame.kind.is_message() {
             return Ok(true);
         }
-        let (call, mut reader) = (frame.call.map(|call| &self[call]), self.reader());
-        let first = reader.message(self.locations(call.map_or(id, |call| call.request)))?;
+        let call = frame.call.map(|call| &self[call]);
+        let mut payloads = self.payloads();
+        let first = payloads.bytes(call.map_or(id, |call| call.request))?;
         let params = Json::from_bytes(&first).map_or(Json::NULL, message::params);
         let mut links = PER_ROUND[1..].iter().chain(&["taskId", "progressToken", "requestId"]);
         let is_linked = links.any(|key| params.get(key).is_some())

@@ -5,9 +5,9 @@ use super::selection::Selection;
 use crate::index::capture::CaptureWriter;
 use crate::progress::Progress;
 use crate::redact::{self, Redactor, Removals, Rules};
-use crate::session::{FrameId, Session, State};
+use crate::session::{FrameId, Payloads, Session, State};
 use crate::source::records::{self, Scanned};
-use crate::source::{Location, Reader, Spool};
+use crate::source::{Location, Spool};
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Damage, Gap, Payload, PayloadFlags, Record, Start, Stream};
@@ -58,11 +58,11 @@ impl Copy<'_> {
         inspect: impl FnMut(&Record<'_>),
         emit: impl FnMut(&Record<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (session, reader) = (self.session, self.session.reader());
+        let (session, payloads) = (self.session, self.session.payloads());
         let (exchanges, fragmented) = Default::default();
         let mut pass = Pass {
             session,
-            reader,
+            payloads,
             redactor,
             selection,
             inspect,
@@ -101,7 +101,7 @@ struct Fragmented {
 
 struct Pass<'a, Inspect, Emit> {
     session: &'a Session,
-    reader: Reader,
+    payloads: Payloads<'a>,
     redactor: &'a mut Redactor,
     selection: Option<&'a Selection>,
     inspect: Inspect,
@@ -154,8 +154,7 @@ impl<Inspect: FnMut(&Record<'_>), Emit: FnMut(&Record<'_>) -> Result<()>> Pass<'
     fn begin_fragments(&mut self, frame: FrameId, first: Location) -> Result<()> {
         let locations = self.session.locations(frame);
         ensure!(locations.first() == Some(&first), "the capture's index does not match its records");
-        let mut record =
-            Record::frame(self.time, Body::Payload(self.reader.payload(locations)?)).into_owned();
+        let mut record = Record::frame(self.time, Body::Payload(self.payloads.payload(frame)?)).into_owned();
         self.redactor.redact(&mut record);
         (self.inspect)(&record);
         if let Body::Payload(whole) = record.body {

@@ -75,7 +75,7 @@ impl Selection {
         let count = session.frame_count();
         let span = |&call: &CallId| {
             session[call].request.index()
-                ..session.answer(call).max(session[call].end).map_or(count, |last| last.index() + 1)
+                ..session.answer_frame(call).max(session[call].end).map_or(count, |last| last.index() + 1)
         };
         let mut spans: Vec<Range<usize>> = wanted.iter().map(span).collect();
         spans.sort_unstable_by_key(|span| span.start);

@@ -141,8 +141,8 @@ impl App {
             let content = match session.event(frame) {
                 Some(event) => Ok(ending::of_event(event).1),
                 None => session
-                    .reader()
-                    .message(session.locations(frame))
+                    .payloads()
+                    .bytes(frame)
                     .map(|bytes| text::of_bytes(text::without_line_end(&bytes)).into_owned()),
             };
             Box::new(move |app| {

@@ -8,7 +8,7 @@ use crate::analysis::stats::Counts;
 use crate::session::{FrameFlags, FrameId, Session, State, summary};
 use crate::source::import::{self, Conversion};
 use crate::source::live::Found;
-use crate::source::{CaptureFile, POLL, Reader, Source, Update};
+use crate::source::{CaptureFile, POLL, Source, Update};
 use crate::store::Saved;
 use anyhow::Result;
 use foldhash::HashMap;
@@ -48,7 +48,7 @@ impl Tracked {
 
 pub struct Loaded {
     pub session: Arc<Session>,
-    pub reader: RefCell<Reader>,
+
     /// Changes whenever the session does.
     pub version: u64,
     pub findings: RefCell<super::jobs::Derived<(), Arc<crate::analysis::check::Findings>>>,
@@ -70,7 +70,6 @@ impl Loaded {
             Err(error) => _ = (sender.send(Err(error)), waker.send(Wake::Work)),
         });
         Self {
-            reader: Reader::new(file.clone()).into(),
             session: Session::new(file).into(),
             version: 0,
             findings: RefCell::default(),
@@ -99,7 +98,7 @@ impl Loaded {
         session.apply(update?)?;
         let frames = self.session.frame_count();
         if let Some(successor) = self.successor.take_if(|successor| successor.frame_count() >= frames) {
-            (self.reader, self.session) = (successor.reader().into(), successor.into());
+            self.session = successor.into();
         }
         self.version += 1;
         Ok(true)
@@ -125,7 +124,7 @@ impl Loaded {
         if cache.contains_key(&frame) || Instant::now() > deadline {
             return cache.get(&frame).cloned();
         }
-        let summary = summary::of_frame(&self.session, &mut self.reader.borrow_mut(), frame)
+        let summary = summary::of_frame(&mut self.session.payloads(), frame)
             .unwrap_or_else(|error| format!("({error})"));
         if cache.len() >= SUMMARY_CACHE {
             cache.clear();
@@ -239,7 +238,7 @@ impl Library {
         let tracked = &mut self.tracked[key.0 as usize];
         let mut fresh = Loaded::start(file.clone(), None, &self.waker);
         if let Some(old) = tracked.loaded.take() {
-            (fresh.session, fresh.reader, fresh.version) = (old.session, old.reader, old.version);
+            (fresh.session, fresh.version) = (old.session, old.version);
             fresh.successor = Some(Session::new(file));
         }
         (tracked.loaded, tracked.failure, tracked.is_removed) = (Some(fresh), None, false);

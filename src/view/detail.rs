@@ -4,11 +4,11 @@ use super::row::{self, Row};
 use super::{Line, Page, Tone, ending, readable};
 use crate::json::Json;
 use crate::protocol::sse;
-use crate::session::{CallFlags, CallId, FrameFlags, FrameId, Kind, Session, Side};
-use crate::source::Reader;
+use crate::session::Payloads;
+use crate::session::{CallFlags, CallId, FrameFlags, FrameId, Kind, Side};
 use crate::text::{self, units};
 use anyhow::Result;
-use mcpcap::{Body, Header, MESSAGE_LIMIT};
+use mcpcap::{Header, MESSAGE_LIMIT};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
@@ -26,17 +26,19 @@ pub struct Content {
 
 impl Content {
     /// Pretty, unless it is the exact bytes that are wrong with it.
-    pub fn in_full(session: &Session, reader: &mut Reader, frame: FrameId) -> Result<Self> {
+    pub fn in_full(payloads: &mut Payloads<'_>, frame: FrameId) -> Result<Self> {
+        let session = payloads.session();
         let is_sound = session[frame].kind != Kind::Invalid || session[frame].flags.contains(FrameFlags::CUT);
-        Self::of_frame(session, reader, frame, if is_sound { Form::Pretty } else { Form::Exact })
+        Self::of_frame(payloads, frame, if is_sound { Form::Pretty } else { Form::Exact })
     }
 
-    pub fn of_frame(session: &Session, reader: &mut Reader, frame: FrameId, form: Form) -> Result<Self> {
+    pub fn of_frame(payloads: &mut Payloads<'_>, frame: FrameId, form: Form) -> Result<Self> {
+        let session = payloads.session();
         let plain = |text: String| Ok(Self { text, is_json: false });
         if let Some(event) = session.event(frame) {
             return plain(ending::of_event(event).1);
         }
-        let payload = reader.payload(session.locations(frame))?;
+        let payload = payloads.payload(frame)?;
         if form == Form::Exact {
             return plain(text::of_bytes(&payload.bytes).replace('\n', "\\n\n"));
         }
@@ -55,7 +57,7 @@ impl Content {
     }
 }
 
-pub fn head(row: Row<'_>, reader: &mut Reader, page: &mut Page) -> Result<()> {
+pub fn head(row: Row<'_>, payloads: &mut Payloads<'_>, page: &mut Page) -> Result<()> {
     let Row { session, frame: id, .. } = row;
     let frame = &session[id];
     let what = match frame.kind {
@@ -92,7 +94,7 @@ pub fn head(row: Row<'_>, reader: &mut Reader, page: &mut Page) -> Result<()> {
     for (_, note) in notes.into_iter().filter(|note| frame.flags.contains(note.0)) {
         page.field("note", Line::of(Tone::Warning, note));
     }
-    describe_exchange(row, reader, page)
+    describe_exchange(row, payloads, page)
 }
 
 fn describe_call(Row { session, timing, .. }: Row<'_>, id: CallId, page: &mut Page) {
@@ -105,8 +107,10 @@ fn describe_call(Row { session, timing, .. }: Row<'_>, id: CallId, page: &mut Pa
         outcome.and(Tone::Plain, format!("  {}", units::duration(session.duration(call, timing)))),
     );
     let rounds = session.rounds(id).into_iter().map(|round| match round.response {
-        Some(response) => format!("{} → {}", session.number(round.request), session.number(response)),
-        None => format!("{} → no answer", session.number(round.request)),
+        Some(response) => {
+            format!("{} → {}", session.number(round.request.frame), session.number(response.frame))
+        }
+        None => format!("{} → no answer", session.number(round.request.frame)),
     });
     page.field("frames", text::some_of(rounds, 8));
     if let Some(task) = session.details(id).and_then(|details| details.task) {
@@ -122,7 +126,7 @@ fn describe_call(Row { session, timing, .. }: Row<'_>, id: CallId, page: &mut Pa
 
 fn describe_exchange(
     Row { session, frame, .. }: Row<'_>,
-    reader: &mut Reader,
+    payloads: &mut Payloads<'_>,
     page: &mut Page,
 ) -> Result<()> {
     let Some(exchange) = session.exchange_of(frame) else { return Ok(()) };
@@ -133,17 +137,14 @@ fn describe_exchange(
             page.field("", Line::of(Tone::Key, format!("{name}: ")).and(Tone::Plain, value));
         }
     };
-    if let Body::RequestHead(head) = reader.record(exchange.request_head)?.body {
-        page.field(
-            "http",
-            Line::from(format!("{} {}", head.method, head.url))
-                .and(Tone::Dim, format!("  from {}", head.peer)),
-        );
-        headers(page, Side::Client, &head.headers);
-    }
-    if let Some(Body::ResponseHead(head)) =
-        exchange.response_head.map(|head| reader.record(head)).transpose()?.map(|record| record.body)
-    {
+    let head = payloads.request_head(exchange)?.head;
+    page.field(
+        "http",
+        Line::from(format!("{} {}", head.method, head.url)).and(Tone::Dim, format!("  from {}", head.peer)),
+    );
+    headers(page, Side::Client, &head.headers);
+    if let Some(response) = payloads.response_head(exchange)? {
+        let head = response.head;
         let tone = if exchange.has_failed() { Tone::Error } else { Tone::Plain };
         page.field(
             "status",

@@ -3,8 +3,8 @@
 use super::ending;
 use super::row::Row;
 use crate::json::{Json, JsonBuf};
+use crate::session::Payloads;
 use crate::session::{CallFlags, FrameFlags, Kind, Message, Outcome, Side};
-use crate::source::Reader;
 use crate::text::{self, units};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -66,7 +66,7 @@ struct MessageJson<'a> {
 }
 
 impl<'a> MessageJson<'a> {
-    fn new(Row { session, frame, timing }: Row<'a>, message: Message, json: Option<Json<'a>>) -> Self {
+    fn new(Row { session, timing, .. }: Row<'a>, message: Message, json: Option<Json<'a>>) -> Self {
         let call = session.call_of(&message);
         Self {
             kind: message.kind.name(),
@@ -74,7 +74,7 @@ impl<'a> MessageJson<'a> {
             method: message.method.map(|method| session.text(method)),
             tool: call.and_then(|call| call.tool).map(|tool| session.text(tool)),
             call: message.call.map(|call| session.number(session[call].request)),
-            task: session.task_of(frame, &message).map(|task| session.text(task)),
+            task: session.task_of(&message).map(|task| session.text(task)),
             status: session.status(&message),
             slow: call.map(|call| session.is_slow(call, timing)),
             duration_ms: call.map(|call| units::milliseconds(session.duration(call, timing))),
@@ -92,12 +92,11 @@ const FLAGS: [(FrameFlags, &str); 4] = [
 ];
 
 /// Appends the frame as one object, without a line end.
-pub fn write(row: Row<'_>, reader: &mut Reader, out: &mut Vec<u8>) -> Result<()> {
+pub fn write(row: Row<'_>, payloads: &mut Payloads<'_>, out: &mut Vec<u8>) -> Result<()> {
     let Row { session, frame: id, .. } = row;
     let (frame, exchange) = (&session[id], session.exchange_of(id));
     let (event, words) = session.event(id).map(ending::of_event).unzip();
-    let bytes =
-        if frame.kind == Kind::Event { Cow::default() } else { reader.message(session.locations(id))? };
+    let bytes = if frame.kind == Kind::Event { Cow::default() } else { payloads.bytes(id)? };
     let json = frame.kind.is_message().then(|| Json::from_bytes(&bytes)).flatten();
     let members =
         json.into_iter().filter(|_| frame.flags.contains(FrameFlags::BATCH)).flat_map(Json::elements);
@@ -107,7 +106,7 @@ pub fn write(row: Row<'_>, reader: &mut Reader, out: &mut Vec<u8>) -> Result<()>
         ts: units::rfc3339(session.wall_time(frame.time)),
         dir: frame.from.map(Side::direction),
         size: session.size(id),
-        message: MessageJson::new(row, frame.message(), json),
+        message: MessageJson::new(row, session.lead_message(id), json),
         http_status: row.http_status(),
         http_method: exchange.and_then(|exchange| exchange.method).map(|method| session.text(method)),
         url: exchange.and_then(|exchange| exchange.url).map(|url| session.text(url)),

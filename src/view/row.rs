@@ -32,7 +32,7 @@ pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
 
 impl<'a> Row<'a> {
     fn message(self) -> Message {
-        self.session[self.frame].message()
+        self.session.lead_message(self.frame)
     }
 
     pub fn call(self) -> Option<&'a Call> {
@@ -40,9 +40,9 @@ impl<'a> Row<'a> {
     }
 
     pub fn tone(self) -> Tone {
-        let frame = &self.session[self.frame];
-        match frame.kind {
-            _ if frame.failed => Tone::Error,
+        let message = self.message();
+        match message.kind {
+            _ if message.failed => Tone::Error,
             Kind::Request => Tone::Request,
             Kind::Response => Tone::Response,
             Kind::Notification => Tone::Notification,

@@ -4,17 +4,17 @@ use super::Expectations;
 use super::contract::Contract;
 use crate::json::{Cursor, Json, JsonBuf};
 use crate::protocol::{Revision, Symbol, header};
+use crate::session::MessageRef;
 use crate::session::{
     Call, CallId, Conversation, Exchange, FrameFlags, FrameId, ItemKind, Kind, Message, Session, Side,
     Timing, summary,
 };
-use crate::source::Reader;
 use crate::text::{self, units};
 use crate::view::row::call_name;
 use anyhow::Result;
 use indexmap::IndexMap;
 use mcpcap::{Body, RequestHead, ResponseHead};
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub struct Definition {
@@ -49,7 +49,6 @@ pub struct Evidence<'a> {
     /// Each time that a tool was listed.
     pub listings: IndexMap<String, Vec<(FrameId, Rc<Definition>)>>,
     changes: Vec<FrameId>,
-    reader: RefCell<Reader>,
 }
 
 /// One message, with its members.
@@ -99,7 +98,6 @@ impl<'a> Evidence<'a> {
                 .frame_ids()
                 .filter(|&frame| session[frame].method == Some(Symbol::TOOLS_CHANGED))
                 .collect(),
-            reader: session.reader().into(),
         };
         for (id, _) in session.calls().filter(|(_, call)| call.method == Symbol::TOOLS_LIST) {
             let Some((frame, response)) = evidence.response(id)? else { continue };
@@ -137,13 +135,13 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn bytes(&self, frame: FrameId) -> Result<Vec<u8>> {
-        Ok(self.reader.borrow_mut().message(self.session.locations(frame))?.into_owned())
+        Ok(self.session.payloads().bytes(frame)?.into_owned())
     }
 
     /// With its wrapping, if the frame is an event.
     pub fn event_block(&self, frame: FrameId) -> Option<Vec<u8>> {
-        let mut reader = self.reader.borrow_mut();
-        let payload = reader.payload(self.session.locations(frame)).ok()?;
+        let mut payloads = self.session.payloads();
+        let payload = payloads.payload(frame).ok()?;
         payload.flags.contains(mcpcap::PayloadFlags::SSE).then(|| payload.bytes.into_owned())
     }
 
@@ -155,17 +153,17 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    pub fn json_of(&self, frame: FrameId, call: CallId) -> Result<Option<JsonBuf>> {
-        self.session.json_of(&mut self.reader.borrow_mut(), frame, call)
+    pub fn json_of(&self, message: MessageRef) -> Result<Option<JsonBuf>> {
+        self.session.payloads().json(message)
     }
 
     pub fn response(&self, call: CallId) -> Result<Option<(FrameId, JsonBuf)>> {
-        let Some(frame) = self.session.answer(call) else { return Ok(None) };
-        Ok(self.json_of(frame, call)?.map(|json| (frame, json)))
+        let Some(answer) = self.session.answer(call) else { return Ok(None) };
+        Ok(self.json_of(answer)?.map(|json| (answer.frame, json)))
     }
 
     pub fn summary(&self, frame: FrameId) -> String {
-        summary::of_frame(self.session, &mut self.reader.borrow_mut(), frame).unwrap_or_default()
+        summary::of_frame(&mut self.session.payloads(), frame).unwrap_or_default()
     }
 
     /// Every message, from the index alone.
@@ -184,11 +182,7 @@ impl<'a> Evidence<'a> {
 
     /// `get_tide (id 2)`.
     pub fn name(&self, call: &Call) -> String {
-        let request = self
-            .session
-            .messages(call.request)
-            .find(|message| message.call.is_some_and(|id| std::ptr::eq(&self.session[id], call)));
-        let id = request.and_then(|request| request.id.json(&self.session.symbols)).unwrap_or_default();
+        let id = self.session.request_id(call).json(&self.session.symbols).unwrap_or_default();
         format!("{} (id {})", text::excerpt(call_name(self.session, call), 100), text::excerpt(&id, 60))
     }
 
@@ -197,13 +191,13 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn each_message(&self, mut look: impl FnMut(&Seen<'_>)) -> Result<()> {
-        let (session, mut reader) = (self.session, self.session.reader());
+        let (session, mut payloads) = (self.session, self.session.payloads());
         let unreadable = FrameFlags::REPEATED | FrameFlags::CUT | FrameFlags::UNFINISHED;
         for frame in session
             .frame_ids()
             .filter(|&frame| session[frame].kind.is_message() && !session[frame].flags.intersects(unreadable))
         {
-            let bytes = reader.message(session.locations(frame))?;
+            let bytes = payloads.bytes(frame)?;
             let (Ok(text), Some(from)) = (str::from_utf8(&bytes), session[frame].from) else { continue };
             let batch =
                 session[frame].flags.contains(FrameFlags::BATCH).then(|| Json::parse(text).ok()).flatten();
@@ -234,22 +228,14 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn each_exchange(&self, mut look: impl FnMut(&Heads<'_>)) -> Result<()> {
-        let (session, mut reader) = (self.session, self.session.reader());
+        let (session, mut payloads) = (self.session, self.session.payloads());
         for frames in session
             .frames_by_exchange()
             .chunk_by(|&one, &next| session.exchange_id(one) == session.exchange_id(next))
         {
             let Some(exchange) = session.exchange_of(frames[0]) else { continue };
-            let Body::RequestHead(request) = reader.record(exchange.request_head)?.body else { continue };
-            let response = match exchange
-                .response_head
-                .map(|head| reader.record(head))
-                .transpose()?
-                .map(|record| record.body)
-            {
-                Some(Body::ResponseHead(head)) => Some(head),
-                _ => None,
-            };
+            let request = payloads.request_head(exchange)?.head;
+            let response = payloads.response_head(exchange)?.map(|response| response.head);
             let sent = frames.iter().copied().find(|&frame| {
                 session[frame].from == Some(Side::Client) && !session[frame].flags.contains(FrameFlags::BATCH)
             });
@@ -260,7 +246,7 @@ impl<'a> Evidence<'a> {
                 evidence: self,
                 exchange,
                 request: &request,
-                response: response.as_deref(),
+                response: response.as_ref(),
                 frames,
                 body,
                 revision,
@@ -307,7 +293,7 @@ impl<'a> Seen<'a> {
     /// The final result of a tool, wherever its task put that.
     pub fn tool_result(&self) -> Option<(&'a Call, Json<'a>)> {
         let call = self.call.filter(|call| call.tool.is_some() && self.message.kind == Kind::Response)?;
-        let is_final = self.evidence.session.answer(self.message.call?) == Some(self.frame);
+        let is_final = self.evidence.session.answer(self.message.call?) == Some(self.message.at);
         let result = self.result.filter(|_| is_final)?;
         match self.message.method? {
             Symbol::TASKS_RESULT => Some((call, result)),

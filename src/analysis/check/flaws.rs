@@ -83,7 +83,7 @@ pub fn check(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     if !session.frame_ids().any(|frame| session[frame].kind == Kind::Invalid) {
         return Ok(());
     }
-    let unanswered = session.calls().filter(|&(id, _)| session.answer(id).is_none());
+    let unanswered = session.calls().filter(|&(id, _)| session.answer_frame(id).is_none());
     let keyed = unanswered.filter_map(|(id, call)| {
         Some(((call.from.other(), session[call.request].id.plain(&session.symbols)?.into_owned()), id))
     });

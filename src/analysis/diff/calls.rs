@@ -3,8 +3,8 @@
 use super::matching::{Digest, Matched, is_housekeeping};
 use super::{Change, Detail, Diff, Kind, Options, Sides, values};
 use crate::json::hash_of;
+use crate::session::Payloads;
 use crate::session::{Call, CallFlags, CallId, Outcome, Session, summary};
-use crate::source::Reader;
 use crate::text::{self, units};
 use crate::view::row::call_name;
 use anyhow::Result;
@@ -84,12 +84,16 @@ impl Grouped {
 
 struct Run<'a> {
     session: &'a Session,
-    reader: Reader,
+    payloads: Payloads<'a>,
 }
 
 impl Run<'_> {
     fn change(&mut self, kind: Kind, call: CallId, words: &str, details: Vec<Detail>) -> Result<Change> {
-        let arguments = summary::of_frame(self.session, &mut self.reader, self.session[call].request)?;
+        let arguments = if self.session.sole_message(self.session[call].request).is_some() {
+            summary::of_frame(&mut self.payloads, self.session[call].request)
+        } else {
+            summary::of_member(&mut self.payloads, self.session[call].request_ref())
+        }?;
         let summary = if arguments.is_empty() {
             words.to_owned()
         } else {
@@ -99,7 +103,7 @@ impl Run<'_> {
     }
 
     fn reply(&mut self, call: CallId, options: &Options) -> Result<Value> {
-        let reply = self.session.with_reply(&mut self.reader, call, |reply| options.ignore.reply(reply))?;
+        let reply = self.payloads.with_reply(call, |reply| options.ignore.reply(reply))?;
         Ok(reply.unwrap_or_else(|| json!({})))
     }
 
@@ -115,7 +119,7 @@ pub fn compare(
     diff: &mut Diff,
 ) -> Result<()> {
     let (mut grouped, mut runs) =
-        (Grouped::default(), sessions.map(|session| Run { session, reader: session.reader() }));
+        (Grouped::default(), sessions.map(|session| Run { session, payloads: session.payloads() }));
     for &pair in &matched.pairs {
         compare_pair(&mut runs, pair, options, &mut grouped)?;
     }

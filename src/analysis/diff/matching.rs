@@ -5,8 +5,8 @@ use super::{Ignore, Sides};
 use crate::json::hash_of;
 use crate::progress::Progress;
 use crate::protocol::{Symbol, message};
+use crate::session::Payloads;
 use crate::session::{Call, CallId, ItemKind, Outcome, Session};
-use crate::source::Reader;
 use anyhow::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,16 +38,15 @@ pub fn is_housekeeping(call: &Call) -> bool {
         )
 }
 
-fn digest(session: &Session, reader: &mut Reader, id: CallId, ignore: &Ignore) -> Result<Digest> {
+fn digest(session: &Session, payloads: &mut Payloads<'_>, id: CallId, ignore: &Ignore) -> Result<Digest> {
     let call = &session[id];
     let (mut params, mut reply) = (None, None);
     if !is_housekeeping(call) {
-        params = session.with_message(reader, call.request, id, |request| {
-            Some(ignore.params_hash(message::params(request)))
-        })?;
+        params = payloads
+            .with_json(call.request_ref(), |request| Some(ignore.params_hash(message::params(request))))?;
     }
     if !is_housekeeping(call) || call.outcome == Outcome::Err {
-        reply = session.with_reply(reader, id, |reply| ignore.reply_hash(reply))?;
+        reply = payloads.with_reply(id, |reply| ignore.reply_hash(reply))?;
     }
     Ok(Digest {
         request: hash_of((call.from, session.text(call.method), params)),
@@ -58,12 +57,12 @@ fn digest(session: &Session, reader: &mut Reader, id: CallId, ignore: &Ignore) -
 
 /// Sorted, so that equal requests stand together and in order.
 fn digests(session: &Session, ignore: &Ignore, progress: &Progress) -> Result<Vec<Digest>> {
-    let (mut reader, mut digests) = (session.reader(), Vec::with_capacity(session.calls().len()));
+    let (mut payloads, mut digests) = (session.payloads(), Vec::with_capacity(session.calls().len()));
     // A refused probe is how a client learns the era.
     for (id, _) in
         session.calls().filter(|(_, call)| !matches!(call.method, Symbol::DISCOVER | Symbol::LISTEN))
     {
-        digests.push(digest(session, &mut reader, id, ignore)?);
+        digests.push(digest(session, &mut payloads, id, ignore)?);
         progress.turn(id.index());
     }
     digests.sort_unstable();
@@ -101,10 +100,10 @@ pub fn of_sessions(sessions: Sides<&Session>, ignore: &Ignore, progress: &Progre
 }
 
 pub fn of_pairs(sessions: Sides<&Session>, pairs: &[Sides<CallId>], ignore: &Ignore) -> Result<Matched> {
-    let mut readers = sessions.map(Session::reader);
+    let mut payloads = sessions.map(Session::payloads);
     let digests = |pair: &Sides<CallId>| {
-        let before = digest(sessions.before, &mut readers.before, pair.before, ignore)?;
-        Ok(Sides { before, after: digest(sessions.after, &mut readers.after, pair.after, ignore)? })
+        let before = digest(sessions.before, &mut payloads.before, pair.before, ignore)?;
+        Ok(Sides { before, after: digest(sessions.after, &mut payloads.after, pair.after, ignore)? })
     };
     Ok(Matched { pairs: pairs.iter().map(digests).collect::<Result<_>>()?, ..Matched::default() })
 }

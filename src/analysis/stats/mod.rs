@@ -128,7 +128,7 @@ impl Stats {
             methods,
             histogram: buckets.into_iter().enumerate().map(bucket).collect(),
             slowest: slowest.calls().map(|id| notable(id, session[id].request)).collect(),
-            largest: largest.calls().filter_map(|id| Some(notable(id, session.answer(id)?))).collect(),
+            largest: largest.calls().filter_map(|id| Some(notable(id, session.answer_frame(id)?))).collect(),
             never_called,
             unseen_tools: check::unused::unseen(session),
             tokens: None,

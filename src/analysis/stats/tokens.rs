@@ -54,14 +54,14 @@ fn count(tokenizer: &tiktoken_rs::CoreBPE, mut text: &str) -> usize {
 
 impl Tokens {
     pub fn of(session: &Session, calls: &[CallId], never_called: &[String]) -> Result<Self> {
-        let (tokenizer, mut reader) = (tokenizer()?, session.reader());
+        let (tokenizer, mut payloads) = (tokenizer()?, session.payloads());
         let mut costs = IndexMap::<&str, Cost>::new();
         for (name, tool) in session.catalog.items(ItemKind::Tool) {
             costs.entry(name).or_default().definition_tokens =
                 count(&tokenizer, &tool.definition.json().compact());
         }
         for (&call, tool) in calls.iter().filter_map(|call| Some((call, session[*call].tool?))) {
-            let tokens = session.with_reply(&mut reader, call, |reply| match reply {
+            let tokens = payloads.with_reply(call, |reply| match reply {
                 Reply::Result(result) => {
                     texts_for_model(result).iter().map(|text| count(&tokenizer, text)).sum()
                 }

@@ -6,8 +6,8 @@ mod summary;
 use super::Export;
 use crate::analysis::check::Findings;
 use crate::progress::Progress;
+use crate::session::Payloads;
 use crate::session::{CallId, FrameId};
-use crate::source::Reader;
 use crate::text::{self, units};
 use crate::view::row::{Row, call_name, call_status};
 use crate::view::{self, Line, Tone, ending};
@@ -66,11 +66,11 @@ pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) 
         summary::body(export, &findings).0
     )?;
 
-    let mut reader = session.reader();
+    let mut payloads = session.payloads();
     export.calls.iter().try_for_each(|&call| write_data(output, "call", &call_row(export, call)))?;
     for (index, &frame) in export.frames.iter().enumerate() {
         progress.turn(index);
-        write_data(output, "frame", &frame_row(export, frame, &mut reader)?)?;
+        write_data(output, "frame", &frame_row(export, frame, &mut payloads)?)?;
     }
     Ok(writeln!(
         output,
@@ -108,17 +108,15 @@ fn call_row(&Export { session, timing, .. }: &Export<'_>, id: CallId) -> CallRow
 fn frame_row(
     &Export { session, timing, .. }: &Export<'_>,
     frame: FrameId,
-    reader: &mut Reader,
+    payloads: &mut Payloads<'_>,
 ) -> Result<FrameRow> {
     let (row, mut page) = (Row { session, frame, timing }, view::Page::new(usize::MAX));
-    view::detail::head(row, reader, &mut page)?;
+    view::detail::head(row, payloads, &mut page)?;
     let text = match session.event(frame) {
         Some(event) => ending::of_event(event).1,
-        None => {
-            text::of_bytes(text::without_line_end(&reader.message(session.locations(frame))?)).into_owned()
-        }
+        None => text::of_bytes(text::without_line_end(&payloads.bytes(frame)?)).into_owned(),
     };
-    let (status, summary) = (row.status(), crate::session::summary::of_frame(session, reader, frame)?);
+    let (status, summary) = (row.status(), crate::session::summary::of_frame(payloads, frame)?);
     let cells = [
         row.time(),
         row.arrow().to_owned(),

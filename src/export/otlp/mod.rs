@@ -20,7 +20,7 @@ const BATCH_LEN: usize = 512;
 const GATHER: Duration = Duration::from_millis(250);
 
 pub(super) fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
-    write_request(export, &export.calls, &mut Spans::new(export.session, Rules::default()), output)
+    write_request(export, &export.calls, &mut Spans::new(Rules::default()), output)
 }
 
 /// On one line, as collectors read them from files.
@@ -53,7 +53,7 @@ fn post_with(export: &Export<'_>, spans: &mut Spans, collector: &Collector) -> R
 
 /// Gives the number of spans, as does [`follow`].
 pub fn post(export: &Export<'_>, collector: &Collector) -> Result<usize> {
-    post_with(export, &mut Spans::new(export.session, Rules::default()), collector)
+    post_with(export, &mut Spans::new(Rules::default()), collector)
 }
 
 /// Posts each call when it ends, and those that are left when the session does.
@@ -64,8 +64,7 @@ pub fn follow(
     rules: Rules,
     collector: &Collector,
 ) -> Result<usize> {
-    let (mut spans, mut waiting, mut seen, mut posted) =
-        (Spans::new(&loader.session, rules), Vec::new(), 0, 0);
+    let (mut spans, mut waiting, mut seen, mut posted) = (Spans::new(rules), Vec::new(), 0, 0);
     loop {
         loader.catch_up()?;
         let (session, timing) = (&loader.session, loader.session.timing(slow));
@@ -79,7 +78,7 @@ pub fn follow(
         let mut matcher = Matcher::new(&query, session, timing);
         for call in ended {
             if matcher.matches(session[call].request)?
-                || session.answer(call).map_or(Ok(false), |answer| matcher.matches(answer))?
+                || session.answer_frame(call).map_or(Ok(false), |answer| matcher.matches(answer))?
             {
                 calls.push(call);
             }

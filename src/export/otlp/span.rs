@@ -3,10 +3,10 @@
 use crate::json::{Json, JsonBuf, hash_of};
 use crate::protocol::{Symbol, header, message};
 use crate::redact::{self, Redactor, Rules};
+use crate::session::MessageRef;
 use crate::session::{CallFlags, CallId, FrameId, Outcome, Reply, Session, Side, Timing, summary};
-use crate::source::Reader;
 use anyhow::Result;
-use mcpcap::{Body, Header, Transport};
+use mcpcap::{Header, Transport};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -60,14 +60,13 @@ fn parent(traceparent: &str) -> Option<(String, String)> {
 }
 
 pub struct Spans {
-    reader: Reader,
     /// Spans leave this machine, so what little text they take from a message is always searched.
     redactor: Redactor,
 }
 
 impl Spans {
-    pub fn new(session: &Session, rules: Rules) -> Self {
-        Self { reader: session.reader(), redactor: Redactor::new(Rules { secrets: true, ..rules }) }
+    pub fn new(rules: Rules) -> Self {
+        Self { redactor: Redactor::new(Rules { secrets: true, ..rules }) }
     }
 
     pub fn resource(&self, session: &Session) -> Value {
@@ -76,23 +75,16 @@ impl Spans {
         json!({"attributes": attributes([("service.name", Some(start.label.clone())), ("service.version", version), ("mcpsnoop.session.id", Some(start.id.clone()))])})
     }
 
-    fn message(&mut self, session: &Session, frame: FrameId, call: CallId) -> Result<JsonBuf> {
-        let message = session.json_of(&mut self.reader, frame, call)?;
+    fn message(&mut self, session: &Session, at: MessageRef) -> Result<JsonBuf> {
+        let message = session.payloads().json(at)?;
         Ok(message
             .and_then(|message| self.redactor.message(message.json()))
             .unwrap_or_else(|| Json::EMPTY_OBJECT.to_buf()))
     }
 
     fn headers(&mut self, session: &Session, frame: FrameId) -> Result<Vec<Header>> {
-        match session
-            .exchange_of(frame)
-            .map(|exchange| self.reader.record(exchange.request_head))
-            .transpose()?
-            .map(|record| record.body)
-        {
-            Some(Body::RequestHead(head)) => Ok(head.headers),
-            _ => Ok(Vec::new()),
-        }
+        let Some(exchange) = session.exchange_of(frame) else { return Ok(Vec::new()) };
+        Ok(session.payloads().request_head(exchange)?.head.headers)
     }
 
     /// The type of a call's failure, its JSON-RPC code, and its words.
@@ -106,7 +98,7 @@ impl Spans {
         let plain = |kind: &str, words: &str| Some((kind.to_owned(), None, words.to_owned()));
         Ok(match (call.outcome, session.answer(id)) {
             (Outcome::Err, Some(answer)) => {
-                let response = self.message(session, answer, id)?;
+                let response = self.message(session, answer)?;
                 let words = summary::of_message(response.json(), Some(call.method));
                 match Reply::of(response.json()) {
                     Some(Reply::Error(error)) => {
@@ -137,7 +129,7 @@ impl Spans {
     pub fn of(&mut self, session: &Session, id: CallId, timing: Timing) -> Result<Span> {
         let (call, frame) = (&session[id], session.number(session[id].request));
         let (request, headers) =
-            (self.message(session, call.request, id)?, self.headers(session, call.request)?);
+            (self.message(session, call.request_ref())?, self.headers(session, call.request)?);
         let params = message::params(request.json());
         let text = |path: &[&str], methods: &[Symbol]| {
             params.str_at(path).filter(|_| methods.contains(&call.method)).map(String::from)
@@ -171,7 +163,7 @@ impl Spans {
                 ("mcp.method.name", Some(method.to_owned())),
                 (
                     "jsonrpc.request.id",
-                    session.request_id(id).plain(&session.symbols).map(|id| redact::text::withhold(&id)),
+                    session.request_id(call).plain(&session.symbols).map(|id| redact::text::withhold(&id)),
                 ),
                 ("gen_ai.operation.name", tool.as_ref().map(|_| "execute_tool".to_owned())),
                 ("gen_ai.tool.name", tool),

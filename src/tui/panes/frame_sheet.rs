@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::rows::Place;
-use crate::source::Reader;
+use crate::session::Payloads;
 use crate::tui::jobs::Derived;
 use crate::tui::sheet::Sheet;
 use crate::view::Page;
@@ -18,10 +18,10 @@ pub struct FrameSheet {
     shown: Option<Place>,
 }
 
-fn lay_out(row: Row<'_>, reader: &mut Reader, form: Form, findings: Page) -> Sheet {
+fn lay_out(row: Row<'_>, payloads: &mut Payloads<'_>, form: Form, findings: Page) -> Sheet {
     let (mut page, width) = (Page::new(findings.width), findings.width);
-    let content = detail::head(row, reader, &mut page)
-        .and_then(|()| Content::of_frame(row.session, reader, row.frame, form));
+    let content =
+        detail::head(row, payloads, &mut page).and_then(|()| Content::of_frame(payloads, row.frame, form));
     page.gap();
     page.lines.extend(findings.lines);
     content.map_or_else(|error| Sheet::of_error(&error, width), |content| Sheet::new(page, Some(content)))
@@ -43,12 +43,12 @@ impl FrameSheet {
             context.tick_if_pending(loaded, row.call());
             let version = loaded.version.wrapping_add(row.duration().unwrap_or_default().as_micros() as u64);
             self.derived
-                .update_now(ask, version, || lay_out(row, &mut loaded.reader.borrow_mut(), form, findings));
+                .update_now(ask, version, || lay_out(row, &mut loaded.session.payloads(), form, findings));
         } else {
             let start = || {
                 let session = loaded.share()?;
                 Some(context.scheduler.spawn(move |_| {
-                    lay_out(Row { session: &session, frame, timing }, &mut session.reader(), form, findings)
+                    lay_out(Row { session: &session, frame, timing }, &mut session.payloads(), form, findings)
                 }))
             };
             let has_ended = row.call().is_some_and(|call| call.end.is_some());

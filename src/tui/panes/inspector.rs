@@ -28,16 +28,17 @@ impl Inspector {
 /// The other half of a frame's round. From a notification, the request that it is about.
 pub fn counterpart(place: Place, library: &Library) -> Result<Place> {
     let session = &library.loaded(place.session).context("the session is not loaded")?.session;
-    let call = session[place.frame].call.context("this frame belongs to no call")?;
+    let message = session.lead_message(place.frame);
+    let call = message.call.context("this frame belongs to no call")?;
     let frame = match session
         .rounds(call)
         .into_iter()
-        .find(|round| round.request == place.frame || round.response == Some(place.frame))
+        .find(|round| round.request == message.at || round.response == Some(message.at))
     {
-        Some(round) if round.request == place.frame => {
-            round.response.context("this request has had no response")?
+        Some(round) if round.request == message.at => {
+            round.response.context("this request has had no response")?.frame
         }
-        Some(round) => round.request,
+        Some(round) => round.request.frame,
         None => session[call].request,
     };
     Ok(Place { frame, ..place })

@@ -112,7 +112,9 @@ fn sort_key(row: Row<'_>, column: Column, is_merged: bool) -> i64 {
             frame.id.as_integer().unwrap_or(if frame.id.is_usable() { i64::MAX - 1 } else { i64::MAX })
         }
         Column::Duration => row.duration().map_or(-1, |duration| duration.as_micros() as i64),
-        Column::Status => session.status(&frame.message()).map_or(-1, |outcome| outcome as i64),
+        Column::Status => {
+            session.status(&session.lead_message(row.frame)).map_or(-1, |outcome| outcome as i64)
+        }
         Column::Size => session.size(row.frame) as i64,
     }
 }

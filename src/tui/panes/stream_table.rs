@@ -85,7 +85,7 @@ impl Layout {
         ];
         let words = loaded.summary(row.frame, deadline);
         let tone = if frame.kind.is_message() && !frame.failed { Tone::Plain } else { row.tone() };
-        let summary = progress(row, loaded).unwrap_or_default().and(tone, words.as_deref().unwrap_or("…"));
+        let summary = progress(row).unwrap_or_default().and(tone, words.as_deref().unwrap_or("…"));
         let number = Line::of(Tone::Dim, session.number(row.frame).to_string());
         (
             self.join(
@@ -101,12 +101,10 @@ impl Layout {
 }
 
 /// The latest progress of a request that is in flight.
-fn progress(row: Row<'_>, loaded: &Loaded) -> Option<Line> {
+fn progress(row: Row<'_>) -> Option<Line> {
     let (session, frame) = (row.session, &row.session[row.frame]);
     let call = frame.call.filter(|&call| frame.kind == Kind::Request && session[call].end.is_none())?;
-    let report = session
-        .json_of(&mut loaded.reader.borrow_mut(), session.details(call)?.latest_progress?, call)
-        .ok()??;
+    let report = session.payloads().json(session.details(call)?.latest_progress?).ok()??;
     let words = summary::of_progress(report.json().get("params")?)?;
     Some(Line::of(Tone::Warning, format!("[{}] ", crate::text::excerpt(&words, 60))))
 }

@@ -71,8 +71,8 @@ fn bar(session: &Session, id: CallId, timing: Timing, axis: &Range<Time>, width:
     cells[column(whole.start)..=column(whole.end)].fill('░');
     for round in session.rounds(id) {
         let (start, end) = (
-            column(session[round.request].time),
-            column(round.response.map_or(whole.end, |end| session[end].time)),
+            column(session[round.request.frame].time),
+            column(round.response.map_or(whole.end, |end| session[end.frame].time)),
         );
         cells[start..=end.max(start)].fill(if start == end { '▌' } else { '█' });
     }

@@ -187,15 +187,15 @@ pub const RULES: &[Rule] = &[
         about: "Two events of a session have one id (2025-03-26 to 2025-11-25).",
         fix: "Number events across all streams of a session, or resuming delivers the wrong ones.",
         check: Check::Session(|evidence, sink| {
-            let (session, mut reader, mut used) =
-                (evidence.session, evidence.session.reader(), HashMap::default());
+            let (session, mut payloads, mut used) =
+                (evidence.session, evidence.session.payloads(), HashMap::default());
             for (frame, ..) in evidence.messages().filter(|(frame, side, _)| {
                 *side == Side::Server
                     && session
                         .exchange_of(*frame)
                         .is_some_and(|exchange| exchange.in_session && !exchange.is_legacy_sse)
             }) {
-                let payload = reader.payload(&session.locations(frame)[..1])?;
+                let payload = payloads.first_fragment(frame)?;
                 let Some(id) = payload
                     .flags
                     .contains(mcpcap::PayloadFlags::SSE)

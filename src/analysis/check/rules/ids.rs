@@ -133,7 +133,7 @@ fn changed(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
             .map(|plain| plain.parse::<f64>().map_or(plain.to_string(), |number| number.to_string()))
     };
     let mut owed = HashMap::<_, std::collections::VecDeque<_>>::default();
-    for (_, call) in session.calls().filter(|&(id, _)| session.answer(id).is_none()) {
+    for (_, call) in session.calls().filter(|&(id, _)| session.answer_frame(id).is_none()) {
         owed.entry((call.from.other(), loosely(session[call.request].id))).or_default().push_back(call);
     }
     for (frame, side, message) in orphans(evidence).filter(|(.., message)| message.id.is_usable()) {
@@ -208,7 +208,7 @@ fn replies_to_notifications(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<
         // A request that is answered later is not what this replies to.
         let latest = theirs.find(|&other| {
             session[other].call.is_none_or(|call| {
-                session[other].kind == Kind::Notification || session.answer(call).is_none()
+                session[other].kind == Kind::Notification || session.answer_frame(call).is_none()
             })
         });
         match named.or(latest) {
@@ -248,7 +248,7 @@ fn unmatched(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
             })
             .filter_map(|other| session[other].call);
         let waiting = waiting
-            .find(|&call| session.answer(call).is_none() && !sink.is_explained(session[call].request))
+            .find(|&call| session.answer_frame(call).is_none() && !sink.is_explained(session[call].request))
             .map(|call| &session[call]);
         match asked
             .get(&(side.other(), message.id))

@@ -146,7 +146,7 @@ fn endless_lists(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     for (id, call) in evidence.session.calls().filter(|(_, call)| ItemKind::listed_by(call.method).is_some())
     {
         let Some((request, (frame, response))) =
-            evidence.json_of(call.request, id)?.zip(evidence.response(id)?)
+            evidence.json_of(call.request_ref())?.zip(evidence.response(id)?)
         else {
             continue;
         };

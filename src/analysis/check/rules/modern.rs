@@ -149,8 +149,8 @@ pub const RULES: &[Rule] = &[
                 .messages()
                 .filter(|(frame, _, message)| evidence.is_whole && is_log(*frame, message.method))
                 .collect();
-            for (id, call) in session.calls().take_while(|_| !logs.is_empty()) {
-                if evidence.json_of(call.request, id)?.is_some_and(|request| {
+            for (_, call) in session.calls().take_while(|_| !logs.is_empty()) {
+                if evidence.json_of(call.request_ref())?.is_some_and(|request| {
                     request.json().at(&["params", "_meta", "io.modelcontextprotocol/logLevel"]).is_some()
                 }) {
                     return Ok(());
@@ -197,7 +197,7 @@ fn subscription(seen: &Seen<'_>, sink: &mut Sink) -> Option<()> {
             "came before its subscription was acknowledged"
         }
         Some(call) => {
-            let request = seen.evidence.json_of(call.request, seen.message.call?).ok()??;
+            let request = seen.evidence.json_of(call.request_ref()).ok()??;
             let asked = request.json().at(&["params", "notifications", kind]);
             asked.is_none_or(|asked| asked.text() == "false").then_some("was not asked for")?
         }

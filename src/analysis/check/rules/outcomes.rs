@@ -35,7 +35,7 @@ pub const RULES: &[Rule] = &[
             {
                 let Some((end, answer)) = call
                     .end
-                    .zip(session.answer(id))
+                    .zip(session.answer_frame(id))
                     .filter(|&(_, answer)| !session[answer].failed && !sink.is_explained(answer))
                 else {
                     continue;
@@ -71,7 +71,7 @@ pub const RULES: &[Rule] = &[
                 let was_retried =
                     call.method == Symbol::INITIALIZE && evidence.last_success > Some(call.request);
                 let Some(end) = session
-                    .answer(id)
+                    .answer_frame(id)
                     .or(call.end)
                     .filter(|_| !sink.is_explained(call.request) && !was_retried)
                 else {
@@ -134,7 +134,7 @@ fn unflushed(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
             answer > closing && !session[answer].failed && session[answer].time.since(closed_at) < EXIT_FLUSH
         };
         if let Some(answer) =
-            session.answer(id).filter(came_at_once).filter(|_| has_waited && call.is_counted())
+            session.answer_frame(id).filter(came_at_once).filter(|_| has_waited && call.is_counted())
         {
             sink.explain(Side::Server, (), [call.request, closing, answer], || {
                 format!("{} had no answer for {}, and got it {} after the client closed stdin. It had most likely been waiting in a buffer.", evidence.name(call), evidence.between(call.request, closing), evidence.between(closing, answer))
@@ -153,7 +153,7 @@ fn answers_on_stderr(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     let hung = session.calls().filter(|&(id, call)| {
         call.from == Side::Client
             && session.is_hung(call, evidence.timing)
-            && session.answer(id).is_none()
+            && session.answer_frame(id).is_none()
             && !sink.is_explained(call.request)
     });
     let owed: HashMap<_, _> =
@@ -267,8 +267,10 @@ fn circumstances(evidence: &Evidence<'_>, id: CallId) -> String {
     } else {
         String::new()
     };
-    let progress =
-        noted("Its last progress", session.details(id).and_then(|details| details.latest_progress));
+    let progress = noted(
+        "Its last progress",
+        session.details(id).and_then(|details| Some(details.latest_progress?.frame)),
+    );
     progress
         + &noted("The last stderr line", since.rev().find(|&frame| session[frame].kind == Kind::Stderr))
         + &alive

@@ -78,7 +78,7 @@ fn unanswered(evidence: &Evidence<'_>) -> impl Iterator<Item = FrameId> {
 
 fn last_words(evidence: &Evidence<'_>) -> Result<(Vec<FrameId>, String)> {
     // A stack trace pushes its cause far from the end.
-    let mut lines = evidence.session.last_stderr(&mut evidence.session.reader(), 40)?;
+    let mut lines = evidence.session.payloads().last_stderr(40)?;
     lines.retain(|line| line.1.contains(char::is_alphanumeric));
     let cause =
         lines.iter().rposition(|line| line.1.contains("Error") && !line.1.starts_with(char::is_whitespace));

@@ -60,7 +60,7 @@ pub const RULES: &[Rule] = &[
                     continue;
                 };
                 let Some(value) = evidence
-                    .json_of(frame, call)?
+                    .json_of(message.at)?
                     .and_then(|json| json.json().at(&["params", "progress"])?.as_f64())
                 else {
                     continue;
@@ -68,7 +68,7 @@ pub const RULES: &[Rule] = &[
                 // Each round starts over.
                 let round = session
                     .details(call)
-                    .map_or(0, |details| details.rounds.partition_point(|round| round.request < frame));
+                    .map_or(0, |details| details.rounds.partition_point(|round| round.request < message.at));
                 if let Some((earlier, before)) =
                     latest.insert((call, round), (frame, value)).filter(|earlier| earlier.1 >= value)
                 {

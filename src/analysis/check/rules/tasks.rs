@@ -24,7 +24,7 @@ pub const RULES: &[Rule] = &[
                 let status = |json: Json<'_>| {
                     Some(json.get("result").or(json.get("params"))?.str_at(&["status"])?.into_owned())
                 };
-                let Some(status) = evidence.json_of(frame, call)?.and_then(|json| status(json.json())) else {
+                let Some(status) = evidence.json_of(message.at)?.and_then(|json| status(json.json())) else {
                     continue;
                 };
                 let is_terminal = matches!(&*status, "completed" | "failed" | "cancelled");
@@ -33,8 +33,8 @@ pub const RULES: &[Rule] = &[
                     session
                         .rounds(call)
                         .into_iter()
-                        .rfind(|round| round.response == Some(frame))
-                        .map(|round| round.request)
+                        .rfind(|round| round.response == Some(message.at))
+                        .map(|round| round.request.frame)
                 };
                 match ended.get(&call) {
                     Some((earlier, before))
