@@ -3,7 +3,7 @@
 use super::{Export, write_array};
 use crate::protocol::header;
 use crate::session::Payloads;
-use crate::session::{CallId, FrameId, Kind, Outcome, Session, Side, Time};
+use crate::session::{CallId, FrameId, Kind, Session, Side, Status, Time};
 use crate::text::units;
 use anyhow::Result;
 use mcpcap::{Header, MESSAGE_LIMIT, Transport};
@@ -86,10 +86,10 @@ fn of_call(
             call.from.other().name(),
             utf8_percent_encode(&Vec::from_iter(names).join("/"), UNSAFE_IN_PATH)
         ),
-        status: match call.outcome {
-            Outcome::Ok => 200,
-            Outcome::Err => 500,
-            Outcome::Pending | Outcome::Cancelled => 0,
+        status: match call.status() {
+            Status::Ok => 200,
+            Status::Err => 500,
+            Status::Pending | Status::Cancelled => 0,
         },
         request: half(Some(call.request_ref()))?,
         response: half(session.answer(id))?,

@@ -5,7 +5,7 @@ use crate::analysis::stats::Overview;
 use crate::json::Json;
 use crate::progress::Progress;
 use crate::session::Payloads;
-use crate::session::{CallId, Outcome, summary};
+use crate::session::{CallId, Status, summary};
 use crate::text::units;
 use crate::view::frame_json;
 use crate::view::row::Row;
@@ -23,7 +23,7 @@ struct CallJson<'a> {
     method: &'a str,
     tool: Option<&'a str>,
     client: Option<&'a str>,
-    status: Outcome,
+    status: Status,
     slow: bool,
     duration_ms: f64,
     request_bytes: u32,
@@ -65,7 +65,7 @@ fn write_call(
         method: session.text(call.method),
         tool: call.tool.map(|tool| session.text(tool)),
         client: session[call.conversation].client.name.as_deref(),
-        status: call.outcome,
+        status: call.status(),
         slow: session.is_slow(call, timing),
         duration_ms: units::milliseconds(session.duration(call, timing)),
         request_bytes: call.request_bytes,

@@ -5,7 +5,7 @@ use super::{Held, Mock, Outlet};
 use crate::analysis::answers::Asked;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, message, meta};
-use crate::session::{CallFlags, CallId, FrameId, Kind, Outcome};
+use crate::session::{CallId, FrameId, Kind, Outcome};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -75,7 +75,7 @@ impl Take<'_> {
             mock.state().held.push(Held { id: id.to_buf(), outlet: Arc::clone(&outlet), subscription })
         };
         let said = mock.script.after(round.request.frame);
-        if recorded.method == Symbol::LISTEN && recorded.outcome != Outcome::Err {
+        if recorded.method == Symbol::LISTEN && recorded.outcome() != Outcome::Err {
             hold(Some(call));
             return said.iter().for_each(|said| self.say(said, Some(&outlet)));
         }
@@ -86,9 +86,8 @@ impl Take<'_> {
             .response
             .and_then(|response| mock.recorded_at(response))
             .filter(|response| response.json().get("method").is_none());
-        let was_dropped =
-            recorded.outcome == Outcome::Cancelled && !recorded.flags.contains(CallFlags::TIMED_OUT);
-        if response.is_none() && (was_dropped || mock.keeps_time && recorded.outcome != Outcome::Err) {
+        let was_dropped = recorded.outcome() == Outcome::Cancelled;
+        if response.is_none() && (was_dropped || mock.keeps_time && recorded.outcome() != Outcome::Err) {
             return hold(None);
         }
         round.response.into_iter().for_each(|response| self.wait_until(response.frame));

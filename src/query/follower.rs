@@ -1,7 +1,7 @@
 //! Picks the frames of a growing session as they come to match, each once.
 
 use super::{Matcher, Query};
-use crate::session::{FrameFlags, FrameId, Outcome, Session, State, Timing};
+use crate::session::{FrameFlags, FrameId, Session, State, Status, Timing};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ impl Follower {
             } else if matcher.matches(id)? {
                 matching.push(id);
             } else if query.depends_on_outcomes()
-                && session.messages(id).any(|message| session.status(&message) == Some(Outcome::Pending))
+                && session.messages(id).any(|message| session.status(&message) == Some(Status::Pending))
             {
                 self.undecided.push((id, false));
             }

@@ -165,7 +165,7 @@ impl<'a> Matcher<'a> {
             }),
             Test::Kind(kind) => message.kind == *kind,
             Test::From(side) => session[frame].from == Some(*side),
-            Test::Outcome(outcome) => session.status(message) == Some(*outcome),
+            Test::Status(status) => session.status(message) == Some(*status),
             Test::Slow => call().is_some_and(|call| session.is_slow(call, timing)),
             Test::Hung => call().is_some_and(|call| session.is_hung(call, timing)),
             Test::Finding(rule) => {

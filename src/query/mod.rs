@@ -9,7 +9,7 @@ mod tests;
 pub use follower::Follower;
 pub use matcher::Matcher;
 
-use crate::session::{Kind, Outcome, Side};
+use crate::session::{Kind, Side, Status};
 use regex::bytes::Regex;
 use std::cmp::Ordering;
 
@@ -59,7 +59,7 @@ enum Test {
     Call(u64),
     Kind(Kind),
     From(Side),
-    Outcome(Outcome),
+    Status(Status),
     Slow,
     Hung,
     /// Of this rule, or of any.
@@ -123,9 +123,9 @@ impl Query {
 
     /// Whether a frame can begin or cease to match after it has arrived.
     pub fn depends_on_outcomes(&self) -> bool {
-        use Test::{Duration, Finding, HttpStatus, Hung, Outcome, Slow, Task};
+        use Test::{Duration, Finding, HttpStatus, Hung, Slow, Status, Task};
         self.tests().any(|test| {
-            matches!(test, Finding(_) | Outcome(_) | Slow | Hung | HttpStatus(_) | Duration(_) | Task(_))
+            matches!(test, Finding(_) | Status(_) | Slow | Hung | HttpStatus(_) | Duration(_) | Task(_))
         })
     }
 }

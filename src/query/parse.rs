@@ -1,7 +1,7 @@
 //! From what a person typed to a [`Query`], or to one line that says what is wrong with it.
 
 use super::{Comparison, Name, Pattern, Query, Term, Test};
-use crate::session::{Kind, Outcome, Side};
+use crate::session::{Kind, Side, Status};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -130,10 +130,10 @@ fn test(key: &str, value: &str) -> Result<Test> {
         ("dir", "c2s") => Test::From(Side::Client),
         ("dir", "s2c") => Test::From(Side::Server),
         ("dir", _) => bail!("dir: is c2s or s2c, not \"{value}\""),
-        ("status", "ok") => Test::Outcome(Outcome::Ok),
-        ("status", "err" | "error") => Test::Outcome(Outcome::Err),
-        ("status", "pending") => Test::Outcome(Outcome::Pending),
-        ("status", "cancelled" | "canceled") => Test::Outcome(Outcome::Cancelled),
+        ("status", "ok") => Test::Status(Status::Ok),
+        ("status", "err" | "error") => Test::Status(Status::Err),
+        ("status", "pending") => Test::Status(Status::Pending),
+        ("status", "cancelled" | "canceled") => Test::Status(Status::Cancelled),
         ("status", "slow") => Test::Slow,
         ("status", "hung") => Test::Hung,
         ("status", "warn") => Test::Finding(None),

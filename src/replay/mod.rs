@@ -134,7 +134,7 @@ impl Replayed {
             || self
                 .calls
                 .iter()
-                .any(|&(recorded, new)| recorded.is_none() && self.session[new].outcome != Outcome::Ok)
+                .any(|&(recorded, new)| recorded.is_none() && self.session[new].outcome() != Outcome::Ok)
     }
 
     pub fn describe(&self, recorded: &Session, page: &mut Page) {

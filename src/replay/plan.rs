@@ -58,7 +58,7 @@ impl Step {
         let params = payloads
             .params(id)?
             .with_context(|| format!("frame {frame} was cut, so it cannot be sent again"))?;
-        let was_dropped = call.outcome == Outcome::Cancelled && !call.flags.contains(CallFlags::TIMED_OUT);
+        let was_dropped = call.outcome() == Outcome::Cancelled;
         let duration = session.duration(call, session.timing(Timing::DEFAULT_SLOW));
         Ok(Self {
             frame: Some(frame),

@@ -2,44 +2,19 @@
 //! round-trip call, or a task with its polls.
 
 use super::frame::table_index;
-use super::{ConversationId, FrameId, Kind, Message, MessageRef, Session, Side, Timing};
+use super::{ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Timing};
 use std::time::Duration;
 
 use crate::protocol::{Id, Symbol};
 
 table_index! { CallId }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Ok,
-    Cancelled,
-    Pending,
-    Err,
-}
-
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Cancelled => "cancelled",
-            Self::Pending => "pending",
-            Self::Err => "err",
-        }
-    }
-
-    pub fn is_answered(self) -> bool {
-        matches!(self, Self::Ok | Self::Err)
-    }
-}
-
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct CallFlags: u8 {
         /// Another call could equally own one of its messages.
         const UNCERTAIN = 1;
-        /// The requester cancelled it for a timeout.
-        const TIMED_OUT = 2;
+
         /// An answer came after it was cancelled.
         const LATE = 4;
         const TASK = 8;
@@ -62,7 +37,8 @@ pub struct Call {
     pub request_bytes: u32,
     pub result_bytes: u32,
     pub from: Side,
-    pub outcome: Outcome,
+    /// `None` while it is open.
+    pub(super) ending: Option<Outcome>,
     pub flags: CallFlags,
 }
 
@@ -82,11 +58,19 @@ impl Call {
         self.method != Symbol::LISTEN
     }
 
-    /// Whether silence is a fault, as it is not for a task, a subscription or an abandoned round.
-    pub fn is_owed_an_answer(&self) -> bool {
-        self.outcome == Outcome::Pending
-            && !self.flags.intersects(CallFlags::TASK | CallFlags::AWAITING_INPUT)
-            && !matches!(self.method, Symbol::LISTEN | Symbol::TASKS_RESULT)
+    #[inline]
+    pub fn outcome(&self) -> Outcome {
+        if let Some(ending) = self.ending {
+            return ending;
+        }
+        let may_stay_open = self.flags.intersects(CallFlags::TASK | CallFlags::AWAITING_INPUT)
+            || matches!(self.method, Symbol::LISTEN | Symbol::TASKS_RESULT);
+        if may_stay_open { Outcome::InProgress } else { Outcome::Pending }
+    }
+
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.outcome().status()
     }
 }
 
@@ -152,7 +136,11 @@ impl Session {
     }
 
     pub fn is_hung(&self, call: &Call, timing: Timing) -> bool {
-        call.flags.contains(CallFlags::TIMED_OUT) || call.is_owed_an_answer() && self.is_slow(call, timing)
+        match call.outcome() {
+            Outcome::TimedOut => true,
+            Outcome::Pending => self.is_slow(call, timing),
+            _ => false,
+        }
     }
 
     /// The call whose method, tool, status and duration a message shares. A notification is linked
@@ -184,11 +172,11 @@ impl Session {
         }
     }
 
-    pub fn status(&self, message: &Message) -> Option<Outcome> {
+    pub fn status(&self, message: &Message) -> Option<Status> {
         match self.call_of(message) {
             // A poll can fail while its task goes on.
-            Some(call) if !(message.failed && call.flags.contains(CallFlags::TASK)) => Some(call.outcome),
-            _ => message.failed.then_some(Outcome::Err),
+            Some(call) if !(message.failed && call.flags.contains(CallFlags::TASK)) => Some(call.status()),
+            _ => message.failed.then_some(Status::Err),
         }
     }
 }

@@ -298,7 +298,8 @@ impl Session {
         }
         let id = self.http.redirected.remove(&(request.id, request.method?, request.tool))?;
         let call = &mut self.calls[id.index()];
-        (call.outcome, call.end) = (Outcome::Pending, None);
+        call.ending = None;
+        call.end = None;
         Some(id)
     }
 

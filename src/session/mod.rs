@@ -8,6 +8,7 @@ mod conversation;
 mod frame;
 mod http;
 mod load;
+mod outcome;
 mod pairing;
 mod payloads;
 mod render;
@@ -20,12 +21,13 @@ mod tests;
 mod time;
 mod window;
 
-pub use call::{Call, CallFlags, CallId, Details, Outcome, Round};
+pub use call::{Call, CallFlags, CallId, Details, Round};
 pub use catalog::{Catalog, ItemKind};
 pub use conversation::{Conversation, ConversationId, Era, Party};
 pub use frame::{Frame, FrameFlags, FrameId, Kind, Message, MessageRef, Side};
 pub use http::Exchange;
 pub use load::Loader;
+pub use outcome::{Outcome, Status};
 pub use payloads::Payloads;
 pub use reply::{Reply, texts_for_model};
 pub use rounds::PER_ROUND;
@@ -214,7 +216,7 @@ impl Session {
             return message;
         }
         let members = self.messages(frame).filter(|member| member.kind.is_message());
-        let worst = members.min_by_key(|member| Reverse(self.status(member).unwrap_or(Outcome::Ok)));
+        let worst = members.min_by_key(|member| Reverse(self.status(member).unwrap_or(Status::Ok)));
         worst.unwrap_or_else(|| self[frame].message(frame))
     }
 

@@ -2,7 +2,9 @@
 
 use super::Exchange;
 use super::http::Scope;
-use super::{Call, CallFlags, CallId, Details, Kind, Message, MessageRef, Outcome, Round, Session, Side};
+use super::{
+    Call, CallFlags, CallId, Details, Kind, Message, MessageRef, Outcome, Round, Session, Side, Status,
+};
 use crate::protocol::peek::{Hints, MessageKind};
 use crate::protocol::{Envelope, Id, Symbol};
 use foldhash::HashMap;
@@ -131,7 +133,7 @@ impl Session {
         if envelope.reference.is_usable() {
             let earlier =
                 self.building.pairing.progress_tokens.insert(Key { id: envelope.reference, ..key }, call);
-            let is_open = |&earlier: &CallId| earlier != call && self[earlier].is_owed_an_answer();
+            let is_open = |&earlier: &CallId| earlier != call && self[earlier].outcome() == Outcome::Pending;
             let shared = earlier.filter(is_open).map(|earlier| (earlier, call));
             self.building.pairing.shared_tokens.extend(shared);
         }
@@ -156,7 +158,7 @@ impl Session {
             request_bytes: arrival.size,
             result_bytes: 0,
             from: arrival.from,
-            outcome: Outcome::Pending,
+            ending: None,
             flags: CallFlags::empty(),
         });
         call
@@ -195,7 +197,7 @@ impl Session {
         match self.building.pairing.open.entry(key) {
             Entry::Vacant(slot) => _ = slot.insert(open),
             // That one is over, and was only kept in case an answer came late.
-            Entry::Occupied(mut slot) if self.calls[slot.get().call.index()].outcome != Outcome::Pending => {
+            Entry::Occupied(mut slot) if self.calls[slot.get().call.index()].ending.is_some() => {
                 slot.insert(open);
             }
             Entry::Occupied(slot) => {
@@ -225,7 +227,7 @@ impl Session {
         }
         call.result_bytes = call.result_bytes.saturating_add(arrival.size);
         let (was, goes_on) =
-            (call.outcome, envelope.hints.intersects(Hints::INPUT_REQUIRED | Hints::TASK_HANDLE));
+            (call.ending, envelope.hints.intersects(Hints::INPUT_REQUIRED | Hints::TASK_HANDLE));
         if is_later_round || goes_on {
             self.close_round(open, arrival.at);
         }
@@ -233,15 +235,13 @@ impl Session {
             self.learn_from_result(open, arrival, envelope);
         }
         match was {
-            Outcome::Pending if envelope.hints.contains(Hints::INPUT_REQUIRED) => {
-                self.await_retry(open, arrival)
-            }
-            Outcome::Pending if goes_on && self.begin_task(open.call, arrival) => {}
-            Outcome::Pending => {
-                self.settle(open.call, if failed { Outcome::Err } else { Outcome::Ok }, arrival.at)
-            }
-            _ => {
-                self.calls[open.call.index()].flags.set(CallFlags::LATE, was == Outcome::Cancelled);
+            None if envelope.hints.contains(Hints::INPUT_REQUIRED) => self.await_retry(open, arrival),
+            None if goes_on && self.begin_task(open.call, arrival) => {}
+            None => self.settle(open.call, if failed { Outcome::Err } else { Outcome::Ok }, arrival.at),
+            Some(ending) => {
+                self.calls[open.call.index()]
+                    .flags
+                    .set(CallFlags::LATE, ending.status() == Status::Cancelled);
                 self.details_mut(open.call).answer = Some(arrival.at);
             }
         }
@@ -252,8 +252,8 @@ impl Session {
     #[inline]
     pub(super) fn settle(&mut self, call: CallId, outcome: Outcome, end: MessageRef) {
         let call = &mut self.calls[call.index()];
-        if call.outcome == Outcome::Pending {
-            call.outcome = outcome;
+        if call.ending.is_none() {
+            call.ending = Some(outcome);
             call.end = Some(end.frame);
             call.end_member = end.member;
         }
@@ -296,8 +296,10 @@ impl Session {
         if open.method == self[open.call].method {
             self.settle(open.call, Outcome::Cancelled, arrival.at);
             let call = &mut self.calls[open.call.index()];
-            let timed_out = envelope.hints.contains(Hints::TIMED_OUT) && call.outcome == Outcome::Cancelled;
-            call.flags.set(CallFlags::TIMED_OUT, timed_out && call.is_counted());
+            let timed_out = envelope.hints.contains(Hints::TIMED_OUT) && call.is_counted();
+            if timed_out && call.ending == Some(Outcome::Cancelled) {
+                call.ending = Some(Outcome::TimedOut);
+            }
         }
         Some(open.call)
     }

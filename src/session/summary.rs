@@ -74,7 +74,7 @@ pub fn of_member(payloads: &mut Payloads<'_>, at: MessageRef) -> Result<String> 
 /// What ended a call that failed.
 pub fn of_failure(payloads: &mut Payloads<'_>, call: CallId) -> Result<Option<String>> {
     let session = payloads.session();
-    if session[call].outcome != Outcome::Err {
+    if session[call].outcome() != Outcome::Err {
         return Ok(None);
     }
     let Some(end) = session.answer(call).or(session[call].end_ref()) else { return Ok(None) };

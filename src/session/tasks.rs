@@ -2,7 +2,7 @@
 
 use super::http::Scope;
 use super::pairing::{Arrival, Open};
-use super::{CallFlags, CallId, Message, MessageRef, Outcome, Session, Side};
+use super::{CallFlags, CallId, Message, MessageRef, Outcome, Session, Side, Status};
 use crate::json::Json;
 use crate::protocol::{Symbol, meta};
 use foldhash::HashMap;
@@ -80,7 +80,7 @@ impl Session {
 
     pub(super) fn add_poll_response(&mut self, poll: Open, arrival: Arrival, failed: bool) {
         if poll.method == Symbol::TASKS_RESULT {
-            if self[poll.call].outcome != Outcome::Cancelled {
+            if self[poll.call].status() != Status::Cancelled {
                 self.end_task(poll.call, if failed { Outcome::Err } else { Outcome::Ok }, arrival.at);
             }
             return self.take_task_result(poll.call, arrival);
@@ -120,7 +120,11 @@ impl Session {
 
     fn end_task(&mut self, call: CallId, outcome: Outcome, end: MessageRef) {
         self.settle(call, outcome, end);
-        self.calls[call.index()].outcome = outcome;
+        let call = &mut self.calls[call.index()];
+        // That the server confirms a cancellation does not change its reason.
+        if call.status() != outcome.status() {
+            call.ending = Some(outcome);
+        }
     }
 
     fn take_task_result(&mut self, call: CallId, arrival: Arrival) {

@@ -6,7 +6,12 @@ use crate::view::row::call_name;
 fn calls(session: &Session) -> Vec<String> {
     let describe = |(_, call): (CallId, &Call)| {
         let end = call.end.map(|end| session.number(end).to_string()).unwrap_or_default();
-        format!("{} {} {}-{end}", call_name(session, call), call.outcome.name(), session.number(call.request))
+        format!(
+            "{} {} {}-{end}",
+            call_name(session, call),
+            call.status().name(),
+            session.number(call.request)
+        )
     };
     session.calls().map(describe).collect()
 }

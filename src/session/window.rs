@@ -56,7 +56,7 @@ impl Session {
         let is_linked = links.any(|key| params.get(key).is_some())
             || params.at(&["_meta", meta::SUBSCRIPTION_ID]).is_some();
         let is_settled = |call: &super::Call| {
-            call.outcome.is_answered() && call.is_counted() && call.flags == CallFlags::empty()
+            call.outcome().is_answered() && call.is_counted() && call.flags == CallFlags::empty()
         };
         Ok(!is_linked && call.map_or(frame.kind == Kind::Notification, is_settled))
     }

@@ -111,7 +111,7 @@ impl Loaded {
             self.session
                 .calls()
                 .filter(|(_, call)| call.is_counted())
-                .for_each(|(_, call)| counts.add(call.outcome, false));
+                .for_each(|(_, call)| counts.add(call.status(), false));
             counts
         });
         self.counts.set(Some((self.version, counts)));

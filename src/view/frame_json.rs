@@ -4,7 +4,7 @@ use super::ending;
 use super::row::Row;
 use crate::json::{Json, JsonBuf};
 use crate::session::Payloads;
-use crate::session::{CallFlags, FrameFlags, Kind, Message, Outcome, Side};
+use crate::session::{CallFlags, FrameFlags, Kind, Message, Side, Status};
 use crate::text::{self, units};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -54,7 +54,7 @@ struct MessageJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     task: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Outcome>,
+    status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     slow: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -2,7 +2,9 @@
 
 use super::{Line, Tone, ending};
 use crate::protocol::Symbol;
-use crate::session::{Call, CallFlags, FrameFlags, FrameId, Kind, Message, Outcome, Session, Side, Timing};
+use crate::session::{
+    Call, CallFlags, FrameFlags, FrameId, Kind, Message, Outcome, Session, Side, Status, Timing,
+};
 use crate::text::{self, units};
 use std::time::Duration;
 
@@ -19,14 +21,14 @@ pub fn call_name<'a>(session: &'a Session, call: &Call) -> &'a str {
 }
 
 pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
-    match call.outcome {
+    match call.outcome() {
         Outcome::Err => Line::of(Tone::Error, "ERROR"),
         Outcome::Ok if session.is_slow(call, timing) => Line::of(Tone::Warning, "slow"),
         Outcome::Ok => Line::of(Tone::Dim, "ok"),
-        Outcome::Cancelled if call.flags.contains(CallFlags::TIMED_OUT) => Line::of(Tone::Error, "TIMEOUT"),
+        Outcome::TimedOut => Line::of(Tone::Error, "TIMEOUT"),
         Outcome::Cancelled => Line::of(Tone::Warning, "cancelled"),
         Outcome::Pending if session.is_hung(call, timing) => Line::of(Tone::Error, "PENDING"),
-        Outcome::Pending => Line::of(Tone::Warning, "PENDING"),
+        Outcome::Pending | Outcome::InProgress => Line::of(Tone::Warning, "PENDING"),
     }
 }
 
@@ -111,7 +113,7 @@ impl<'a> Row<'a> {
         let message = self.message();
         match (self.http_status(), self.call()) {
             (Some(status), _) if message.kind == Kind::Http => Line::of(self.tone(), status.to_string()),
-            _ if self.session.status(&message) == Some(Outcome::Err) => Line::of(Tone::Error, "ERROR"),
+            _ if self.session.status(&message) == Some(Status::Err) => Line::of(Tone::Error, "ERROR"),
             (_, Some(call)) if call.flags.contains(CallFlags::LATE) && message.kind == Kind::Response => {
                 Line::of(Tone::Warning, "late")
             }

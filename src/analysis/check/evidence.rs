@@ -91,7 +91,7 @@ impl<'a> Evidence<'a> {
                 && session.cut_frames.is_empty(),
             last_success: session
                 .calls()
-                .rfind(|(_, call)| call.outcome == crate::session::Outcome::Ok)
+                .rfind(|(_, call)| call.outcome() == crate::session::Outcome::Ok)
                 .map(|(_, call)| call.request),
             listings: IndexMap::new(),
             changes: session

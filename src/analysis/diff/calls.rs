@@ -4,7 +4,7 @@ use super::matching::{Digest, Matched, is_housekeeping};
 use super::{Change, Detail, Diff, Kind, Options, Sides, values};
 use crate::json::hash_of;
 use crate::session::Payloads;
-use crate::session::{Call, CallFlags, CallId, Outcome, Session, summary};
+use crate::session::{Call, CallId, Outcome, Session, summary};
 use crate::text::{self, units};
 use crate::view::row::call_name;
 use anyhow::Result;
@@ -27,11 +27,11 @@ enum Fate {
 
 impl Fate {
     fn of(call: &Call) -> Self {
-        match call.outcome {
+        match call.outcome() {
             Outcome::Ok => Self::Ok,
             Outcome::Err => Self::Failed,
-            Outcome::Cancelled if !call.flags.contains(CallFlags::TIMED_OUT) => Self::Cancelled,
-            Outcome::Cancelled | Outcome::Pending => Self::Unanswered,
+            Outcome::Cancelled => Self::Cancelled,
+            Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => Self::Unanswered,
         }
     }
 
@@ -198,7 +198,7 @@ fn latency(sessions: Sides<&Session>, pairs: &[Sides<Digest>], options: &Options
         let (before, after) = (&sessions.before[calls.before], &sessions.after[calls.after]);
         let times = sessions.zip(calls).map(|(session, call)| duration(session, call));
         let is_timed =
-            before.outcome.is_answered() && after.outcome.is_answered() && !is_housekeeping(before);
+            before.outcome().is_answered() && after.outcome().is_answered() && !is_housekeeping(before);
         if let Some(is_slower) = shift(times, options).filter(|_| is_timed) {
             let largest =
                 shifts.entry((call_name(sessions.after, after), is_slower)).or_insert((0, times, calls));

@@ -45,7 +45,7 @@ fn digest(session: &Session, payloads: &mut Payloads<'_>, id: CallId, ignore: &I
         params = payloads
             .with_json(call.request_ref(), |request| Some(ignore.params_hash(message::params(request))))?;
     }
-    if !is_housekeeping(call) || call.outcome == Outcome::Err {
+    if !is_housekeeping(call) || call.outcome() == Outcome::Err {
         reply = payloads.with_reply(id, |reply| ignore.reply_hash(reply))?;
     }
     Ok(Digest {
@@ -92,7 +92,7 @@ pub fn of_sessions(sessions: Sides<&Session>, ignore: &Ignore, progress: &Progre
         [(sessions.before, &mut matched.leftovers.before), (sessions.after, &mut matched.leftovers.after)]
     {
         leftovers.retain(|digest| {
-            !is_housekeeping(&session[digest.call]) || session[digest.call].outcome == Outcome::Err
+            !is_housekeeping(&session[digest.call]) || session[digest.call].outcome() == Outcome::Err
         });
         leftovers.sort_unstable_by_key(|digest| digest.call);
     }

@@ -97,10 +97,10 @@ impl Stats {
         let mut buckets = [0; BUCKET_ENDS.len() + 1];
         for (id, call) in calls.filter(|(_, call)| call.is_counted()) {
             let duration = session.duration(call, timing);
-            counts.add(call.outcome, session.is_hung(call, timing));
+            counts.add(call.status(), session.is_hung(call, timing));
             tallies.add(call, duration);
             slowest.offer(duration.as_micros() as u64, id);
-            if call.outcome.is_answered() {
+            if call.outcome().is_answered() {
                 largest.offer(call.result_bytes.into(), id);
                 buckets
                     [BUCKET_ENDS.iter().filter(|&&end| u128::from(end) <= duration.as_micros()).count()] += 1;

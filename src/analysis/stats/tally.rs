@@ -1,7 +1,7 @@
 //! Counts, percentiles and records, gathered in one pass over the calls.
 
 use crate::protocol::Symbol;
-use crate::session::{Call, CallId, Outcome, Session};
+use crate::session::{Call, CallId, Session, Status};
 use crate::text::units;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -21,14 +21,14 @@ pub struct Counts {
 
 impl Counts {
     #[inline]
-    pub fn add(&mut self, outcome: Outcome, is_hung: bool) {
+    pub fn add(&mut self, status: Status, is_hung: bool) {
         self.total += 1;
         self.hung += usize::from(is_hung);
-        *match outcome {
-            Outcome::Ok => &mut self.ok,
-            Outcome::Err => &mut self.err,
-            Outcome::Pending => &mut self.pending,
-            Outcome::Cancelled => &mut self.cancelled,
+        *match status {
+            Status::Ok => &mut self.ok,
+            Status::Err => &mut self.err,
+            Status::Pending => &mut self.pending,
+            Status::Cancelled => &mut self.cancelled,
         } += 1;
     }
 }
@@ -101,10 +101,10 @@ impl Tallies {
     pub fn add(&mut self, call: &Call, duration: Duration) {
         let tally = self.0.entry((call.method, call.tool)).or_default();
         tally.calls += 1;
-        tally.errors += usize::from(call.outcome == Outcome::Err);
+        tally.errors += usize::from(call.status() == Status::Err);
         tally.request_bytes += u64::from(call.request_bytes);
         tally.result_bytes += u64::from(call.result_bytes);
-        if call.outcome.is_answered() {
+        if call.outcome().is_answered() {
             tally.durations.push(duration);
         }
     }

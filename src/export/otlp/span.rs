@@ -4,7 +4,7 @@ use crate::json::{Json, JsonBuf, hash_of};
 use crate::protocol::{Symbol, header, message};
 use crate::redact::{self, Redactor, Rules};
 use crate::session::MessageRef;
-use crate::session::{CallFlags, CallId, FrameId, Outcome, Reply, Session, Side, Timing, summary};
+use crate::session::{CallId, FrameId, Outcome, Reply, Session, Side, Timing, summary};
 use anyhow::Result;
 use mcpcap::{Header, Transport};
 use serde::Serialize;
@@ -96,7 +96,7 @@ impl Spans {
     ) -> Result<Option<(String, Option<String>, String)>> {
         let call = &session[id];
         let plain = |kind: &str, words: &str| Some((kind.to_owned(), None, words.to_owned()));
-        Ok(match (call.outcome, session.answer(id)) {
+        Ok(match (call.outcome(), session.answer(id)) {
             (Outcome::Err, Some(answer)) => {
                 let response = self.message(session, answer)?;
                 let words = summary::of_message(response.json(), Some(call.method));
@@ -120,7 +120,7 @@ impl Spans {
                     "the exchange ended without an answer",
                 )
             }
-            _ if call.flags.contains(CallFlags::TIMED_OUT) => plain("timeout", "the requester gave up"),
+            _ if call.outcome() == Outcome::TimedOut => plain("timeout", "the requester gave up"),
             _ if session.is_hung(call, timing) => plain("timeout", "no answer came"),
             _ => None,
         })
@@ -181,7 +181,7 @@ impl Spans {
                 ("error.type", failure.as_ref().map(|failure| failure.0.clone())),
                 ("rpc.response.status_code", failure.as_ref().and_then(|failure| failure.1.clone())),
                 ("mcpsnoop.requester", Some(call.from.name().to_owned())),
-                ("mcpsnoop.status", Some(call.outcome.name().to_owned())),
+                ("mcpsnoop.status", Some(call.status().name().to_owned())),
                 ("mcpsnoop.frame", Some(frame.to_string())),
             ]),
             status: failure.map(|failure| Status { code: STATUS_ERROR, message: failure.2 }),

@@ -79,7 +79,7 @@ fn bar(session: &Session, id: CallId, timing: Timing, axis: &Range<Time>, width:
     if call.end.is_none() {
         cells[column(whole.end)] = '▶';
     }
-    let tone = match call.outcome {
+    let tone = match call.outcome() {
         Outcome::Ok if !session.is_slow(call, timing) => {
             if call.from == Side::Client {
                 Tone::Request

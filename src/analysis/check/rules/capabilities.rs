@@ -23,7 +23,9 @@ pub const RULES: &[Rule] = &[
         check: Check::Message(|seen, sink| {
             seen.revision.filter(|revision| *revision >= Revision::Jun2025)?;
             let feature = match (seen.from, seen.message.kind) {
-                (Side::Client, Kind::Request) if seen.call?.outcome != Outcome::Ok => lacking_on_server(seen),
+                (Side::Client, Kind::Request) if seen.call?.outcome() != Outcome::Ok => {
+                    lacking_on_server(seen)
+                }
                 (Side::Server, Kind::Request) => lacking_on_client(seen, seen.method(), seen.params),
                 (Side::Server, Kind::Response) if seen.is_modern() => {
                     let mut requests = seen.result?.get("inputRequests")?.members();

@@ -69,7 +69,7 @@ pub const RULES: &[Rule] = &[
                 seen.evidence.session,
                 seen.request(Symbol::TOOLS_CALL)
                     .and(seen.call)
-                    .filter(|call| call.outcome == Outcome::Err)?,
+                    .filter(|call| call.outcome() == Outcome::Err)?,
             );
             let name = session.text(call.tool?);
             let is_listed = session.catalog.listing(ItemKind::Tool)?.is_whole()
@@ -151,7 +151,7 @@ fn arguments_breach(seen: &Seen<'_>, has_failed: bool) -> Option<String> {
     let was_refused = seen.evidence.session.answer(seen.message.call?).is_none() && has_failed;
     let call = seen.call.filter(|call| {
         call.request == seen.frame
-            && (call.outcome == Outcome::Err) == has_failed
+            && (call.outcome() == Outcome::Err) == has_failed
             && !was_refused
             && has_values(seen)
     })?;
@@ -164,7 +164,7 @@ fn arguments_breach(seen: &Seen<'_>, has_failed: bool) -> Option<String> {
 fn structured_result<'a>(seen: &Seen<'a>, outcome: Outcome) -> Option<(&'a crate::session::Call, Json<'a>)> {
     let (call, result) = seen
         .tool_result()
-        .filter(|(call, _)| call.outcome == outcome && seen.revision >= Some(Revision::Jun2025))?;
+        .filter(|(call, _)| call.outcome() == outcome && seen.revision >= Some(Revision::Jun2025))?;
     seen.evidence.definition(call)?.output().map(|_| (call, result))
 }
 

@@ -73,7 +73,7 @@ pub const RULES: &[Rule] = &[
         fix: "Close the connection in place of cancelling `initialize`.",
         check: Check::Message(|seen, sink| {
             let is_cancelled = |call: &&crate::session::Call| {
-                call.method == Symbol::INITIALIZE && !call.flags.contains(CallFlags::TIMED_OUT)
+                call.method == Symbol::INITIALIZE && call.outcome() != Outcome::TimedOut
             };
             seen.call.filter(|_| seen.message.method == Some(Symbol::CANCELLED)).filter(is_cancelled)?;
             sink.explain(seen.from, (), seen.frames(), || {
@@ -96,10 +96,10 @@ fn has_initialized(evidence: &Evidence<'_>) -> bool {
 
 fn version_refused(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     let session = evidence.session;
-    let last_agreed = session.calls().rfind(|(_, call)| call.outcome == Outcome::Ok).map(|(id, _)| id);
+    let last_agreed = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok).map(|(id, _)| id);
     for (id, call) in session.calls().filter(|(id, call)| {
         session[call.conversation].opening == Some(*id)
-            || session[call.conversation].agreed.is_none() && call.outcome == Outcome::Err
+            || session[call.conversation].agreed.is_none() && call.outcome() == Outcome::Err
     }) {
         let conversation = &session[call.conversation];
         let Some(((frame, response), asked)) = evidence.response(id)?.zip(conversation.requested.as_deref())

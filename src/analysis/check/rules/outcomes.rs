@@ -41,7 +41,7 @@ pub const RULES: &[Rule] = &[
                     continue;
                 };
                 sink.explain(call.from, (call.method, call.tool), [call.request, end, answer], || {
-                    let why = if call.flags.contains(CallFlags::TIMED_OUT) { " for a timeout" } else { "" };
+                    let why = if call.outcome() == Outcome::TimedOut { " for a timeout" } else { "" };
                     let progress = if session.details(id).is_some_and(|details| details.latest_progress.is_some()) { ", although progress was arriving" } else { "" };
                     let (waited, more) = (evidence.between(call.request, end), evidence.between(end, answer));
                     format!("The {} cancelled {}{why} after {waited}{progress}. It succeeded {more} later, so the work was done and the result discarded.", call.from.name(), evidence.name(call))
@@ -66,7 +66,7 @@ pub const RULES: &[Rule] = &[
             let session = evidence.session;
             for (id, call) in session
                 .calls()
-                .filter(|(_, call)| call.outcome == Outcome::Err && call.method != Symbol::DISCOVER)
+                .filter(|(_, call)| call.outcome() == Outcome::Err && call.method != Symbol::DISCOVER)
             {
                 let was_retried =
                     call.method == Symbol::INITIALIZE && evidence.last_success > Some(call.request);
@@ -197,7 +197,7 @@ fn hung(evidence: &Evidence<'_>, sink: &mut Sink) -> Result<()> {
     };
     let asked_back: Vec<_> = session
         .calls()
-        .filter(|(_, call)| call.from == Side::Server && call.outcome != Outcome::Ok && is_hung(call))
+        .filter(|(_, call)| call.from == Side::Server && call.outcome() != Outcome::Ok && is_hung(call))
         .map(|call| call.1)
         .collect();
     for (id, call) in session.calls().filter(|(_, call)| is_hung(call)) {

@@ -14,7 +14,7 @@ pub const RULES: &[Rule] = &[
         check: Check::Session(|evidence, sink| {
             let Some((frame, exit)) = &evidence.session.exit else { return Ok(()) };
             let (stderr, words) = last_words(evidence)?;
-            let has_answered = evidence.session.calls().any(|(_, call)| call.outcome.is_answered());
+            let has_answered = evidence.session.calls().any(|(_, call)| call.outcome().is_answered());
             let is_missing = NOT_FOUND.iter().any(|phrase| words.contains(phrase))
                 && ["not found", "not recognized", "ENOENT", "No such file"]
                     .iter()
@@ -72,7 +72,9 @@ fn unanswered(evidence: &Evidence<'_>) -> impl Iterator<Item = FrameId> {
     evidence
         .session
         .calls()
-        .filter(|(_, call)| call.from == Side::Client && call.is_owed_an_answer() && evidence.is_whole)
+        .filter(|(_, call)| {
+            call.from == Side::Client && call.outcome() == Outcome::Pending && evidence.is_whole
+        })
         .map(|(_, call)| call.request)
 }
 

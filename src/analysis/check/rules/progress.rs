@@ -27,7 +27,7 @@ pub const RULES: &[Rule] = &[
             };
             let end = call
                 .end
-                .filter(|_| call.outcome.is_answered() && !call.flags.contains(CallFlags::TASK))
+                .filter(|_| call.outcome().is_answered() && !call.flags.contains(CallFlags::TASK))
                 .filter(is_after)?;
             sink.add(seen.from, "late", [end, seen.frame], || {
                 format!(
