@@ -7,7 +7,6 @@ use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, message, meta};
 use crate::session::{ItemKind, summary};
 use crate::text::{self, align};
-use crate::view::row;
 use serde_json::{Value, json};
 
 /// How many recorded requests are weighed for the nearest.
@@ -116,7 +115,7 @@ impl Mock {
         let cause = format!(
             "the capture has no such request; the nearest is frame {}: {} {}",
             session.number(asked.round.request.frame),
-            row::call_name(session, &session[asked.call]),
+            session.call_name(&session[asked.call]),
             summary::of_message(nearest.json(), method)
         );
         Reception::Refused(200, message::error(id, message::INVALID_PARAMS, cause.trim_end()))

@@ -4,8 +4,8 @@ use super::{Name, Pattern, Query, Term, Test};
 use crate::json::string;
 use crate::protocol::Symbol;
 use crate::session::Payloads;
+use crate::session::ending;
 use crate::session::{CallId, FrameId, Kind, Message, Session, Timing};
-use crate::view::ending;
 use anyhow::Result;
 use std::ops::Range;
 
@@ -199,7 +199,7 @@ impl<'a> Matcher<'a> {
             return Ok(true);
         }
         if message.kind == Kind::Event {
-            return Ok(session.event(frame).is_some_and(|event| is_in(&ending::of_event(event).1)));
+            return Ok(session.event(frame).is_some_and(|event| is_in(&ending::of_event(event))));
         }
         let url = session
             .exchange_of(frame)

@@ -19,6 +19,7 @@ use crate::analysis::check::{Fault, Finding, Findings, Signal};
 use crate::analysis::diff::{self, Diff, Kind, Sides};
 use crate::progress::Progress;
 use crate::record::Recording;
+use crate::session::ending;
 use crate::session::{CallId, Outcome, Session, Side, Timing};
 use crate::source::CaptureFile;
 use crate::text::{self, units};
@@ -88,8 +89,8 @@ pub fn run(
 
     let stderr = if report.problems.is_empty() { Vec::new() } else { session.payloads().last_stderr(8)? };
     let mut problems = report.problems;
-    if crate::view::ending::is_failure(&session) {
-        problems.extend(session.exit.as_ref().map(|exit| crate::view::ending::of_exit(&exit.1)));
+    if ending::is_failure(&session) {
+        problems.extend(session.exit.as_ref().map(|exit| ending::of_exit(&exit.1)));
         problems.dedup();
     }
     let mut unsent = plan.withheld.clone();

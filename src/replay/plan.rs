@@ -9,7 +9,6 @@ use crate::session::{
     Call, CallFlags, CallId, Conversation, Era, FrameFlags, ItemKind, Outcome, PER_ROUND, Session, Side,
     Timing, summary,
 };
-use crate::view::row::call_name;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -156,7 +155,7 @@ impl Plan {
         let Some(&first) = calls.first() else {
             match selection {
                 Selection::Call(call) if !read_only => {
-                    bail!("{} cannot be sent on its own", call_name(session, &session[*call]))
+                    bail!("{} cannot be sent on its own", session.call_name(&session[*call]))
                 }
                 _ => bail!("there is no {}call to replay", if read_only { "read-only " } else { "" }),
             }

@@ -97,6 +97,11 @@ impl Session {
         self.details.get(&call)
     }
 
+    /// A call's tool, or else its method.
+    pub fn call_name(&self, call: &Call) -> &str {
+        self.text(call.tool.unwrap_or(call.method))
+    }
+
     /// The id of a call's first request.
     pub fn request_id(&self, call: &Call) -> Id {
         self.message(call.request_ref()).id

@@ -5,6 +5,7 @@ mod build;
 mod call;
 mod catalog;
 mod conversation;
+pub mod ending;
 mod frame;
 mod http;
 mod load;

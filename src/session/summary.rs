@@ -2,10 +2,10 @@
 
 use crate::json::{Json, Type};
 use crate::protocol::Symbol;
+use crate::session::ending;
 use crate::session::{CallId, FrameFlags, FrameId, ItemKind, Kind, MessageRef, Outcome, Payloads, Side};
 
 use crate::text::{self, units};
-use crate::view::ending;
 use anyhow::Result;
 use std::borrow::Cow;
 
@@ -20,7 +20,7 @@ pub fn of_frame(payloads: &mut Payloads<'_>, id: FrameId) -> Result<String> {
     let session = payloads.session();
     let frame = &session[id];
     if let Some(event) = session.event(id) {
-        return Ok(ending::of_event(event).1);
+        return Ok(ending::of_event(event));
     }
     let is_long = session.size(id) > PARSE_LIMIT;
     let bytes = if is_long { payloads.first_bytes(id)? } else { payloads.bytes(id)? };

@@ -1,17 +1,11 @@
 use super::*;
 use crate::testing::{HANDSHAKE, session, timing};
-use crate::view::row::call_name;
 
 /// Each call as `name outcome request-end`.
 fn calls(session: &Session) -> Vec<String> {
     let describe = |(_, call): (CallId, &Call)| {
         let end = call.end.map(|end| session.number(end).to_string()).unwrap_or_default();
-        format!(
-            "{} {} {}-{end}",
-            call_name(session, call),
-            call.status().name(),
-            session.number(call.request)
-        )
+        format!("{} {} {}-{end}", session.call_name(call), call.status().name(), session.number(call.request))
     };
     session.calls().map(describe).collect()
 }

@@ -132,8 +132,7 @@ fn contents(copy: &Session) -> Vec<(&'static str, String)> {
     let stderr = copy.frame_ids().filter(|&frame| copy[frame].kind == crate::session::Kind::Stderr).count();
     if !start.traits.contains(Traits::STRUCTURE_ONLY) {
         let bytes = calls().map(|call| u64::from(call.request_bytes) + u64::from(call.result_bytes)).sum();
-        let names: indexmap::IndexSet<_> =
-            calls().map(|call| crate::view::row::call_name(copy, call)).collect();
+        let names: indexmap::IndexSet<_> = calls().map(|call| copy.call_name(call)).collect();
         let words = format!(
             "{} in {} ({})",
             units::size(bytes),

@@ -3,9 +3,9 @@
 use crate::analysis::check;
 use crate::protocol::Symbol;
 use crate::query::Query;
+use crate::session::ending;
 use crate::session::{Call, CallId, ConversationId, FrameId, ItemKind, Kind, Session, Side, Timing};
 use crate::source::Location;
-use crate::view::ending;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use std::ops::Range;

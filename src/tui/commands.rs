@@ -6,8 +6,9 @@ use super::library::Key;
 use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
 use super::prompt::Prompt;
 use crate::replay::Selection;
+use crate::session::ending;
 use crate::text::{self, units};
-use crate::view::{Line, Tone, ending};
+use crate::view::{Line, Tone};
 use anyhow::{Context, Result, bail, ensure};
 use std::sync::Arc;
 use tui_input::Input;
@@ -139,7 +140,7 @@ impl App {
         self.errands.push(self.scheduler.spawn(move |_| -> Sequel {
             let number = session.number(frame);
             let content = match session.event(frame) {
-                Some(event) => Ok(ending::of_event(event).1),
+                Some(event) => Ok(ending::of_event(event)),
                 None => session
                     .payloads()
                     .bytes(frame)

@@ -1,10 +1,11 @@
 //! One frame in full: what is known about it, then its content.
 
 use super::row::{self, Row};
-use super::{Line, Page, Tone, ending, readable};
+use super::{Line, Page, Tone, readable};
 use crate::json::Json;
 use crate::protocol::sse;
 use crate::session::Payloads;
+use crate::session::ending;
 use crate::session::{CallFlags, CallId, FrameFlags, FrameId, Kind, Side};
 use crate::text::{self, units};
 use anyhow::Result;
@@ -36,7 +37,7 @@ impl Content {
         let session = payloads.session();
         let plain = |text: String| Ok(Self { text, is_json: false });
         if let Some(event) = session.event(frame) {
-            return plain(ending::of_event(event).1);
+            return plain(ending::of_event(event));
         }
         let payload = payloads.payload(frame)?;
         if form == Form::Exact {

@@ -1,9 +1,9 @@
 //! A frame as the JSON that scripts depend on. Fields may be added, never renamed.
 
-use super::ending;
 use super::row::Row;
 use crate::json::{Json, JsonBuf};
 use crate::session::Payloads;
+use crate::session::ending;
 use crate::session::{CallFlags, FrameFlags, Kind, Message, Side, Status};
 use crate::text::{self, units};
 use anyhow::Result;
@@ -95,7 +95,8 @@ const FLAGS: [(FrameFlags, &str); 4] = [
 pub fn write(row: Row<'_>, payloads: &mut Payloads<'_>, out: &mut Vec<u8>) -> Result<()> {
     let Row { session, frame: id, .. } = row;
     let (frame, exchange) = (&session[id], session.exchange_of(id));
-    let (event, words) = session.event(id).map(ending::of_event).unzip();
+    let event = session.event(id).map(ending::event_name);
+    let words = session.event(id).map(ending::of_event);
     let bytes = if frame.kind == Kind::Event { Cow::default() } else { payloads.bytes(id)? };
     let json = frame.kind.is_message().then(|| Json::from_bytes(&bytes)).flatten();
     let members =

@@ -3,7 +3,7 @@
 //! text cannot reach a terminal as control codes.
 
 pub mod detail;
-pub mod ending;
+
 pub mod frame_json;
 mod line;
 pub mod offer;
@@ -11,6 +11,7 @@ mod page;
 
 pub mod readable;
 pub mod row;
+pub mod state;
 
 pub use line::{Line, Tone};
 pub use page::{Align, Page, Table};

@@ -1,7 +1,8 @@
 //! A frame as a row of a table. Nothing here reads a payload.
 
-use super::{Line, Tone, ending};
+use super::{Line, Tone};
 use crate::protocol::Symbol;
+use crate::session::ending;
 use crate::session::{
     Call, CallFlags, FrameFlags, FrameId, Kind, Message, Outcome, Session, Side, Status, Timing,
 };
@@ -13,11 +14,6 @@ pub struct Row<'a> {
     pub session: &'a Session,
     pub frame: FrameId,
     pub timing: Timing,
-}
-
-/// A call's tool, or else its method.
-pub fn call_name<'a>(session: &'a Session, call: &Call) -> &'a str {
-    session.text(call.tool.unwrap_or(call.method))
 }
 
 pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
@@ -79,7 +75,7 @@ impl<'a> Row<'a> {
             _ if session[self.frame].flags.contains(FrameFlags::BATCH) => "batch",
             (Some(name), _) => session.text(name),
             (_, Kind::Response) => "(no request)",
-            (_, Kind::Event) => session.event(self.frame).map_or("", |event| ending::of_event(event).0),
+            (_, Kind::Event) => session.event(self.frame).map_or("", |event| ending::event_name(event)),
             (_, Kind::Http) => session
                 .exchange_of(self.frame)
                 .and_then(|exchange| exchange.method)

@@ -10,7 +10,6 @@ use crate::session::{
     Timing, summary,
 };
 use crate::text::{self, units};
-use crate::view::row::call_name;
 use anyhow::Result;
 use indexmap::IndexMap;
 use mcpcap::{Body, RequestHead, ResponseHead};
@@ -183,7 +182,7 @@ impl<'a> Evidence<'a> {
     /// `get_tide (id 2)`.
     pub fn name(&self, call: &Call) -> String {
         let id = self.session.request_id(call).json(&self.session.symbols).unwrap_or_default();
-        format!("{} (id {})", text::excerpt(call_name(self.session, call), 100), text::excerpt(&id, 60))
+        format!("{} (id {})", text::excerpt(self.session.call_name(call), 100), text::excerpt(&id, 60))
     }
 
     pub fn between(&self, earlier: FrameId, later: FrameId) -> String {

@@ -6,7 +6,6 @@ use crate::json::hash_of;
 use crate::session::Payloads;
 use crate::session::{Call, CallId, Outcome, Session, summary};
 use crate::text::{self, units};
-use crate::view::row::call_name;
 use anyhow::Result;
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -99,7 +98,7 @@ impl Run<'_> {
         } else {
             format!("{words}, given {}", text::excerpt(&arguments, 120))
         };
-        Ok(Change::new(kind, call_name(self.session, &self.session[call]), summary, details))
+        Ok(Change::new(kind, self.session.call_name(&self.session[call]), summary, details))
     }
 
     fn reply(&mut self, call: CallId, options: &Options) -> Result<Value> {
@@ -201,7 +200,7 @@ fn latency(sessions: Sides<&Session>, pairs: &[Sides<Digest>], options: &Options
             before.outcome().is_answered() && after.outcome().is_answered() && !is_housekeeping(before);
         if let Some(is_slower) = shift(times, options).filter(|_| is_timed) {
             let largest =
-                shifts.entry((call_name(sessions.after, after), is_slower)).or_insert((0, times, calls));
+                shifts.entry((sessions.after.call_name(after), is_slower)).or_insert((0, times, calls));
             largest.0 += 1;
             if times.before.abs_diff(times.after) > largest.1.before.abs_diff(largest.1.after) {
                 (largest.1, largest.2) = (times, calls);
@@ -228,7 +227,7 @@ fn by_tool(sessions: Sides<&Session>, leftovers: &Sides<Vec<Digest>>, options: &
     let tools = sessions.zip(leftovers.as_ref()).map(|(session, leftovers)| {
         let mut tools = IndexMap::<&str, Vec<CallId>>::new();
         leftovers.iter().for_each(|digest| {
-            tools.entry(call_name(session, &session[digest.call])).or_default().push(digest.call)
+            tools.entry(session.call_name(&session[digest.call])).or_default().push(digest.call)
         });
         tools
     });

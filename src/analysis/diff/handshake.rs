@@ -1,8 +1,8 @@
 //! What the two sides declared, and how the sessions ended.
 
 use super::{Change, Detail, Ignore, Impact, Kind, Sides, values};
+use crate::session::ending;
 use crate::session::{Party, Session};
-use crate::view::ending;
 use serde_json::Value;
 
 /// What one capture lacks is no change, so only what both have seen is compared.
@@ -58,7 +58,7 @@ pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
 pub fn ending(sessions: Sides<&Session>) -> Option<Change> {
     let failures = sessions
         .map(|session| session.exit.as_ref().filter(|_| ending::is_failure(session)).map(|exit| &exit.1));
-    let words = sessions.map(|session| ending::in_full(session).text().to_owned());
+    let words = sessions.map(|session| ending::sentence(session));
     let change =
         Change::new(Kind::Ending, "session", "", vec![Detail::new("ended", words.before, words.after)]);
     (failures.before != failures.after).then_some(Change { regression: failures.after.is_some(), ..change })

@@ -3,7 +3,8 @@
 use super::{Change, Detail, Diff, Impact, Kind, Sides};
 use crate::session::Session;
 use crate::text::{self, align, units};
-use crate::view::{Line, Page, Tone, ending};
+use crate::view::state;
+use crate::view::{Line, Page, Tone};
 use serde_json::Value;
 use similar::{ChangeTag, DiffableStr};
 
@@ -49,7 +50,7 @@ pub fn summary(diff: &Diff, sessions: Sides<&Session>, page: &mut Page) {
     for (side, session) in [("before", sessions.before), ("after", sessions.after)] {
         let title = Line::of(Tone::Strong, &session.start.label)
             .and(Tone::Plain, format!("  {}  ", session.start.id));
-        page.field(side, title.then(&ending::in_full(session)));
+        page.field(side, title.then(&state::in_full(session)));
     }
     diff.notes.iter().for_each(|note| page.field("note", Line::of(Tone::Warning, note)));
 }

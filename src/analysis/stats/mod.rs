@@ -13,7 +13,6 @@ use crate::protocol::Symbol;
 use crate::query::{Matcher, Query};
 use crate::session::{Call, CallId, ItemKind, Session, Timing};
 use crate::text::units;
-use crate::view::row;
 use anyhow::Result;
 use serde::Serialize;
 use std::time::Duration;
@@ -110,7 +109,7 @@ impl Stats {
         let (tools, never_called) = with_catalog(session, tools);
         let notable = |id: CallId, frame| Notable {
             frame: session.number(frame),
-            name: row::call_name(session, &session[id]).to_owned(),
+            name: session.call_name(&session[id]).to_owned(),
             duration_ms: units::milliseconds(session.duration(&session[id], timing)),
             result_bytes: session[id].result_bytes,
             call: id,

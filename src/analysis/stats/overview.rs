@@ -1,8 +1,10 @@
 //! Who talked to whom, on which revision, and how it ended.
 
 use crate::session::Session;
+use crate::session::ending;
 use crate::text::{self, units};
-use crate::view::{Line, Page, Tone, ending};
+use crate::view::state;
+use crate::view::{Line, Page, Tone};
 use indexmap::IndexSet;
 use mcpcap::{Start, Traits, Transport};
 use serde::Serialize;
@@ -43,7 +45,7 @@ impl Overview {
             revisions: distinct(
                 &mut conversations.iter().filter_map(|conversation| conversation.agreed.clone()),
             ),
-            ended: ending::in_full(session).text().to_owned(),
+            ended: ending::sentence(session),
             comments: session.comments().map(str::to_owned).collect(),
         }
     }
@@ -90,7 +92,7 @@ impl Overview {
             known(&self.revisions, "no revision agreed")
                 .and(Tone::Plain, format!(" over {}", self.transport)),
         );
-        page.field("ended", ending::in_full(session));
+        page.field("ended", state::in_full(session));
         self.comments.iter().for_each(|comment| page.field("comment", comment));
         ending::damage(session)
             .take(8)

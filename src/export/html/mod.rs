@@ -7,10 +7,11 @@ use super::Export;
 use crate::analysis::check::Findings;
 use crate::progress::Progress;
 use crate::session::Payloads;
+use crate::session::ending;
 use crate::session::{CallId, FrameId};
 use crate::text::{self, units};
-use crate::view::row::{Row, call_name, call_status};
-use crate::view::{self, Line, Tone, ending};
+use crate::view::row::{Row, call_status};
+use crate::view::{self, Line, Tone};
 use anyhow::Result;
 use maud::{PreEscaped, html};
 use serde::Serialize;
@@ -92,7 +93,7 @@ fn call_row(&Export { session, timing, .. }: &Export<'_>, id: CallId) -> CallRow
     let call = &session[id];
     let (status, length) = (call_status(session, call, timing), session.duration(call, timing));
     let cells = [
-        text::excerpt(call_name(session, call), 200).into_owned(),
+        text::excerpt(session.call_name(call), 200).into_owned(),
         units::duration(length),
         status.text().to_owned(),
     ];
@@ -113,7 +114,7 @@ fn frame_row(
     let (row, mut page) = (Row { session, frame, timing }, view::Page::new(usize::MAX));
     view::detail::head(row, payloads, &mut page)?;
     let text = match session.event(frame) {
-        Some(event) => ending::of_event(event).1,
+        Some(event) => ending::of_event(event),
         None => text::of_bytes(text::without_line_end(&payloads.bytes(frame)?)).into_owned(),
     };
     let (status, summary) = (row.status(), crate::session::summary::of_frame(payloads, frame)?);

@@ -4,7 +4,8 @@ use super::{Export, class};
 use crate::analysis::check::{Finding, Findings};
 use crate::analysis::stats::{Stats, report};
 use crate::text::{self, units};
-use crate::view::{Line, ending};
+use crate::view::Line;
+use crate::view::state;
 use maud::{Markup, html};
 
 const TOOL_LIMIT: usize = 200;
@@ -80,7 +81,7 @@ fn overview(export: &Export<'_>, stats: &Stats) -> Markup {
             )
             .into(),
         ),
-        ("Ended", ending::in_full(session)),
+        ("Ended", state::in_full(session)),
         ("Calls", report::outcomes(&stats.calls)),
         ("Frames", format!("{}{of_all}{dropped}", units::grouped(stats.frames as u64)).into()),
     ];

@@ -7,7 +7,8 @@ use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::{Cursor, Order};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library, Tracked};
-use crate::view::{Align, Line, Page, Table, Tone, ending};
+use crate::view::state;
+use crate::view::{Align, Line, Page, Table, Tone};
 use anyhow::Result;
 use ratatui::layout::Rect;
 
@@ -82,7 +83,7 @@ fn cell(tracked: &Tracked, column: Column) -> Line {
             .into(),
         Column::Transport => Overview::transport(&tracked.start).into(),
         Column::State if tracked.failure.is_some() => Line::of(Tone::Error, "unreadable"),
-        Column::State => session.map_or(Line::of(Tone::Dim, "saved"), |session| ending::brief(session)),
+        Column::State => session.map_or(Line::of(Tone::Dim, "saved"), |session| state::brief(session)),
         Column::Calls => count(Tone::Plain, counts(tracked).map(|calls| calls.total)),
         Column::Errors => count(Tone::Error, counts(tracked).map(|calls| calls.err)),
         Column::Pending => count(Tone::Warning, counts(tracked).map(|calls| calls.pending)),

@@ -14,7 +14,8 @@ use crate::tui::library::{Key, Library};
 use crate::tui::sheet::Sheet;
 use crate::view::detail::Form;
 use crate::view::row::Row;
-use crate::view::{Line, Tone, ending};
+use crate::view::state;
+use crate::view::{Line, Tone};
 use anyhow::{Context as _, Result};
 use ratatui::layout::Rect;
 use std::time::{Duration, Instant};
@@ -166,7 +167,7 @@ impl Stream {
             .then(&words(Tone::Warning, findings > 0, &format!("! {findings}")))
             .then(&words(Tone::Warning, is_damaged, "incomplete")))
         .then(&words(Tone::Good, self.follows, "following"))
-        .then(&loaded.map(|loaded| ending::brief(&loaded.session).spaces(2)).unwrap_or_default())
+        .then(&loaded.map(|loaded| state::brief(&loaded.session).spaces(2)).unwrap_or_default())
         .and(Tone::Dim, self.cursor.position(self.rows.len()))
     }
 

@@ -10,7 +10,7 @@ use crate::tui::cursor::{Cursor, Motion};
 use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
-use crate::view::row::{call_name, call_status};
+use crate::view::row::call_status;
 use crate::view::{Align, Line, Tone};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
@@ -160,7 +160,7 @@ impl Pane for Waterfall {
         for (y, &id) in visible.iter().enumerate() {
             let call = &session[id];
             let name = Line::of(Tone::Dim, if call.from == Side::Server { "← " } else { "" })
-                .and(Tone::Plain, text::excerpt(call_name(session, call), 200));
+                .and(Tone::Plain, text::excerpt(session.call_name(call), 200));
             let number = Line::of(Tone::Dim, session.number(call.request).to_string());
             let line = labels([
                 number,

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::session::State;
-use crate::view::ending;
+use crate::session::ending;
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -12,7 +12,7 @@ pub const RULES: &[Rule] = &[
             for (frame, gap) in
                 evidence.session.events().filter(|(_, event)| matches!(event, mcpcap::Body::Gap(_)))
             {
-                sink.add(Fault::Capture, (), [frame], || format!("{}.", ending::of_event(gap).1));
+                sink.add(Fault::Capture, (), [frame], || format!("{}.", ending::of_event(gap)));
             }
             Ok(())
         }),

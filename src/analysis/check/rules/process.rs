@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::view::ending;
+use crate::session::ending;
 use mcpcap::Exit;
 
 /// What shells and runtimes say when a program is not on PATH.
