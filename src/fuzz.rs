@@ -2,7 +2,7 @@
 
 use crate::analysis::check::Findings;
 use crate::analysis::diff::{self, Diff, Sides};
-use crate::analysis::stats::{Stats, report};
+use crate::analysis::stats::Stats;
 use crate::clients::{self, Shim};
 use crate::export::{Export, Format};
 use crate::index::capture::CaptureWriter;
@@ -17,6 +17,7 @@ use crate::redact::{Redactor, Rules};
 use crate::session::{Session, Timing};
 use crate::source::import::Conversion;
 use crate::source::{CaptureFile, Spool};
+use crate::view;
 use anyhow::Result;
 use mcpcap::{Body, Channel, Columns, Record, Stream};
 use std::io::Write;
@@ -37,7 +38,7 @@ fn analyze(file: CaptureFile, choice: u8) -> Result<()> {
     let formats = [Format::Json, Format::Text, Format::Html, Format::Har, Format::Otlp];
     match usize::from(choice % 9) {
         5 => drop(Findings::of(&session, timing)?),
-        6 => drop(report::page(&Stats::of(&session, &Query::default(), timing)?, &session, timing, 80)),
+        6 => drop(view::stats::page(&Stats::of(&session, &Query::default(), timing)?, &session, timing, 80)),
         7 => {
             drop(Diff::of(Sides { before: &session, after: &session }, &diff::Options::default(), &progress)?)
         }

@@ -1,9 +1,10 @@
 use super::capture::{Capture, Opened};
 use super::output::Output;
 use super::{Status, flags};
-use crate::analysis::check::formats::{self, Gate};
+use crate::analysis::check::Gate;
 use crate::analysis::check::{self, Expectations, Findings, Signal};
 use crate::session::ItemKind;
+use crate::view;
 use crate::view::{Line, Page, Table, Tone};
 use anyhow::{Result, ensure};
 use std::io::Write;
@@ -90,14 +91,14 @@ pub fn run(args: Args) -> Result<Status> {
     let printed = match if args.json { Format::Json } else { args.format } {
         Format::Text => {
             let mut page = Page::new(out.report_width());
-            findings.describe(&mut page);
+            view::findings::report(&findings, &mut page);
             out.page(&page)
         }
         Format::Json => out.json(&findings),
-        Format::Sarif => out.json(&formats::sarif(&findings, &gate, &opened.name())),
+        Format::Sarif => out.json(&view::ci::sarif(&findings, &gate, &opened.name())),
         Format::Junit => out
             .stream
-            .write_all(formats::junit(&findings, &gate, &session.start.label)?.as_bytes())
+            .write_all(view::ci::junit(&findings, &gate, &session.start.label)?.as_bytes())
             .and_then(|()| out.flush()),
     };
     Status::of_verdict(findings.findings.iter().any(|finding| gate.fails(finding)), printed)

@@ -1,8 +1,9 @@
 use super::capture::WithinLog;
 use super::output::Output;
 use super::{Status, flags};
-use crate::analysis::diff::{Diff, Sides, report};
+use crate::analysis::diff::{Diff, Sides};
 use crate::progress::Progress;
+use crate::view;
 use crate::view::Page;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -39,8 +40,8 @@ pub fn run(args: Args) -> Result<Status> {
         out.json(&diff)
     } else {
         let mut page = Page::new(out.report_width());
-        report::summary(&diff, sessions, &mut page);
-        report::changes(&diff, &mut page);
+        view::diff::summary(&diff, sessions, &mut page);
+        view::diff::changes(&diff, &mut page);
         out.page(&page)
     };
     Status::of_verdict(args.exit_code && diff.regressions() > 0, printed)

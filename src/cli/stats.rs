@@ -1,7 +1,8 @@
 use super::capture::Capture;
 use super::output::Output;
 use super::{Status, flags};
-use crate::analysis::stats::{Stats, report};
+use crate::analysis::stats::Stats;
+use crate::view;
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     match args.json {
         true => out.json(&stats)?,
-        false => out.page(&report::page(&stats, &session, timing, out.report_width()))?,
+        false => out.page(&view::stats::page(&stats, &session, timing, out.report_width()))?,
     }
     Ok(Status::Fine)
 }

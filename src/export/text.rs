@@ -3,6 +3,7 @@
 use super::Export;
 use crate::analysis::stats::Overview;
 use crate::progress::Progress;
+use crate::view;
 use crate::view::Page;
 use crate::view::detail::{self, Content};
 use crate::view::row::Row;
@@ -15,7 +16,7 @@ pub fn write(
     progress: &Progress,
 ) -> Result<()> {
     let (mut page, mut payloads) = (Page::new(usize::MAX), session.payloads());
-    Overview::of(session).describe(session, &mut page);
+    view::overview::describe(&Overview::of(session), session, &mut page);
     page.lines.drain(..).try_for_each(|line| writeln!(output, "{line}"))?;
     for (index, &frame) in frames.iter().enumerate() {
         progress.turn(index);

@@ -23,6 +23,7 @@ use crate::session::ending;
 use crate::session::{CallId, Outcome, Session, Side, Timing};
 use crate::source::CaptureFile;
 use crate::text::{self, units};
+use crate::view;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -141,11 +142,11 @@ impl Replayed {
     pub fn describe(&self, recorded: &Session, page: &mut Page) {
         if !self.findings.is_empty() {
             page.line(Line::of(Tone::Error, "The server now breaks the protocol"));
-            self.findings.iter().for_each(|finding| finding.describe(page));
+            self.findings.iter().for_each(|finding| view::findings::describe(finding, page));
             page.gap();
         }
         if self.calls.iter().any(|call| call.0.is_some()) {
-            diff::report::summary(&self.diff, Sides { before: recorded, after: &self.session }, page);
+            view::diff::summary(&self.diff, Sides { before: recorded, after: &self.session }, page);
         } else {
             page.field("recorded", format!("as session {}", self.session_id));
         }
@@ -157,7 +158,7 @@ impl Replayed {
         if !self.unsent.is_empty() {
             page.field("not sent", Line::of(Tone::Warning, text::some_of(&self.unsent, 10)));
         }
-        diff::report::changes(&self.diff, page);
+        view::diff::changes(&self.diff, page);
     }
 }
 

@@ -2,11 +2,16 @@
 //! which the command line prints and the TUI draws. A line escapes what is put into it, so captured
 //! text cannot reach a terminal as control codes.
 
+pub mod ci;
 pub mod detail;
+pub mod diff;
+pub mod findings;
+pub mod stats;
 
 pub mod frame_json;
 mod line;
 pub mod offer;
+pub mod overview;
 mod page;
 
 pub mod readable;

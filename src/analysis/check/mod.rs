@@ -6,16 +6,17 @@ mod contract;
 mod evidence;
 mod findings;
 mod flaws;
-pub mod formats;
+mod gate;
 #[cfg(test)]
 mod reference;
-pub mod report;
+
 mod rules;
 #[cfg(test)]
 mod tests;
 pub mod unused;
 
 pub use findings::{Fault, Finding, Findings};
+pub use gate::Gate;
 
 use crate::query::Query;
 use crate::session::{Session, Timing};

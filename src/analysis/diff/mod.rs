@@ -7,7 +7,6 @@ mod catalog;
 mod handshake;
 mod ignore;
 mod matching;
-pub mod report;
 #[cfg(test)]
 mod tests;
 mod values;

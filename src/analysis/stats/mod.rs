@@ -1,12 +1,13 @@
-//! A session in numbers. [`Stats`] is the JSON that scripts depend on, and `report` is its text.
+//! A session in numbers. [`Stats`] is the JSON that scripts depend on.
 
 mod overview;
-pub mod report;
+
 mod tally;
 mod tokens;
 
 pub use overview::Overview;
 pub use tally::{Counts, Group};
+pub use tokens::Tokens;
 
 use crate::analysis::check;
 use crate::protocol::Symbol;
@@ -65,7 +66,7 @@ pub struct Notable {
     pub duration_ms: f64,
     pub result_bytes: u32,
     #[serde(skip)]
-    call: CallId,
+    pub call: CallId,
 }
 
 impl Stats {

@@ -2,11 +2,10 @@
 
 use crate::session::Session;
 use crate::session::ending;
-use crate::text::{self, units};
-use crate::view::state;
-use crate::view::{Line, Page, Tone};
+use crate::text::units;
+
 use indexmap::IndexSet;
-use mcpcap::{Start, Traits, Transport};
+use mcpcap::{Start, Transport};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -56,46 +55,5 @@ impl Overview {
             Transport::Http => "http",
             _ => "unknown",
         }
-    }
-
-    pub fn describe(&self, session: &Session, page: &mut Page) {
-        let start = &session.start;
-        let traits = [
-            (Traits::REPLAY, ", a replay"),
-            (Traits::FILTERED, ", a filtered copy"),
-            (Traits::STRUCTURE_ONLY, ", without values"),
-        ];
-        let traits: String =
-            traits.iter().filter(|(flag, _)| start.traits.contains(*flag)).map(|(_, words)| *words).collect();
-        let when = format!(
-            "{}, {} long",
-            units::date_and_time(units::wall(start.wall)),
-            units::duration(session.length())
-        );
-        page.field(
-            "session",
-            Line::of(Tone::Strong, &self.label).and(Tone::Plain, format!("  {}  {when}{traits}", self.id)),
-        );
-        match &start.target {
-            Some(target) => page.field("target", target),
-            None if start.command.is_empty() => {}
-            None => page.field("command", text::excerpt(&shell_words::join(&start.command), 400)),
-        }
-        let known = |names: &[String], otherwise| match names {
-            [] => Line::of(Tone::Dim, otherwise),
-            _ => text::some_of(names.iter().map(|name| text::excerpt(name, 80)), 6).into(),
-        };
-        page.field("client", known(&self.clients, "not named"));
-        page.field("server", known(&self.servers, "not named"));
-        page.field(
-            "protocol",
-            known(&self.revisions, "no revision agreed")
-                .and(Tone::Plain, format!(" over {}", self.transport)),
-        );
-        page.field("ended", state::in_full(session));
-        self.comments.iter().for_each(|comment| page.field("comment", comment));
-        ending::damage(session)
-            .take(8)
-            .for_each(|damage| page.field("damage", Line::of(Tone::Warning, damage)));
     }
 }

@@ -1,8 +1,6 @@
 //! What tools cost in a model's context.
 
 use crate::session::{CallId, ItemKind, Reply, Session, texts_for_model};
-use crate::text::{self, units};
-use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -80,28 +78,6 @@ impl Tokens {
             costs.into_iter().map(|(name, cost)| Cost { name: name.to_owned(), ..cost }).collect();
         tools.sort_by_key(|cost| std::cmp::Reverse(cost.definition_tokens + cost.result_tokens));
         Ok(Self { encoding: "o200k_base", tools, never_called_tokens })
-    }
-
-    pub fn describe(&self, page: &mut Page) {
-        let number = |value: usize| Line::from(units::grouped(value as u64));
-        let mut table = Table::new(["TOOL", ">CALLS", ">DEFINITION", ">RESULTS", ">LARGEST"]);
-        for cost in self.tools.iter().take(super::report::ROW_LIMIT) {
-            let numbers =
-                [cost.calls, cost.definition_tokens, cost.result_tokens, cost.largest_result_tokens];
-            table.row([text::excerpt(&cost.name, 200).into()].into_iter().chain(numbers.map(number)));
-        }
-        page.heading(format!("Tokens, by {}; other models count somewhat differently", self.encoding));
-        page.table(table);
-        super::report::more(page, self.tools.len());
-        let definitions =
-            units::count(self.tools.iter().map(|cost| cost.definition_tokens).sum::<usize>(), "token");
-        let unused = format!(
-            ", {} of them for tools that were never called",
-            units::grouped(self.never_called_tokens as u64)
-        );
-        page.line(
-            Line::from(format!("Definitions take {definitions} of each prompt")).and(Tone::Strong, unused),
-        );
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::{Export, class};
 use crate::analysis::check::{Finding, Findings};
-use crate::analysis::stats::{Stats, report};
+use crate::analysis::stats::Stats;
 use crate::text::{self, units};
+use crate::view;
 use crate::view::Line;
 use crate::view::state;
 use maud::{Markup, html};
@@ -82,7 +83,7 @@ fn overview(export: &Export<'_>, stats: &Stats) -> Markup {
             .into(),
         ),
         ("Ended", state::in_full(session)),
-        ("Calls", report::outcomes(&stats.calls)),
+        ("Calls", view::stats::outcomes(&stats.calls)),
         ("Frames", format!("{}{of_all}{dropped}", units::grouped(stats.frames as u64)).into()),
     ];
     let comments = overview.comments.iter().map(|comment| ("Comment", Line::from(comment)));
@@ -91,7 +92,7 @@ fn overview(export: &Export<'_>, stats: &Stats) -> Markup {
 
 fn finding(finding: &Finding) -> Markup {
     html! {
-        article class={"finding " (class(finding.tone()))} {
+        article class={"finding " (class(view::findings::tone(finding)))} {
             h3 {
                 (finding.rule)
                 small { (finding.signal.name()) " · " (finding.side.name()) @if finding.count > 1 { " · ×" (finding.count) } }
@@ -114,7 +115,7 @@ fn tools(stats: &Stats) -> Markup {
                         td { (text::safe(&text::excerpt(&group.name, 200))) }
                         td { (group.calls) }
                         td.error[group.errors > 0] { (group.errors) }
-                        @for time in [group.p50_ms, group.p95_ms, group.max_ms] { td { (time.map_or("–".to_owned(), report::time)) } }
+                        @for time in [group.p50_ms, group.p95_ms, group.max_ms] { td { (time.map_or("–".to_owned(), view::stats::time)) } }
                         td { (units::size(group.result_bytes)) }
                         td { (tool.definition_bytes.map_or("–".to_owned(), |bytes| units::size(bytes as u64))) }
                     }

@@ -1,7 +1,7 @@
 //! Pages that are only read: help, stats, and an item of the catalog.
 
 use super::{Context, Effect, Focus, Pane};
-use crate::analysis::stats::{Stats, report};
+use crate::analysis::stats::Stats;
 use crate::query;
 use crate::session::{ItemKind, Session, Timing};
 use crate::tui::canvas::Canvas;
@@ -10,6 +10,7 @@ use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, BINDINGS, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::{Pager, Sheet};
+use crate::view;
 use crate::view::{Line, Page, Table, Tone, offer};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
@@ -70,7 +71,7 @@ fn help(width: usize) -> Sheet {
 fn lay_out(session: &Session, focus: &Focus, topic: &Topic, timing: Timing, width: usize) -> Sheet {
     match topic {
         Topic::Stats => match Stats::of(session, &focus.filter.query, timing) {
-            Ok(stats) => Sheet::new(report::page(&stats, session, timing, width), None),
+            Ok(stats) => Sheet::new(view::stats::page(&stats, session, timing, width), None),
             Err(error) => Sheet::of_error(&error, width),
         },
         Topic::Shared(report) => {

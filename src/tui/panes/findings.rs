@@ -8,6 +8,7 @@ use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::Cursor;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
+use crate::view;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Context as _, Result};
 use ratatui::layout::{Margin, Rect};
@@ -43,7 +44,8 @@ impl Pane for FindingList {
         let findings = context.library.loaded(self.session).and_then(|loaded| context.findings(loaded));
         let filter = self.filter.to_lowercase();
         let fits = |finding: &&Finding| {
-            finding.title().text().contains(&filter) || finding.message.to_lowercase().contains(&filter)
+            view::findings::title(finding).text().contains(&filter)
+                || finding.message.to_lowercase().contains(&filter)
         };
         let listed: Vec<_> = findings.iter().flat_map(|findings| &findings.findings).filter(fits).collect();
         self.firsts = listed.iter().map(|finding| finding.marked.first().copied()).collect();
@@ -64,11 +66,13 @@ impl Pane for FindingList {
                 if findings.is_some() { "No findings." } else { "Checking…" },
             );
         };
-        canvas
-            .lines(text_area, &Vec::from_iter(listed[window.clone()].iter().map(|finding| finding.title())));
+        canvas.lines(
+            text_area,
+            &Vec::from_iter(listed[window.clone()].iter().map(|finding| view::findings::title(finding))),
+        );
         canvas.select(inside, self.cursor.selected - window.start);
         let mut page = Page::new(text_area.width.into());
-        selected.describe(&mut page);
+        view::findings::describe(selected, &mut page);
         canvas.lines(below(text_area, rows as u16 + 1), &page.lines);
     }
 

@@ -5,6 +5,7 @@ use super::rows::Place;
 use crate::session::Payloads;
 use crate::tui::jobs::Derived;
 use crate::tui::sheet::Sheet;
+use crate::view;
 use crate::view::Page;
 use crate::view::detail::{self, Content, Form};
 use crate::view::row::Row;
@@ -34,7 +35,7 @@ impl FrameSheet {
         let (frame, timing) = (place.frame, context.timing(loaded));
         let mut findings = Page::new(width);
         for finding in context.findings(loaded).iter().flat_map(|findings| findings.of_frame(frame)).take(8) {
-            finding.describe(&mut findings);
+            view::findings::describe(finding, &mut findings);
             findings.gap();
         }
         let (row, ask) = (Row { session: &loaded.session, frame, timing }, (place, form, findings.clone()));

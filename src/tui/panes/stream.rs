@@ -12,6 +12,7 @@ use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::Sheet;
+use crate::view;
 use crate::view::detail::Form;
 use crate::view::row::Row;
 use crate::view::state;
@@ -193,7 +194,8 @@ impl Stream {
             let row = Row { session: &loaded.session, frame: place.frame, timing: context.timing(loaded) };
             let findings = context.findings(loaded);
             let gravest = findings.as_ref().and_then(|findings| findings.of_frame(place.frame).next());
-            let (line, is_whole) = layout.row(row, loaded, gravest.map(|finding| finding.tone()), deadline);
+            let (line, is_whole) =
+                layout.row(row, loaded, gravest.map(|finding| view::findings::tone(finding)), deadline);
             canvas.line(area, y, &line);
             context.tick_if_pending(loaded, row.call());
             if !is_whole {

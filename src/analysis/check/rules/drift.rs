@@ -120,7 +120,7 @@ fn change(name: &str, before: Json<'_>, after: Json<'_>) -> Option<String> {
             Some((before, after)) => format!(
                 "{} is now {}",
                 detail.path,
-                text::excerpt(diff::report::by_words(before, after).text(), 400)
+                text::excerpt(crate::view::diff::by_words(before, after).text(), 400)
             ),
             None => text::some_of(change.details.iter().map(|detail| &detail.path), 3),
         }

@@ -1,10 +1,10 @@
 //! A diff as a page of text, summary first.
 
-use super::{Change, Detail, Diff, Impact, Kind, Sides};
+use crate::analysis::diff::{Change, Detail, Diff, Impact, Kind, Sides};
 use crate::session::Session;
 use crate::text::{self, align, units};
-use crate::view::state;
-use crate::view::{Line, Page, Tone};
+
+use super::{Line, Page, Tone, state};
 use serde_json::Value;
 use similar::{ChangeTag, DiffableStr};
 

@@ -1,12 +1,13 @@
 //! Stats as a page of text.
 
-use super::{Bucket, Counts, Group, Notable, Stats};
+use super::findings::summary;
+use super::{Line, Page, Table, Tone, overview, row};
+use crate::analysis::stats::{Bucket, Counts, Group, Notable, Stats, Tokens, Tool};
 use crate::session::{Session, Timing};
 use crate::text::{self, units};
-use crate::view::{Line, Page, Table, Tone, row};
 
 /// Rows beyond this are left to `--json`.
-pub(super) const ROW_LIMIT: usize = 60;
+const ROW_LIMIT: usize = 60;
 /// Checking reads every message, so a larger capture only gets a pointer.
 const CHECK_LIMIT: u64 = 8 << 20;
 const BAR_WIDTH: usize = 40;
@@ -17,7 +18,7 @@ pub fn time(milliseconds: f64) -> String {
 
 pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> Page {
     let mut page = Page::new(width);
-    stats.overview.describe(session, &mut page);
+    overview::describe(&stats.overview, session, &mut page);
     let mut frames = Line::from(units::grouped(stats.frames as u64));
     if stats.dropped > 0 {
         frames.push(Tone::Warning, format!(", and {} not recorded", units::grouped(stats.dropped)));
@@ -43,7 +44,9 @@ pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> P
         page.gap();
         page.line(Line::of(Tone::Warning, note));
     }
-    stats.tokens.iter().for_each(|tokens| tokens.describe(&mut page));
+    if let Some(counted) = &stats.tokens {
+        tokens(&mut page, counted);
+    }
     page
 }
 
@@ -56,8 +59,8 @@ fn findings(session: &Session, timing: Timing) -> Line {
         .all(|total| total < CHECK_LIMIT)
         .then(|| crate::analysis::check::Findings::of(session, timing))
     {
-        Some(Ok(findings)) if findings.findings.is_empty() => findings.summary(),
-        Some(Ok(findings)) => findings.summary().and(Tone::Dim, "; `mcpsnoop check` explains"),
+        Some(Ok(findings)) if findings.findings.is_empty() => summary(&findings),
+        Some(Ok(findings)) => summary(&findings).and(Tone::Dim, "; `mcpsnoop check` explains"),
         _ => Line::of(Tone::Dim, "`mcpsnoop check` looks for faults"),
     }
 }
@@ -104,7 +107,7 @@ fn groups(page: &mut Page, title: &str, groups: Vec<(&Group, Option<usize>)>) {
     more(page, groups.len());
 }
 
-pub(super) fn more(page: &mut Page, rows: usize) {
+fn more(page: &mut Page, rows: usize) {
     if rows > ROW_LIMIT {
         page.line(Line::of(
             Tone::Dim,
@@ -151,7 +154,7 @@ fn never_called(page: &mut Page, stats: &Stats) {
     if unused.is_empty() {
         return;
     }
-    let bytes = |tool: &super::Tool| tool.definition_bytes.unwrap_or(0) as u64;
+    let bytes = |tool: &Tool| tool.definition_bytes.unwrap_or(0) as u64;
     let total = units::size(unused.iter().map(bytes).sum());
     page.heading(format!(
         "Never called: {}, with {total} of definitions",
@@ -167,4 +170,23 @@ fn never_called(page: &mut Page, stats: &Stats) {
     }
     page.table(table);
     more(page, unused.len());
+}
+
+fn tokens(page: &mut Page, tokens: &Tokens) {
+    let number = |value: usize| Line::from(units::grouped(value as u64));
+    let mut table = Table::new(["TOOL", ">CALLS", ">DEFINITION", ">RESULTS", ">LARGEST"]);
+    for cost in tokens.tools.iter().take(ROW_LIMIT) {
+        let numbers = [cost.calls, cost.definition_tokens, cost.result_tokens, cost.largest_result_tokens];
+        table.row([text::excerpt(&cost.name, 200).into()].into_iter().chain(numbers.map(number)));
+    }
+    page.heading(format!("Tokens, by {}; other models count somewhat differently", tokens.encoding));
+    page.table(table);
+    more(page, tokens.tools.len());
+    let definitions =
+        units::count(tokens.tools.iter().map(|cost| cost.definition_tokens).sum::<usize>(), "token");
+    let unused = format!(
+        ", {} of them for tools that were never called",
+        units::grouped(tokens.never_called_tokens as u64)
+    );
+    page.line(Line::from(format!("Definitions take {definitions} of each prompt")).and(Tone::Strong, unused));
 }

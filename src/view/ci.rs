@@ -1,29 +1,20 @@
 //! Findings for CI systems.
 
-use super::{Finding, Findings, Signal, rules};
+use super::findings::title;
+use crate::analysis::check::{self, Finding, Findings, Gate, Rule};
 use crate::text;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
-/// Which findings fail the check.
-pub struct Gate(pub Vec<Signal>);
-
-impl Gate {
-    /// What the user asked for by a flag fails whatever the signals.
-    pub fn fails(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.signal) || rules::is_expectation(finding.rule)
-    }
-}
-
 fn in_full(finding: &Finding) -> String {
-    format!("{}\n{}\nFix: {}", finding.title(), text::safe(&finding.message), finding.fix)
+    format!("{}\n{}\nFix: {}", title(finding), text::safe(&finding.message), finding.fix)
 }
 
 /// A test for each rule, which fails with its findings.
 pub fn junit(findings: &Findings, gate: &Gate, label: &str) -> anyhow::Result<String> {
     let (mut report, mut suite) =
         (Report::new("mcpsnoop check"), TestSuite::new(text::safe(label).into_owned()));
-    for rule in super::rules() {
+    for rule in check::rules() {
         let found: Vec<_> = findings.findings.iter().filter(|finding| finding.rule == rule.name).collect();
         let words = found.iter().map(|finding| in_full(finding)).collect::<Vec<_>>().join("\n\n");
         let mut case = TestCase::new(rule.name, TestCaseStatus::success());
@@ -49,7 +40,7 @@ pub fn sarif(findings: &Findings, gate: &Gate, path: &str) -> Value {
     const UNSAFE_IN_URI: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let uri = percent_encoding::utf8_percent_encode(&path.replace('\\', "/"), UNSAFE_IN_URI).to_string();
-    let rule = |rule: &super::Rule| json!({"id": rule.name, "shortDescription": {"text": rule.about}, "help": {"text": rule.fix}, "properties": {"tags": [rule.signal]}});
+    let rule = |rule: &Rule| json!({"id": rule.name, "shortDescription": {"text": rule.about}, "help": {"text": rule.fix}, "properties": {"tags": [rule.signal]}});
     let result = |finding: &Finding| {
         // SARIF reads brackets as links and braces as placeholders.
         let message = text::safe(&finding.message)
@@ -59,7 +50,7 @@ pub fn sarif(findings: &Findings, gate: &Gate, path: &str) -> Value {
             .replace('}', "}}");
         json!({
             "ruleId": finding.rule,
-            "ruleIndex": super::rules().position(|rule| rule.name == finding.rule),
+            "ruleIndex": check::rules().position(|rule| rule.name == finding.rule),
             "level": if gate.fails(finding) { "error" } else { "warning" },
             "message": {"text": message},
             "occurrenceCount": finding.count,
@@ -71,7 +62,7 @@ pub fn sarif(findings: &Findings, gate: &Gate, path: &str) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "mcpsnoop", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(super::rules().map(rule))}},
+            "tool": {"driver": {"name": "mcpsnoop", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(check::rules().map(rule))}},
             "results": Vec::from_iter(findings.findings.iter().map(result)),
         }],
     })
