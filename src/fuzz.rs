@@ -1,6 +1,7 @@
 //! What the targets in `fuzz/` run. The tests run it on the inputs in `testdata/fuzz/`.
 
-use crate::analysis::check::Findings;
+use crate::app::Analysis;
+
 use crate::analysis::diff::{self, Diff, Sides};
 use crate::analysis::stats::Stats;
 use crate::clients::{self, Shim};
@@ -33,23 +34,37 @@ fn file(bytes: &[u8]) -> Result<CaptureFile> {
 
 /// One of the things that commands do with a session.
 fn analyze(file: CaptureFile, choice: u8) -> Result<()> {
-    let (session, progress) = (Session::load(file)?, Progress::hidden());
-    let timing = session.timing(Timing::DEFAULT_SLOW);
+    let analysis = load(file)?;
+    let session = &*analysis.session;
+    let query = Query::default();
+    let filter = analysis.filter(&query)?;
+    let progress = Progress::hidden();
     let formats = [Format::Json, Format::Text, Format::Html, Format::Har, Format::Otlp];
     match usize::from(choice % 9) {
-        5 => drop(Findings::of(&session, timing)?),
-        6 => drop(view::stats::page(&Stats::of(&session, &Query::default(), timing)?, &session, timing, 80)),
-        7 => {
-            drop(Diff::of(Sides { before: &session, after: &session }, &diff::Options::default(), &progress)?)
+        5 => {
+            analysis.findings()?;
         }
-        8 => drop(crate::share::redacted(&session, Rules { secrets: true, ..Rules::default() }, &progress)?),
-        format => Export::of(&session, &Query::default(), timing)?.write(
-            formats[format],
-            std::io::sink(),
-            &progress,
-        )?,
+        6 => {
+            view::stats::page(&Stats::of(&filter)?, session, analysis.timing, None, 80);
+        }
+        7 => {
+            Diff::of(Sides { before: session, after: session }, &diff::Options::default(), &progress)?;
+        }
+        8 => {
+            crate::share::redacted(session, Rules { secrets: true, ..Rules::default() }, &progress)?;
+        }
+        format => {
+            let export = Export::of(&filter)?;
+            crate::app::export::write(&analysis, &export, formats[format], std::io::sink(), &progress)?;
+        }
     }
     Ok(())
+}
+
+fn load(file: CaptureFile) -> Result<Analysis> {
+    let session = Session::load(file)?;
+    let timing = session.timing(Timing::DEFAULT_SLOW);
+    Ok(Analysis::new(session.into(), timing))
 }
 
 /// Checksums would stop every change at the door, so the input is also taken as what lies behind them.
@@ -138,8 +153,8 @@ pub fn query(input: &[u8]) -> Result<()> {
     static SESSION: LazyLock<CaptureFile> =
         LazyLock::new(|| file(GOLDEN).expect("there is a temporary folder"));
     let query: Query = str::from_utf8(input)?.parse()?;
-    let session = Session::load(SESSION.clone())?;
-    query.select_calls(&session, session.timing(Timing::DEFAULT_SLOW)).map(drop)
+    load(SESSION.clone())?.filter(&query)?.calls()?;
+    Ok(())
 }
 
 pub fn log(input: &[u8]) -> Result<()> {

@@ -2,10 +2,10 @@
 //! `docs/architecture.md` says how the modules relate.
 
 mod analysis;
+mod app;
 mod cli;
 mod clients;
 mod demo;
-
 mod export;
 mod files;
 #[cfg(any(test, fuzzing))]
@@ -16,9 +16,6 @@ mod json;
 mod mock;
 mod progress;
 mod protocol;
-mod text;
-mod transport;
-
 mod query;
 mod record;
 mod redact;
@@ -26,10 +23,11 @@ mod replay;
 mod session;
 mod share;
 mod source;
-
 mod store;
 #[cfg(test)]
 mod testing;
+mod text;
+mod transport;
 mod tui;
 mod view;
 

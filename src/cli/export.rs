@@ -48,10 +48,24 @@ pub fn run(args: Args) -> Result<Status> {
         let (collector, opened) =
             (Collector::new(url, &args.otlp_header, args.ca.as_deref())?, args.capture.open()?);
         let spans = if args.follow {
-            otlp::follow(Loader::new(opened.file), &query, args.slow.threshold(), rules, &collector)?
+            let mut loader = Loader::new(opened.file);
+            let mut follower = otlp::Follower::new(rules);
+            let mut posted = 0;
+            loop {
+                loader.catch_up()?;
+                let analysis = args.slow.analysis(loader.session.clone());
+                let ended = follower.take_ended(&analysis.session);
+                if !ended.is_empty() {
+                    posted += follower.post(&ended, &analysis.filter(&query)?, &collector)?;
+                }
+                if analysis.session.state != crate::session::State::Live {
+                    break posted;
+                }
+                std::thread::sleep(std::time::Duration::from_millis(250));
+            }
         } else {
-            let session = opened.redacted(rules)?.load()?;
-            otlp::post(&Export::of(&session, &query, args.slow.timing(&session))?, &collector)?
+            let analysis = args.slow.analysis(opened.redacted(rules)?.load()?);
+            otlp::post(&Export::of(&analysis.filter(&query)?)?, &collector)?
         };
         output::note(format_args!("posted {} to {}", units::count(spans, "span"), collector.url()));
         return Ok(Status::Fine);
@@ -68,16 +82,22 @@ pub fn run(args: Args) -> Result<Status> {
         .context("say what to write with -T json, text, html, har or otlp")?;
     let opened = args.capture.open()?;
     path.iter().try_for_each(|path| crate::store::ensure_spares(&opened.path, path))?;
-    let session = opened.redacted(rules)?.load()?;
-    let export = Export::of(&session, &query, args.slow.timing(&session))?;
+    let analysis = args.slow.analysis(opened.redacted(rules)?.load()?);
+    let export = Export::of(&analysis.filter(&query)?)?;
     if export.frames.is_empty() && !query.is_empty() {
         output::note("no frame matches the filter");
     }
     match &path {
         Some(path) => draft::replace(path, |file| {
-            export.write(format, file, &Progress::new("exporting", export.frames.len()))
+            crate::app::export::write(
+                &analysis,
+                &export,
+                format,
+                file,
+                &Progress::new("exporting", export.frames.len()),
+            )
         })?,
-        None => export.write(format, Output::new(), &Progress::hidden())?,
+        None => crate::app::export::write(&analysis, &export, format, Output::new(), &Progress::hidden())?,
     }
     Ok(Status::Fine)
 }

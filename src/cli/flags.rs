@@ -91,7 +91,7 @@ impl Filter {
         self.filter
             .join(" ")
             .parse()
-            .and_then(|query| crate::analysis::check::vet(&query).map(|()| query))
+            .and_then(|query| crate::analysis::check::validate_query(&query).map(|()| query))
             .context("bad query")
     }
 }
@@ -116,6 +116,12 @@ impl Slow {
         static OF_SETTINGS: std::sync::LazyLock<Option<Duration>> =
             std::sync::LazyLock::new(|| settings_or_warning().slow());
         self.slow.or_else(|| *OF_SETTINGS).unwrap_or(Timing::DEFAULT_SLOW)
+    }
+
+    pub fn analysis(&self, session: impl Into<std::sync::Arc<Session>>) -> crate::app::Analysis {
+        let session = session.into();
+        let timing = self.timing(&session);
+        crate::app::Analysis::new(session, timing)
     }
 
     pub fn timing(&self, session: &Session) -> Timing {

@@ -29,8 +29,8 @@ pub fn run(args: Args) -> Result<Status> {
     );
     let query = args.filter.query()?;
     let session = args.session.find(Some(&args.capture))?.load()?;
-    let query = crate::analysis::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
-    let mock = Mock::new(session, &query, args.timing)?;
+    let analysis = flags::Slow::default().analysis(session);
+    let mock = Mock::new(analysis.session.clone(), analysis.filter(&query)?.calls()?, args.timing)?;
     match &args.listen {
         None => mock.serve_stdio()?,
         Some(address) => crate::transport::runtime()?.block_on(async {

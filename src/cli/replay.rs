@@ -51,11 +51,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let (query, session, mut out) = (args.filter.query()?, args.capture.load()?, Output::new());
-    let query = crate::analysis::check::inform(&query, &session, flags::Slow::default().timing(&session))?;
+    let analysis = flags::Slow::default().analysis(session);
+    let session = analysis.session.clone();
+    let calls = analysis.filter(&query)?.calls()?;
     let selection = match (args.frame, args.tool) {
         (Some(number), _) => Selection::of_frame(&session, number)?,
-        (_, Some(tool)) => Selection::Tool(tool, query),
-        _ => Selection::Matching(query),
+        (_, Some(tool)) => Selection::Tool(tool, calls),
+        _ => Selection::Matching(calls),
     };
     let mut plan = Plan::new(&session, &selection, args.read_only)?;
     plan.supply(&session, &args.arg)?;

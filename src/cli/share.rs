@@ -37,16 +37,16 @@ pub fn run(args: Args) -> Result<Status> {
         "a copy's name ends in .mcpcap or .zip; `mcpsnoop export` writes other formats"
     );
     let has_own_rules = !Rules { secrets: false, ..args.redact.redaction().given }.is_empty();
+    let query = args.filter.query()?;
     let mut options = share::Options {
-        query: args.filter.query()?,
         rules: args.redact.redaction().rules(crate::cli::store().ok().as_ref())?,
         comment: args.comment,
     };
     options.rules.structure_only = args.structure_only;
     let opened = args.capture.open()?;
     crate::store::ensure_spares(&opened.path, &args.output)?;
-    let session = opened.load()?;
-    let shared = Shared::of(&session, options, args.slow.timing(&session), &share::progress(&session))?;
+    let analysis = args.slow.analysis(opened.load()?);
+    let shared = Shared::of(&analysis.filter(&query)?, options, &share::progress(&analysis.session))?;
 
     let mut page = Page::new(out.report_width());
     page.line(

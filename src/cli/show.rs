@@ -1,7 +1,7 @@
 use super::capture::{self, Capture, Opened};
 use super::output::{self, Output};
 use super::{Status, flags};
-use crate::analysis::check;
+
 use crate::query::{Follower, Query};
 use crate::session::{FrameId, Loader, Payloads, Session, State, summary};
 use crate::source::{CaptureFile, records};
@@ -57,13 +57,12 @@ pub fn run(args: &Args) -> Result<Status> {
     } else if args.follow {
         printer.follow(&opened, &query)?;
     } else {
-        let session = opened.load()?;
-        let timing = args.slow.timing(&session);
-        let frames = check::inform(&query, &session, timing)?.select(&session, timing)?;
+        let analysis = args.slow.analysis(opened.load()?);
+        let frames = analysis.filter(&query)?.frames()?;
         if frames.is_empty() && !query.is_empty() && printer.out.columns.is_some() {
             output::note("no frame matches the filter");
         }
-        printer.rows(&session, frames)?;
+        printer.rows(&analysis.session, frames)?;
     }
     Ok(Status::Fine)
 }
@@ -97,8 +96,8 @@ impl Printer<'_> {
         loop {
             let session = &loader.session;
             capture::warn_of_damage(session, std::mem::replace(&mut damage_told, session.damage.len()));
-            let timing = self.args.slow.timing(session);
-            self.rows(session, follower.advance(&check::inform(query, session, timing)?, session, timing)?)?;
+            let frames = follower.advance(&self.args.slow.analysis(session.clone()).filter(query)?)?;
+            self.rows(session, frames)?;
             if session.state != State::Live {
                 return Ok(());
             }

@@ -23,15 +23,21 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let query = args.filter.query()?;
-    let session = args.capture.load()?;
-    let timing = args.slow.timing(&session);
-    let (mut stats, mut out) = (Stats::of(&session, &query, timing)?, Output::new());
+    let analysis = args.slow.analysis(args.capture.load()?);
+    let filter = analysis.filter(&query)?;
+    let (mut stats, mut out) = (Stats::of(&filter)?, Output::new());
     if args.tokens {
-        stats.count_tokens(&session, &query, timing)?;
+        stats.count_tokens(&filter)?;
     }
     match args.json {
         true => out.json(&stats)?,
-        false => out.page(&view::stats::page(&stats, &session, timing, out.report_width()))?,
+        false => out.page(&view::stats::page(
+            &stats,
+            &analysis.session,
+            analysis.timing,
+            analysis.quick_findings().transpose()?,
+            out.report_width(),
+        ))?,
     }
     Ok(Status::Fine)
 }

@@ -1,17 +1,15 @@
 //! A session in other tools' formats. Each writer streams, and holds one frame or call at a time.
 
-mod har;
-mod html;
-mod json;
+pub mod har;
+pub mod html;
+pub mod json;
 pub mod otlp;
-mod text;
+pub mod text;
 
-use crate::analysis::check;
-use crate::progress::Progress;
-use crate::query::{Matcher, Query};
+use crate::query::Filter;
 use crate::session::{CallId, FrameId, Session, Timing};
 use anyhow::Result;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -51,23 +49,10 @@ pub struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    pub fn of(session: &'a Session, query: &Query, timing: Timing) -> Result<Self> {
-        let query = check::inform(query, session, timing)?;
-        let frames = query.select(session, timing)?;
-        let calls = Matcher::new(&query, session, timing).calls_in(&frames)?;
-        Ok(Self { session, timing, frames, calls })
-    }
-
-    pub fn write(&self, format: Format, output: impl Write, progress: &Progress) -> Result<()> {
-        let mut output = BufWriter::with_capacity(256 << 10, output);
-        match format {
-            Format::Json => json::write(self, &mut output, progress),
-            Format::Text => text::write(self, &mut output, progress),
-            Format::Html => html::write(self, &mut output, progress),
-            Format::Har => har::write(self, &mut output),
-            Format::Otlp => otlp::write(self, &mut output),
-        }?;
-        Ok(output.flush()?)
+    pub fn of(filter: &Filter<'a>) -> Result<Self> {
+        let frames = filter.frames()?;
+        let calls = filter.matcher().calls_in(&frames)?;
+        Ok(Self { session: filter.session, timing: filter.timing, frames, calls })
     }
 }
 

@@ -9,8 +9,8 @@ mod unrecorded;
 use crate::analysis::answers::{Answers, sole_conversation};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, message};
-use crate::query::Query;
-use crate::session::{CallId, Conversation, Era, Session, Side, Timing};
+
+use crate::session::{CallId, Conversation, Era, Session, Side};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use play::Performance;
@@ -44,7 +44,7 @@ struct State {
 }
 
 pub struct Mock {
-    session: Session,
+    session: Arc<Session>,
     conversation: Conversation,
     script: Script,
     keeps_time: bool,
@@ -58,8 +58,7 @@ enum Reception {
 }
 
 impl Mock {
-    pub fn new(session: Session, query: &Query, keeps_time: bool) -> Result<Self> {
-        let mut calls = query.select_calls(&session, session.timing(Timing::DEFAULT_SLOW))?;
+    pub fn new(session: Arc<Session>, mut calls: Vec<CallId>, keeps_time: bool) -> Result<Self> {
         calls.retain(|&call| session[call].from == Side::Client);
         ensure!(!calls.is_empty(), "there is no recorded request to answer");
         let conversation = sole_conversation(&session, &calls)?.clone();

@@ -1,7 +1,7 @@
 //! Picks the frames of a growing session as they come to match, each once.
 
-use super::{Matcher, Query};
-use crate::session::{FrameFlags, FrameId, Session, State, Status, Timing};
+use super::Filter;
+use crate::session::{FrameFlags, FrameId, State, Status};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -17,8 +17,9 @@ pub struct Follower {
 
 impl Follower {
     /// A frame that stalls before its end is given then, and again if it is completed.
-    pub fn advance(&mut self, query: &Query, session: &Session, timing: Timing) -> Result<Vec<FrameId>> {
-        let (mut matcher, mut matching) = (Matcher::new(query, session, timing), Vec::new());
+    pub fn advance(&mut self, filter: &Filter<'_>) -> Result<Vec<FrameId>> {
+        let Filter { query, session, timing, .. } = *filter;
+        let (mut matcher, mut matching) = (filter.matcher(), Vec::new());
         let new = (std::mem::replace(&mut self.next, session.frame_count())..self.next)
             .map(|index| (FrameId::at(index), false));
         for (id, given) in std::mem::take(&mut self.undecided).into_iter().chain(new) {

@@ -1,6 +1,6 @@
 //! Applies a query to a session's frames.
 
-use super::{Name, Pattern, Query, Term, Test};
+use super::{Filter, Mark, Name, Pattern, Query, Term, Test};
 use crate::json::string;
 use crate::protocol::Symbol;
 use crate::session::Payloads;
@@ -9,12 +9,9 @@ use crate::session::{CallId, FrameId, Kind, Message, Session, Timing};
 use anyhow::Result;
 use std::ops::Range;
 
-/// Fewer frames than this are not worth a thread.
-const PARALLEL_FROM: usize = 50_000;
-const THREAD_LIMIT: usize = 8;
-
 pub struct Matcher<'a> {
     query: &'a Query,
+    marks: &'a [Mark],
     session: &'a Session,
     timing: Timing,
     payloads: Payloads<'a>,
@@ -22,39 +19,12 @@ pub struct Matcher<'a> {
     recent: Vec<[Option<(Symbol, bool)>; 2]>,
 }
 
-impl Query {
-    /// The frames that match, in order.
-    pub fn select(&self, session: &Session, timing: Timing) -> Result<Vec<FrameId>> {
-        let count = session.frame_count();
-        let threads = match self.reads_payloads() && count > PARALLEL_FROM {
-            true => std::thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT),
-            false => return Matcher::new(self, session, timing).select(0..count),
-        };
-        std::thread::scope(|scope| {
-            let share = |index| count * index / threads..count * (index + 1) / threads;
-            let search =
-                |index| scope.spawn(move || Matcher::new(self, session, timing).select(share(index)));
-            let searches: Vec<_> = (0..threads).map(search).collect();
-            let found = searches
-                .into_iter()
-                .map(|search| search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            Ok(found.collect::<Result<Vec<_>>>()?.concat())
-        })
-    }
-
-    /// The calls whose request or response matches, in order.
-    pub fn select_calls(&self, session: &Session, timing: Timing) -> Result<Vec<CallId>> {
-        if self.is_empty() {
-            return Ok(session.calls().map(|call| call.0).collect());
-        }
-        Matcher::new(self, session, timing).calls_in(&self.select(session, timing)?)
-    }
-}
-
 impl<'a> Matcher<'a> {
-    pub fn new(query: &'a Query, session: &'a Session, timing: Timing) -> Self {
+    pub(super) fn new(filter: &'a Filter<'a>) -> Self {
+        let Filter { query, session, timing, ref marks } = *filter;
         Self {
             query,
+            marks,
             session,
             timing,
             payloads: session.payloads(),
@@ -169,7 +139,7 @@ impl<'a> Matcher<'a> {
             Test::Slow => call().is_some_and(|call| session.is_slow(call, timing)),
             Test::Hung => call().is_some_and(|call| session.is_hung(call, timing)),
             Test::Finding(rule) => {
-                let marks = &self.query.marks[self.query.marks.partition_point(|mark| mark.frame < frame)..];
+                let marks = &self.marks[self.marks.partition_point(|mark| mark.frame < frame)..];
                 marks
                     .iter()
                     .take_while(|mark| mark.frame == frame)

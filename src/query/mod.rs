@@ -1,11 +1,13 @@
-//! The filter language. A [`Query`] is parsed once, and a [`Matcher`] applies it to one session.
+//! The filter language. A [`Query`] is parsed once, and a [`Filter`] applies it to one session.
 
+mod filter;
 mod follower;
 mod matcher;
 mod parse;
 #[cfg(test)]
 mod tests;
 
+pub use filter::{Filter, Mark};
 pub use follower::Follower;
 pub use matcher::Matcher;
 
@@ -31,15 +33,6 @@ pub const REFERENCE: &[(&str, &str)] = &[
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     terms: Vec<Term>,
-    /// Sorted.
-    marks: std::sync::Arc<[Mark]>,
-}
-
-/// A frame that a finding is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mark {
-    pub frame: crate::session::FrameId,
-    pub rule: &'static str,
 }
 
 #[derive(Clone, Debug)]
@@ -109,12 +102,6 @@ impl Query {
 
     pub fn rule_names(&self) -> impl Iterator<Item = &str> {
         self.tests().filter_map(|test| if let Test::Finding(rule) = test { rule.as_deref() } else { None })
-    }
-
-    /// The query for a session with these findings.
-    pub fn given(&self, mut marks: Vec<Mark>) -> Self {
-        marks.sort_unstable();
-        Self { terms: self.terms.clone(), marks: marks.into() }
     }
 
     fn reads_payloads(&self) -> bool {

@@ -23,7 +23,7 @@ impl std::str::FromStr for Query {
         }
         // Payloads are fetched only for frames that everything else has let through.
         terms.sort_by_key(|term: &Term| matches!(term.any_of.first(), Some(Test::Text(_))));
-        Ok(Self { terms, ..Self::default() })
+        Ok(Self { terms })
     }
 }
 

@@ -1,4 +1,4 @@
-use super::Query;
+use super::{Filter, Query};
 use crate::testing;
 
 const SCRIPT: &str = r#"
@@ -42,7 +42,9 @@ fn each_token_selects_its_frames() {
         ("-/\"id\": ?/ 'status 3'", &[9]),
     ];
     for (query, frames) in expected {
-        let selected = query.parse::<Query>().unwrap().select(&session, testing::timing(&session)).unwrap();
+        let parsed: Query = query.parse().unwrap();
+        let selected =
+            Filter::new(&parsed, &session, testing::timing(&session), Vec::new()).frames().unwrap();
         assert_eq!(
             selected.iter().map(|&frame| session.number(frame)).collect::<Vec<_>>(),
             *frames,

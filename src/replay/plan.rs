@@ -4,7 +4,7 @@ use super::arguments::{self, Argument};
 use crate::analysis::answers::sole_conversation;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Revision, Symbol, message, meta};
-use crate::query::Query;
+
 use crate::session::{
     Call, CallFlags, CallId, Conversation, Era, FrameFlags, ItemKind, Outcome, PER_ROUND, Session, Side,
     Timing, summary,
@@ -17,10 +17,11 @@ use std::time::Duration;
 
 #[derive(Clone)]
 pub enum Selection {
-    Matching(Query),
+    /// The calls that a filter matched.
+    Matching(Vec<CallId>),
     Call(CallId),
-    /// A call that the capture does not hold.
-    Tool(String, Query),
+    /// A call that the capture does not hold, made as the client of these calls.
+    Tool(String, Vec<CallId>),
 }
 
 impl Selection {
@@ -128,9 +129,7 @@ fn is_read_only_tool(session: &Session, name: &str) -> bool {
 impl Plan {
     pub fn new(session: &Session, selection: &Selection, read_only: bool) -> Result<Self> {
         let mut calls = match selection {
-            Selection::Matching(query) | Selection::Tool(_, query) => {
-                query.select_calls(session, session.timing(Timing::DEFAULT_SLOW))?
-            }
+            Selection::Matching(calls) | Selection::Tool(_, calls) => calls.clone(),
             Selection::Call(call) => vec![*call],
         };
         let (conversation, mut payloads) = (sole_conversation(session, &calls)?, session.payloads());

@@ -2,22 +2,23 @@
 
 use super::{Session, State};
 use crate::source::{CaptureFile, POLL, Source, Update};
-use anyhow::Result;
-use std::sync::mpsc;
+use anyhow::{Context, Result};
+use std::sync::{Arc, mpsc};
 
 pub struct Loader {
-    pub session: Session,
+    pub session: Arc<Session>,
     source: Source,
 }
 
 impl Loader {
     pub fn new(file: CaptureFile) -> Self {
-        Self { source: Source::new(file.clone()), session: Session::new(file) }
+        Self { source: Source::new(file.clone()), session: Arc::new(Session::new(file)) }
     }
 
     /// Reads all that the capture holds by now. Columns are decoded on one thread while this one
     /// pairs them.
     pub fn catch_up(&mut self) -> Result<()> {
+        let session = Arc::get_mut(&mut self.session).context("the session is in use, so it cannot grow")?;
         let (sender, updates) = mpsc::sync_channel(2);
         let source = &mut self.source;
         std::thread::scope(|scope| {
@@ -30,7 +31,7 @@ impl Loader {
                     }
                 }
             });
-            updates.into_iter().try_for_each(|update| self.session.apply(update?))
+            updates.into_iter().try_for_each(|update| session.apply(update?))
         })
     }
 
@@ -50,6 +51,6 @@ impl Session {
         while is_pipe && loader.session.state == State::Live {
             loader.follow()?;
         }
-        Ok(loader.session)
+        Arc::into_inner(loader.session).context("the session is in use")
     }
 }

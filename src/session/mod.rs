@@ -57,6 +57,8 @@ pub enum State {
 }
 
 pub struct Session {
+    /// The words by which the user named this capture, quoted for a shell.
+    pub given_name: Option<String>,
     pub start: Start,
     pub state: State,
     pub symbols: Symbols,
@@ -106,6 +108,7 @@ impl Index<CallId> for Session {
 impl Session {
     pub fn new(file: CaptureFile) -> Self {
         Self {
+            given_name: None,
             start: Start::default(),
             state: State::Loading,
             symbols: Symbols::default(),
@@ -129,6 +132,14 @@ impl Session {
             conversations: conversation::Conversations::default(),
             http: http::Exchanges::default(),
             tasks: tasks::Tasks::default(),
+        }
+    }
+
+    /// What stands for this capture in a command that we suggest, quoted for a shell.
+    pub fn command_name(&self) -> String {
+        match &self.given_name {
+            Some(name) => name.clone(),
+            None => shell_words::quote(&self.start.id).into_owned(),
         }
     }
 

@@ -9,7 +9,7 @@ pub use report::Report;
 
 use crate::files::draft;
 use crate::progress::Progress;
-use crate::query::Query;
+use crate::query::Filter;
 use crate::redact::Rules;
 use crate::session::{Session, Timing};
 use crate::source::{CaptureFile, Spool};
@@ -28,7 +28,7 @@ const HARDEST_UP_TO: u64 = 24 << 20;
 pub struct Options {
     /// Credentials and the home folder go whatever these say.
     pub rules: Rules,
-    pub query: Query,
+
     pub comment: Option<String>,
 }
 
@@ -38,9 +38,10 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn of(session: &Session, options: Options, timing: Timing, progress: &Progress) -> Result<Self> {
-        let Options { mut rules, query, comment } = options;
-        let selection = (!query.is_empty()).then(|| Selection::of(session, &query, timing)).transpose()?;
+    pub fn of(filter: &Filter<'_>, options: Options, progress: &Progress) -> Result<Self> {
+        let Filter { session, timing, .. } = *filter;
+        let Options { mut rules, comment } = options;
+        let selection = if filter.matches_everything() { None } else { Some(Selection::of(filter)?) };
         let mut start = session.start.clone();
         (rules.secrets, rules.homes, start.origin) = (true, homes(&start), None);
         start.traits.remove(Traits::EPHEMERAL);

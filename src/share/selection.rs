@@ -1,10 +1,9 @@
 //! What a filtered copy keeps: the calls that match, and all that their findings rest on.
 
-use crate::analysis::check;
 use crate::protocol::Symbol;
-use crate::query::Query;
+use crate::query::Filter;
 use crate::session::ending;
-use crate::session::{Call, CallId, ConversationId, FrameId, ItemKind, Kind, Session, Side, Timing};
+use crate::session::{Call, CallId, ConversationId, FrameId, ItemKind, Kind, Session, Side};
 use crate::source::Location;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
@@ -19,8 +18,9 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn of(session: &Session, query: &Query, timing: Timing) -> Result<Self> {
-        let matching = check::inform(query, session, timing)?.select(session, timing)?;
+    pub fn of(filter: &Filter<'_>) -> Result<Self> {
+        let session = filter.session;
+        let matching = filter.frames()?;
         ensure!(!matching.is_empty(), "no frame matches the filter");
         let mut selection = Self { frames: vec![false; session.frame_count()], heads: HashSet::default() };
         matching.iter().for_each(|frame| selection.frames[frame.index()] = true);

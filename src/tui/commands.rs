@@ -5,6 +5,7 @@ use super::keys::Action;
 use super::library::Key;
 use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
 use super::prompt::Prompt;
+use crate::app::Analysis;
 use crate::replay::Selection;
 use crate::session::ending;
 use crate::text::{self, units};
@@ -75,7 +76,9 @@ impl App {
                     .name
                     .as_deref()
                     .map(|name| format!("client:{}", crate::json::string::quote(name)));
-                Selection::Tool(tool, client.unwrap_or_default().parse()?)
+                let query = client.unwrap_or_default().parse()?;
+                let analysis = Analysis::new(session.clone(), session.timing(self.options.slow));
+                Selection::Tool(tool, analysis.filter(&query)?.calls()?)
             }
             (None, Some(frame)) => Selection::of_frame(session, session.number(frame))?,
             (None, None) => bail!("select a call or a tool to replay"),

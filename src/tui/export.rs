@@ -3,6 +3,7 @@
 use super::app::{App, Sequel};
 use super::keys::Scope;
 use super::panes::{Document, Filter, Focus};
+use crate::app::Analysis;
 use crate::export::{Export, Format};
 use crate::files::draft;
 use crate::progress::Progress;
@@ -40,22 +41,20 @@ impl Order {
         loader.catch_up()?;
         let session = loader.session;
         let Some(format) = Format::of_path(&path) else {
-            let shared = Shared::of(
-                &session,
-                share::Options { rules, query, comment: None },
-                session.timing(slow),
-                &progress,
-            )?;
+            let analysis = Analysis::new(session.clone(), session.timing(slow));
+            let shared =
+                Shared::of(&analysis.filter(&query)?, share::Options { rules, comment: None }, &progress)?;
             shared.save(&path)?;
             return Ok((format!("wrote {}: {}", path.display(), shared.report.extent), Some(shared.report)));
         };
         let session = if rules.is_empty() {
             session
         } else {
-            Session::load(share::redacted(&session, rules, &progress)?)?
+            Session::load(share::redacted(&session, rules, &progress)?)?.into()
         };
-        let export = Export::of(&session, &query, session.timing(slow))?;
-        draft::replace(&path, |file| export.write(format, file, &progress))?;
+        let analysis = Analysis::new(session.clone(), session.timing(slow));
+        let export = Export::of(&analysis.filter(&query)?)?;
+        draft::replace(&path, |file| crate::app::export::write(&analysis, &export, format, file, &progress))?;
         Ok((format!("wrote {}: {}", path.display(), units::count(export.frames.len(), "frame")), None))
     }
 }

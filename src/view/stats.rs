@@ -2,21 +2,27 @@
 
 use super::findings::summary;
 use super::{Line, Page, Table, Tone, overview, row};
+use crate::analysis::check::Findings;
 use crate::analysis::stats::{Bucket, Counts, Group, Notable, Stats, Tokens, Tool};
 use crate::session::{Session, Timing};
 use crate::text::{self, units};
 
 /// Rows beyond this are left to `--json`.
 const ROW_LIMIT: usize = 60;
-/// Checking reads every message, so a larger capture only gets a pointer.
-const CHECK_LIMIT: u64 = 8 << 20;
 const BAR_WIDTH: usize = 40;
 
 pub fn time(milliseconds: f64) -> String {
     units::duration(std::time::Duration::from_micros((milliseconds * 1e3).round() as u64))
 }
 
-pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> Page {
+/// `findings` is `None` if the session was not checked.
+pub fn page(
+    stats: &Stats,
+    session: &Session,
+    timing: Timing,
+    findings: Option<&Findings>,
+    width: usize,
+) -> Page {
     let mut page = Page::new(width);
     overview::describe(&stats.overview, session, &mut page);
     let mut frames = Line::from(units::grouped(stats.frames as u64));
@@ -28,7 +34,7 @@ pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> P
     }
     page.field("frames", frames);
     page.field("calls", outcomes(&stats.calls));
-    page.field("check", findings(session, timing));
+    page.field("check", check_line(findings));
     let called = stats.tools.iter().filter(|tool| tool.group.calls > 0);
     groups(&mut page, "TOOL", called.map(|tool| (&tool.group, tool.definition_bytes)).collect());
     groups(&mut page, "METHOD", stats.methods.iter().map(|group| (group, None)).collect());
@@ -50,18 +56,11 @@ pub fn page(stats: &Stats, session: &Session, timing: Timing, width: usize) -> P
     page
 }
 
-fn findings(session: &Session, timing: Timing) -> Line {
-    let mut sizes = session.frame_ids().scan(0, |total: &mut u64, frame| {
-        *total = total.saturating_add(session.size(frame) + 100);
-        Some(*total)
-    });
-    match sizes
-        .all(|total| total < CHECK_LIMIT)
-        .then(|| crate::analysis::check::Findings::of(session, timing))
-    {
-        Some(Ok(findings)) if findings.findings.is_empty() => summary(&findings),
-        Some(Ok(findings)) => summary(&findings).and(Tone::Dim, "; `mcpsnoop check` explains"),
-        _ => Line::of(Tone::Dim, "`mcpsnoop check` looks for faults"),
+fn check_line(findings: Option<&Findings>) -> Line {
+    match findings {
+        Some(findings) if findings.findings.is_empty() => summary(findings),
+        Some(findings) => summary(findings).and(Tone::Dim, "; `mcpsnoop check` explains"),
+        None => Line::of(Tone::Dim, "`mcpsnoop check` looks for faults"),
     }
 }
 

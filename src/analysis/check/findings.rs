@@ -58,12 +58,10 @@ impl Findings {
         self.findings.iter().filter(move |finding| finding.marked.binary_search(&frame).is_ok())
     }
 
-    pub(super) fn marks(self) -> Vec<Mark> {
+    pub fn marks(&self) -> Vec<Mark> {
         self.findings
-            .into_iter()
-            .flat_map(|finding| {
-                finding.marked.into_iter().map(move |frame| Mark { frame, rule: finding.rule })
-            })
+            .iter()
+            .flat_map(|finding| finding.marked.iter().map(move |&frame| Mark { frame, rule: finding.rule }))
             .collect()
     }
 }

@@ -141,15 +141,6 @@ fn tool_problems<'a>(tool: &'a Tool<'_>) -> impl Iterator<Item = (&'static Rule,
 }
 
 /// Fails if a query names a rule that there is not.
-pub fn vet(query: &Query) -> Result<()> {
+pub fn validate_query(query: &Query) -> Result<()> {
     query.rule_names().try_for_each(|name| rule_named(name).map(drop))
-}
-
-/// The query, with the findings that it asks about.
-pub fn inform(query: &Query, session: &Session, timing: Timing) -> Result<Query> {
-    Ok(if query.asks_about_findings() {
-        query.given(Findings::of(session, timing)?.marks())
-    } else {
-        query.clone()
-    })
 }

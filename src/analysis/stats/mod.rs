@@ -11,7 +11,7 @@ pub use tokens::Tokens;
 
 use crate::analysis::check;
 use crate::protocol::Symbol;
-use crate::query::{Matcher, Query};
+use crate::query::Filter;
 use crate::session::{Call, CallId, ItemKind, Session, Timing};
 use crate::text::units;
 use anyhow::Result;
@@ -70,19 +70,18 @@ pub struct Notable {
 }
 
 impl Stats {
-    pub fn of(session: &Session, query: &Query, timing: Timing) -> Result<Self> {
-        if query.is_empty() {
+    pub fn of(filter: &Filter<'_>) -> Result<Self> {
+        let Filter { session, timing, .. } = *filter;
+        if filter.matches_everything() {
             return Ok(Self::of_calls(session, session.frame_count(), session.calls(), timing));
         }
-        let query = &check::inform(query, session, timing)?;
-        let frames = query.select(session, timing)?;
-        let calls = Matcher::new(query, session, timing).calls_in(&frames)?;
+        let frames = filter.frames()?;
+        let calls = filter.matcher().calls_in(&frames)?;
         Ok(Self::of_calls(session, frames.len(), calls.into_iter().map(|id| (id, &session[id])), timing))
     }
 
-    pub fn count_tokens(&mut self, session: &Session, query: &Query, timing: Timing) -> Result<()> {
-        let calls = check::inform(query, session, timing)?.select_calls(session, timing)?;
-        self.tokens = Some(tokens::Tokens::of(session, &calls, &self.never_called)?);
+    pub fn count_tokens(&mut self, filter: &Filter<'_>) -> Result<()> {
+        self.tokens = Some(Tokens::of(filter.session, &filter.calls()?, &self.never_called)?);
         Ok(())
     }
 

@@ -46,9 +46,14 @@ fn class_of(line: &Line) -> String {
     class(line.spans().next().map_or(Tone::Plain, |span| span.0))
 }
 
-pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) -> Result<()> {
+pub fn write(
+    export: &Export<'_>,
+    findings: &Findings,
+    output: &mut impl Write,
+    progress: &Progress,
+) -> Result<()> {
     let (session, nonce) = (export.session, crate::store::random_hex::<16>());
-    let mut findings = Findings::of(session, export.timing)?;
+    let mut findings = findings.clone();
     findings.findings.retain(|finding| {
         finding.marked.is_empty()
             || finding.marked.iter().any(|frame| export.frames.binary_search(frame).is_ok())

@@ -6,20 +6,17 @@ mod span;
 pub use collector::Collector;
 
 use super::{Export, write_array};
-use crate::analysis::check;
-use crate::query::{Matcher, Query};
+
+use crate::query::Filter;
 use crate::redact::Rules;
-use crate::session::{CallId, Loader, Session, State};
+use crate::session::{CallId, Session, State};
 use anyhow::Result;
 use span::Spans;
 use std::io::Write;
-use std::time::Duration;
 
 const BATCH_LEN: usize = 512;
-/// How long the calls of a live session gather before they are posted.
-const GATHER: Duration = Duration::from_millis(250);
 
-pub(super) fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
+pub fn write(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
     write_request(export, &export.calls, &mut Spans::new(Rules::default()), output)
 }
 
@@ -51,43 +48,51 @@ fn post_with(export: &Export<'_>, spans: &mut Spans, collector: &Collector) -> R
     Ok(export.calls.len())
 }
 
-/// Gives the number of spans, as does [`follow`].
+/// Gives the number of spans.
 pub fn post(export: &Export<'_>, collector: &Collector) -> Result<usize> {
     post_with(export, &mut Spans::new(Rules::default()), collector)
 }
 
-/// Posts each call when it ends, and those that are left when the session does.
-pub fn follow(
-    mut loader: Loader,
-    query: &Query,
-    slow: Duration,
-    rules: Rules,
-    collector: &Collector,
-) -> Result<usize> {
-    let (mut spans, mut waiting, mut seen, mut posted) = (Spans::new(rules), Vec::new(), 0, 0);
-    loop {
-        loader.catch_up()?;
-        let (session, timing) = (&loader.session, loader.session.timing(slow));
-        waiting.extend((std::mem::replace(&mut seen, session.calls().len())..seen).map(CallId::at));
+/// Posts the calls of a growing session, each once.
+pub struct Follower {
+    spans: Spans,
+    /// How many calls have been looked at.
+    seen: usize,
+    /// Those of them that have not ended.
+    waiting: Vec<CallId>,
+}
+
+impl Follower {
+    pub fn new(rules: Rules) -> Self {
+        Self { spans: Spans::new(rules), seen: 0, waiting: Vec::new() }
+    }
+
+    /// The calls that have ended since the last time. Once the session is over, all that are left.
+    pub fn take_ended(&mut self, session: &Session) -> Vec<CallId> {
+        let count = session.calls().len();
+        self.waiting.extend((self.seen..count).map(CallId::at));
+        self.seen = count;
         let is_over = session.state != State::Live;
-        let ended: Vec<_> = waiting.extract_if(.., |&mut call| is_over || has_ended(session, call)).collect();
-        let (query, mut calls) = (
-            if ended.is_empty() { Query::default() } else { check::inform(query, session, timing)? },
-            Vec::new(),
-        );
-        let mut matcher = Matcher::new(&query, session, timing);
-        for call in ended {
-            if matcher.matches(session[call].request)?
-                || session.answer_frame(call).map_or(Ok(false), |answer| matcher.matches(answer))?
-            {
-                calls.push(call);
+        self.waiting.extract_if(.., |&mut call| is_over || has_ended(session, call)).collect()
+    }
+
+    /// Posts those of `ended` that match, and gives their number.
+    pub fn post(&mut self, ended: &[CallId], filter: &Filter<'_>, collector: &Collector) -> Result<usize> {
+        let Filter { session, timing, .. } = *filter;
+        let mut frames = Vec::new();
+        let mut matcher = filter.matcher();
+        for &call in ended {
+            for frame in [Some(session[call].request), session.answer_frame(call)].into_iter().flatten() {
+                if matcher.matches(frame)? {
+                    frames.push(frame);
+                }
             }
         }
-        posted += post_with(&Export { session, timing, frames: Vec::new(), calls }, &mut spans, collector)?;
-        if is_over {
-            return Ok(posted);
-        }
-        std::thread::sleep(GATHER);
+        frames.sort_unstable();
+        frames.dedup();
+        let mut calls = matcher.calls_in(&frames)?;
+        calls.retain(|call| ended.binary_search(call).is_ok());
+        post_with(&Export { session, timing, frames, calls }, &mut self.spans, collector)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Context, Effect, Focus, Pane};
 use crate::analysis::stats::Stats;
+use crate::app::Analysis;
 use crate::query;
 use crate::session::{ItemKind, Session, Timing};
 use crate::tui::canvas::Canvas;
@@ -68,10 +69,26 @@ fn help(width: usize) -> Sheet {
     Sheet::new(page, None)
 }
 
-fn lay_out(session: &Session, focus: &Focus, topic: &Topic, timing: Timing, width: usize) -> Sheet {
+fn lay_out(
+    session: &std::sync::Arc<Session>,
+    focus: &Focus,
+    topic: &Topic,
+    timing: Timing,
+    width: usize,
+) -> Sheet {
+    let analysis = Analysis::new(session.clone(), timing);
     match topic {
-        Topic::Stats => match Stats::of(session, &focus.filter.query, timing) {
-            Ok(stats) => Sheet::new(view::stats::page(&stats, session, timing, width), None),
+        Topic::Stats => match analysis.filter(&focus.filter.query).and_then(|filter| Stats::of(&filter)) {
+            Ok(stats) => Sheet::new(
+                view::stats::page(
+                    &stats,
+                    session,
+                    timing,
+                    analysis.quick_findings().and_then(Result::ok),
+                    width,
+                ),
+                None,
+            ),
             Err(error) => Sheet::of_error(&error, width),
         },
         Topic::Shared(report) => {

@@ -94,7 +94,7 @@ pub struct Filter {
 impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
         let query = text.parse()?;
-        crate::analysis::check::vet(&query)?;
+        crate::analysis::check::validate_query(&query)?;
         Ok(Self { query, text: text.to_owned() })
     }
 }

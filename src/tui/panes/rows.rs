@@ -1,7 +1,8 @@
 //! Which frames the stream shows, and in what order.
 
 use super::stream_table::Column;
-use crate::query::{Matcher, Query};
+use crate::app::Analysis;
+use crate::query::Query;
 use crate::session::{FrameId, Session, Timing};
 use crate::tui::cursor::Order;
 use crate::tui::library::Key;
@@ -71,8 +72,9 @@ impl Rows {
         let mut keyed = Vec::new();
         for shared in sessions {
             let (session, count) = (&*shared.session, shared.session.frame_count());
-            let query = crate::analysis::check::inform(query, session, shared.timing)?;
-            let mut matcher = Matcher::new(&query, session, shared.timing);
+            let analysis = Analysis::new(shared.session.clone(), shared.timing);
+            let filter = analysis.filter(query)?;
+            let mut matcher = filter.matcher();
             for from in (0..count).step_by(STRIDE).take_while(|_| !cancelled.load(Ordering::Relaxed)) {
                 let keys = matcher.select(from..count.min(from + STRIDE))?.into_iter().map(|frame| {
                     let row = Row { session, frame, timing: shared.timing };

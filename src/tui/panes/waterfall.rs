@@ -3,6 +3,7 @@
 use super::inspector::Inspector;
 use super::rows::Place;
 use super::{Context, Effect, Filter, Focus, Pane};
+use crate::app::Analysis;
 use crate::session::{CallId, FrameId, Outcome, Session, Side, Time, Timing};
 use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, below};
@@ -108,9 +109,7 @@ impl Pane for Waterfall {
         let version = context.version(loaded, self.filter.query.depends_on_outcomes());
         self.calls.update(context.scheduler, self.filter.text.clone(), version, || {
             let (session, query) = (loaded.share()?, self.filter.query.clone());
-            let select = move || {
-                crate::analysis::check::inform(&query, &session, timing)?.select_calls(&session, timing)
-            };
+            let select = move || Analysis::new(session, timing).filter(&query)?.calls();
             Some(context.scheduler.spawn(move |_| select().unwrap_or_default()))
         });
         let count = self.calls().len();
