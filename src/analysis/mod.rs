@@ -4,3 +4,6 @@ pub mod answers;
 pub mod check;
 pub mod diff;
 pub mod stats;
+mod verdict;
+
+pub use verdict::Verdict;

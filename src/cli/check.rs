@@ -63,7 +63,8 @@ pub fn run(args: Args) -> Result<Status> {
             table.row([Line::of(Tone::Key, rule.name), rule.signal.name().into(), rule.about.into()])
         });
         page.table(table);
-        return Status::of_verdict(false, out.page(&page));
+        out.page(&page)?;
+        return Ok(Status::Fine);
     }
     let allowed =
         args.allow.iter().map(|name| Ok(check::rule_named(name)?.name)).collect::<Result<Vec<_>>>()?;
@@ -88,10 +89,11 @@ pub fn run(args: Args) -> Result<Status> {
     {
         super::output::note(format_args!("warning: --forbid-tool {name} names no tool that was listed"));
     }
+    let verdict = gate.verdict(&findings);
     let printed = match if args.json { Format::Json } else { args.format } {
         Format::Text => {
             let mut page = Page::new(out.report_width());
-            view::findings::report(&findings, &mut page);
+            view::findings::report(&findings, &verdict, &mut page);
             out.page(&page)
         }
         Format::Json => out.json(&findings),
@@ -101,5 +103,5 @@ pub fn run(args: Args) -> Result<Status> {
             .write_all(view::ci::junit(&findings, &gate, &session.start.label)?.as_bytes())
             .and_then(|()| out.flush()),
     };
-    Status::of_verdict(findings.findings.iter().any(|finding| gate.fails(finding)), printed)
+    Status::of_verdict(verdict, printed)
 }

@@ -40,9 +40,10 @@ pub fn run(args: Args) -> Result<Status> {
         out.json(&diff)
     } else {
         let mut page = Page::new(out.report_width());
-        view::diff::summary(&diff, sessions, &mut page);
+        view::diff::summary(&diff, &diff.verdict(), sessions, &mut page);
         view::diff::changes(&diff, &mut page);
         out.page(&page)
     };
-    Status::of_verdict(args.exit_code && diff.regressions() > 0, printed)
+    let status = Status::of_verdict(diff.verdict(), printed)?;
+    Ok(if args.exit_code { status } else { Status::Fine })
 }

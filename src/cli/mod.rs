@@ -20,8 +20,9 @@ mod show;
 mod stats;
 mod wrap;
 
+use crate::analysis::Verdict;
 use crate::store::{NoStore, Store};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Parser, Subcommand};
 use std::io;
 use std::process::ExitCode;
@@ -100,10 +101,16 @@ enum Status {
 
 impl Status {
     /// A verdict stands even if its reader has left before the end of the report.
-    fn of_verdict(has_found: bool, printed: io::Result<()>) -> Result<Self> {
-        match printed {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(if has_found { Self::Found } else { Self::Fine }),
+    fn of_verdict(verdict: Verdict, printed: io::Result<()>) -> Result<Self> {
+        if let Err(error) = printed
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            return Err(error.into());
+        }
+        match verdict {
+            Verdict::Passed { .. } => Ok(Self::Fine),
+            Verdict::Failed { .. } => Ok(Self::Found),
+            Verdict::CouldNotJudge { reason } => bail!(reason),
         }
     }
 }

@@ -100,18 +100,7 @@ pub fn run(args: Args) -> Result<Status> {
             out.report_width(),
         )?),
     };
-    let verdict = Status::of_verdict(replayed.differs(), printed)?;
-    if replayed.fell_short {
-        bail!(
-            "{}",
-            replayed
-                .problems
-                .last()
-                .or(replayed.unsent.first())
-                .map_or("the replay ended early", String::as_str)
-        );
-    }
-    Ok(verdict)
+    Status::of_verdict(replayed.verdict(), printed)
 }
 
 fn rehearse(

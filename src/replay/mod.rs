@@ -15,6 +15,7 @@ pub use arguments::Argument;
 pub use plan::{Plan, Selection};
 pub use server::{Given, Server, Supplies};
 
+use crate::analysis::Verdict;
 use crate::analysis::check::{Fault, Finding, Findings, Signal};
 use crate::analysis::diff::{self, Diff, Kind, Sides};
 use crate::progress::Progress;
@@ -128,8 +129,29 @@ fn new_breaches(recorded: &Session, replayed: &Session) -> Result<Vec<Finding>> 
 }
 
 impl Replayed {
+    pub fn verdict(&self) -> Verdict {
+        if self.fell_short {
+            let reason = self.problems.last().or(self.unsent.first());
+            let reason = reason.map_or("the replay ended early", String::as_str);
+            return Verdict::CouldNotJudge { reason: reason.to_owned() };
+        }
+        let mut headline = self.diff.headline();
+        if !self.differs() {
+            return Verdict::Passed { headline, has_warnings: !self.diff.changes.is_empty() };
+        }
+        if self.diff.changes.is_empty() {
+            headline = if self.findings.is_empty() {
+                "A new call failed"
+            } else {
+                "The same results, in faulty messages"
+            }
+            .to_owned();
+        }
+        Verdict::Failed { headline }
+    }
+
     /// Timing alone does not count. A call that is new differs if it fails.
-    pub fn differs(&self) -> bool {
+    fn differs(&self) -> bool {
         let is_difference = |kind| (Kind::Removed..=Kind::Result).contains(&kind);
         self.diff.changes.iter().any(|change| is_difference(change.kind))
             || !self.findings.is_empty()
@@ -146,7 +168,12 @@ impl Replayed {
             page.gap();
         }
         if self.calls.iter().any(|call| call.0.is_some()) {
-            view::diff::summary(&self.diff, Sides { before: recorded, after: &self.session }, page);
+            view::diff::summary(
+                &self.diff,
+                &self.verdict(),
+                Sides { before: recorded, after: &self.session },
+                page,
+            );
         } else {
             page.field("recorded", format!("as session {}", self.session_id));
         }

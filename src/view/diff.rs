@@ -1,10 +1,11 @@
 //! A diff as a page of text, summary first.
 
+use crate::analysis::Verdict;
 use crate::analysis::diff::{Change, Detail, Diff, Impact, Kind, Sides};
 use crate::session::Session;
 use crate::text::{self, align, units};
 
-use super::{Line, Page, Tone, state};
+use super::{Line, Page, Tone, state, verdict};
 use serde_json::Value;
 use similar::{ChangeTag, DiffableStr};
 
@@ -35,18 +36,9 @@ fn heading(kind: Kind) -> &'static str {
     }
 }
 
-pub fn summary(diff: &Diff, sessions: Sides<&Session>, page: &mut Page) {
-    let verdict = match (diff.changes.len(), diff.regressions()) {
-        (0, _) => Line::of(Tone::Good, "No changes"),
-        (changes, 0) => {
-            Line::of(Tone::Warning, format!("{}, no regression", units::count(changes, "change")))
-        }
-        (changes, worse) => Line::of(
-            Tone::Error,
-            format!("{}, {}", units::count(changes, "change"), units::count(worse, "regression")),
-        ),
-    };
-    page.line(verdict.and(Tone::Dim, format!("  ({} compared)", units::count(diff.compared, "call"))));
+pub fn summary(diff: &Diff, verdict: &Verdict, sessions: Sides<&Session>, page: &mut Page) {
+    let compared = format!("  ({} compared)", units::count(diff.compared, "call"));
+    page.line(verdict::headline(verdict).and(Tone::Dim, compared));
     for (side, session) in [("before", sessions.before), ("after", sessions.after)] {
         let title = Line::of(Tone::Strong, &session.start.label)
             .and(Tone::Plain, format!("  {}  ", session.start.id));

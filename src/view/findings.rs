@@ -1,8 +1,10 @@
 //! Findings as text.
 
-use super::{Line, Page, Tone};
+use super::{Line, Page, Tone, verdict};
+use crate::analysis::Verdict;
 use crate::analysis::check::{Finding, Findings, Signal};
 use crate::text::{self, units};
+use indexmap::IndexSet;
 
 pub fn tone(finding: &Finding) -> Tone {
     if Signal::FAILING.contains(&finding.signal) { Tone::Error } else { Tone::Warning }
@@ -37,15 +39,17 @@ pub fn describe(finding: &Finding, page: &mut Page) {
 }
 
 /// `3 findings: stray-output, call-hung`.
-pub fn summary(findings: &Findings) -> Line {
-    let Some(gravest) = findings.findings.first() else { return Line::of(Tone::Good, "no findings") };
-    let names: indexmap::IndexSet<_> = findings.findings.iter().map(|finding| finding.rule).collect();
-    Line::of(tone(gravest), units::count(findings.findings.len(), "finding"))
-        .and(Tone::Plain, format!(": {}", text::some_of(names, 5)))
+pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
+    let headline = verdict::headline(verdict);
+    if findings.findings.is_empty() {
+        return headline;
+    }
+    let names: IndexSet<_> = findings.findings.iter().map(|finding| finding.rule).collect();
+    headline.and(Tone::Plain, format!(": {}", text::some_of(names, 5)))
 }
 
-pub fn report(findings: &Findings, page: &mut Page) {
-    page.line(summary(findings));
+pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
+    page.line(summary(findings, verdict));
     for finding in &findings.findings {
         page.gap();
         describe(finding, page);

@@ -17,6 +17,7 @@ mod page;
 pub mod readable;
 pub mod row;
 pub mod state;
+pub mod verdict;
 
 pub use line::{Line, Tone};
 pub use page::{Align, Page, Table};

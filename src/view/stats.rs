@@ -2,7 +2,7 @@
 
 use super::findings::summary;
 use super::{Line, Page, Table, Tone, overview, row};
-use crate::analysis::check::Findings;
+use crate::analysis::check::{Findings, Gate};
 use crate::analysis::stats::{Bucket, Counts, Group, Notable, Stats, Tokens, Tool};
 use crate::session::{Session, Timing};
 use crate::text::{self, units};
@@ -57,11 +57,9 @@ pub fn page(
 }
 
 fn check_line(findings: Option<&Findings>) -> Line {
-    match findings {
-        Some(findings) if findings.findings.is_empty() => summary(findings),
-        Some(findings) => summary(findings).and(Tone::Dim, "; `mcpsnoop check` explains"),
-        None => Line::of(Tone::Dim, "`mcpsnoop check` looks for faults"),
-    }
+    let Some(findings) = findings else { return Line::of(Tone::Dim, "`mcpsnoop check` looks for faults") };
+    let line = summary(findings, &Gate::default().verdict(findings));
+    if findings.findings.is_empty() { line } else { line.and(Tone::Dim, "; `mcpsnoop check` explains") }
 }
 
 pub fn outcomes(calls: &Counts) -> Line {

@@ -1,13 +1,33 @@
 //! Which findings fail a check.
 
-use super::{Finding, Signal, rules};
+use super::{Finding, Findings, Signal, rules};
+use crate::analysis::Verdict;
+use crate::text::units;
 
-/// Which findings fail the check.
+/// The signals whose findings fail a check.
 pub struct Gate(pub Vec<Signal>);
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self(Signal::FAILING.to_vec())
+    }
+}
 
 impl Gate {
     /// What the user asked for by a flag fails whatever the signals.
     pub fn fails(&self, finding: &Finding) -> bool {
         self.0.contains(&finding.signal) || rules::is_expectation(finding.rule)
+    }
+
+    pub fn verdict(&self, findings: &Findings) -> Verdict {
+        if findings.findings.is_empty() {
+            return Verdict::Passed { headline: "no findings".to_owned(), has_warnings: false };
+        }
+        let headline = units::count(findings.findings.len(), "finding");
+        if findings.findings.iter().any(|finding| self.fails(finding)) {
+            Verdict::Failed { headline }
+        } else {
+            Verdict::Passed { headline, has_warnings: true }
+        }
     }
 }

@@ -15,8 +15,10 @@ pub use catalog::of_definition;
 pub use ignore::Ignore;
 pub use values::Detail;
 
+use super::Verdict;
 use crate::progress::Progress;
 use crate::session::{CallId, Session};
+use crate::text::units;
 use anyhow::Result;
 use serde::Serialize;
 use std::time::Duration;
@@ -162,6 +164,22 @@ impl Diff {
             }
         }
         Ok(diff)
+    }
+
+    pub fn headline(&self) -> String {
+        let changes = units::count(self.changes.len(), "change");
+        match self.regressions() {
+            0 if self.changes.is_empty() => "No changes".to_owned(),
+            0 => format!("{changes}, no regression"),
+            regressions => format!("{changes}, {}", units::count(regressions, "regression")),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.regressions() > 0 {
+            return Verdict::Failed { headline: self.headline() };
+        }
+        Verdict::Passed { headline: self.headline(), has_warnings: !self.changes.is_empty() }
     }
 
     pub fn regressions(&self) -> usize {

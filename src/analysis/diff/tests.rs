@@ -7,7 +7,7 @@ fn diff(before: &str, after: &str, ignore: Ignore) -> (Diff, String) {
     let (before, after, mut page) = (session(before), session(after), Page::new(100));
     let sessions = Sides { before: &before, after: &after };
     let diff = Diff::of(sessions, &Options { ignore, ..Options::default() }, &Progress::hidden()).unwrap();
-    view::diff::summary(&diff, sessions, &mut page);
+    view::diff::summary(&diff, &diff.verdict(), sessions, &mut page);
     view::diff::changes(&diff, &mut page);
     (diff, page.lines.iter().map(|line| format!("{line}\n")).collect())
 }
