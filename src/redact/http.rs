@@ -2,12 +2,9 @@
 
 use super::{WITHHELD, names, text};
 use crate::protocol::sse;
-use mcpcap::{Body, Header, PayloadFlags, Record};
+use mcpcap::{Body, Header, Payload, PayloadFlags, Record};
 
-/// These only repeat the body, which is recorded, and `check` compares the two.
-fn mirrors_body(name: &str) -> bool {
-    name.starts_with("mcp-")
-}
+const SCHEMES: [&str; 3] = ["Bearer", "Basic", "DPoP"];
 
 #[inline]
 pub fn withhold(record: &mut Record<'_>) {
@@ -17,32 +14,54 @@ pub fn withhold(record: &mut Record<'_>) {
             withhold_headers(&mut head.headers);
         }
         Body::ResponseHead(head) => withhold_headers(&mut head.headers),
-        Body::Payload(payload)
-            if payload.flags.contains(PayloadFlags::SSE)
-                && sse::Event::parse(&payload.bytes).name == b"endpoint" =>
-        {
-            let kept = text::withhold(&String::from_utf8_lossy(&payload.bytes)).into_bytes();
-            if kept != *payload.bytes {
-                (payload.bytes, payload.flags) = (kept.into(), payload.flags | PayloadFlags::REDACTED);
-            }
-        }
+        Body::Payload(payload) if payload.flags.contains(PayloadFlags::SSE) => withhold_endpoint(payload),
         _ => {}
+    }
+}
+
+fn withhold_endpoint(event: &mut Payload<'_>) {
+    if sse::Event::parse(&event.bytes).name != b"endpoint" {
+        return;
+    }
+    let kept = text::withhold(&String::from_utf8_lossy(&event.bytes)).into_bytes();
+    if kept != *event.bytes {
+        event.bytes = kept.into();
+        event.flags |= PayloadFlags::REDACTED;
     }
 }
 
 fn withhold_headers(headers: &mut [Header]) {
     for (name, value) in headers {
-        match name.as_str() {
-            "host" | "accept" | "content-type" | "content-length" | "connection" | "date" | "user-agent" => {}
-            name if mirrors_body(name) && !names::is_secret(name) || name.starts_with("mcp-param-") => {}
-            "authorization" | "proxy-authorization" => {
-                let scheme = ["Bearer", "Basic", "DPoP"].into_iter().find(|scheme| {
-                    value.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case(scheme))
-                });
-                *value = scheme.map_or_else(|| WITHHELD.to_owned(), |scheme| format!("{scheme} {WITHHELD}"));
-            }
-            name if names::is_secret_parameter(name) => WITHHELD.clone_into(value),
-            _ => *value = text::withhold(value),
+        if is_harmless(name) || mirrors_body(name) {
+            continue;
         }
+        *value = if matches!(name.as_str(), "authorization" | "proxy-authorization") {
+            scheme_only(value)
+        } else if names::is_secret_parameter(name) {
+            WITHHELD.to_owned()
+        } else {
+            text::withhold(value)
+        };
+    }
+}
+
+fn is_harmless(name: &str) -> bool {
+    matches!(
+        name,
+        "host" | "accept" | "content-type" | "content-length" | "connection" | "date" | "user-agent"
+    )
+}
+
+/// These headers only repeat the body, which is recorded anyway, and `check` compares the two.
+fn mirrors_body(name: &str) -> bool {
+    name.starts_with("mcp-param-") || (name.starts_with("mcp-") && !names::is_secret(name))
+}
+
+/// An `Authorization` header's value with nothing left but a well-known scheme.
+fn scheme_only(value: &str) -> String {
+    let first_word = value.split(' ').next().unwrap_or_default();
+    match SCHEMES.iter().find(|scheme| first_word.eq_ignore_ascii_case(scheme)) {
+        Some(scheme) => format!("{scheme} {WITHHELD}"),
+        None => WITHHELD.to_owned(),
     }
 }

@@ -20,22 +20,21 @@ const HARMLESS_ENDINGS: &[&str] = &[
     "allowcredentials",
 ];
 
-/// `api_key`, `API-KEY` and `apiKey` all give `apikey`.
+/// `api_key`, `API-KEY` and `apiKey` all become `apikey`.
 pub fn fold(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 pub fn is_secret(name: &str) -> bool {
+    // The working folder, and a test's result.
+    if matches!(name, "PWD" | "PASS") {
+        return false;
+    }
     let folded = fold(name);
-    let folded = folded.trim_end_matches(|character: char| character.is_ascii_digit());
-    let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| folded.ends_with(ending));
-    let is_variable = !name.contains(char::is_lowercase);
-    let is_secret_word = |word: &&str| last_word(name).eq_ignore_ascii_case(word);
-    (ends_with_any(SECRET_ENDINGS)
-        || is_variable && name.ends_with("_KEY")
-        || SECRET_LAST_WORDS.iter().any(is_secret_word))
-        && !ends_with_any(HARMLESS_ENDINGS)
-        && !matches!(name, "PWD" | "PASS")
+    let stem = folded.trim_end_matches(|character: char| character.is_ascii_digit());
+    let looks_secret =
+        ends_with_any(stem, SECRET_ENDINGS) || is_key_variable(name) || ends_in_secret_word(name);
+    looks_secret && !ends_with_any(stem, HARMLESS_ENDINGS)
 }
 
 /// A URL's query also uses a few names that would be too broad anywhere else.
@@ -43,13 +42,28 @@ pub fn is_secret_parameter(name: &str) -> bool {
     is_secret(name) || matches!(fold(last_word(name)).as_str(), "key" | "sig" | "signature") || name == "code"
 }
 
+fn ends_with_any(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+/// True for an environment variable such as `STRIPE_KEY`.
+fn is_key_variable(name: &str) -> bool {
+    name.ends_with("_KEY") && !name.contains(char::is_lowercase)
+}
+
+fn ends_in_secret_word(name: &str) -> bool {
+    let last = last_word(name);
+    SECRET_LAST_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word))
+}
+
+/// The last word of a name in snake case, kebab case or camel case.
 fn last_word(name: &str) -> &str {
     let part = name.rsplit(|character: char| !character.is_alphanumeric()).next().unwrap_or(name);
-    let hump = part
-        .as_bytes()
-        .windows(2)
-        .rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    hump.map_or(part, |at| &part[at + 1..])
+    let is_word_boundary = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+    match part.as_bytes().windows(2).rposition(is_word_boundary) {
+        Some(at) => &part[at + 1..],
+        None => part,
+    }
 }
 
 #[cfg(test)]
