@@ -2,7 +2,7 @@
 
 use super::known::Known;
 use super::view::{Edit, View};
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, text};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, scan, text};
 use crate::json::Json;
 use crate::protocol::sse;
 use foldhash::HashMap;
@@ -30,7 +30,7 @@ impl Finder {
         if let Some(&kind) = self.names.get(name) {
             return kind;
         }
-        let kind = match self.rules.names_key(name) {
+        let kind = match self.rules.has_key(name) {
             true => Some(SecretKind::Requested),
             false => (self.rules.secrets && names::is_secret(name)).then_some(SecretKind::Named),
         };
@@ -54,7 +54,7 @@ impl Finder {
 
     /// A value that goes whole, less its scheme, so that the bare token is known elsewhere.
     pub fn whole(&mut self, value: &[u8], kind: SecretKind) -> Option<Edit> {
-        let start = if kind == SecretKind::Named { text::scheme_len(value) } else { 0 };
+        let start = if kind == SecretKind::Named { scan::scheme_len(value) } else { 0 };
         let rest = &value[start..];
         let is_placeholder = rest.starts_with(PLACEHOLDER_START.as_bytes())
             && memchr::memchr(b']', rest) == Some(rest.len() - 1);

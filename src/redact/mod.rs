@@ -1,7 +1,8 @@
 //! Finding credentials, and keeping them out of captures.
 //!
-//! [`command`] and [`http`] withhold what is never recorded. The [`Redactor`] applies a user's
-//! [`Rules`] to whole records, as edits of spans, so that all else keeps its bytes.
+//! [`command`] and [`http`] withhold the credentials that are never recorded. The [`Redactor`] applies a
+//! user's [`Rules`] to whole records. It asks a `Finder` for edits of byte ranges, so that all else keeps
+//! its bytes. The finder walks JSON in `json`, scans free text in [`text`], and remembers secrets in `known`.
 
 pub mod command;
 mod finder;
@@ -10,7 +11,9 @@ mod json;
 mod known;
 mod named;
 pub mod names;
+mod private_key;
 mod redactor;
+mod scan;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -18,21 +21,47 @@ pub mod text;
 mod view;
 
 pub use redactor::{Place, Redactor, Removals, exchange_of};
-pub use text::SecretKind;
+
+use anyhow::anyhow;
+use regex::bytes::Regex;
+use serde_json_path::JsonPath;
+use std::str::FromStr;
 
 /// Stands where a credential was never recorded.
 pub const WITHHELD: &str = "[redacted]";
 /// How [`WITHHELD`] and every other placeholder begins.
 pub const PLACEHOLDER_START: &str = "[redacted";
 
+/// Why something was removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum SecretKind {
+    /// The value of a key, flag, variable or header with a name such as `password`.
+    Named,
+    ApiKey,
+    Jwt,
+    Bearer,
+    PrivateKey,
+    UrlPassword,
+    /// A value that was found elsewhere.
+    Repeat,
+    /// By one of the user's own rules.
+    Requested,
+    Home,
+    /// Any value, when only structure is kept.
+    Value,
+}
+
 /// What to remove.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     /// Credentials, by their names and shapes.
     pub secrets: bool,
+    /// The values of these keys.
     pub keys: Vec<String>,
-    pub values: Vec<regex::bytes::Regex>,
-    pub paths: Vec<serde_json_path::JsonPath>,
+    /// Whatever these patterns match.
+    pub values: Vec<Regex>,
+    /// Whatever these paths select.
+    pub paths: Vec<JsonPath>,
     /// Folders that become `~`.
     pub homes: Vec<String>,
     /// The values of all arguments and results, and all free text.
@@ -49,6 +78,7 @@ impl Rules {
             && self.homes.is_empty()
     }
 
+    /// Rules that remove whatever either set does.
     pub fn and(mut self, other: Self) -> Self {
         self.secrets |= other.secrets;
         self.structure_only |= other.structure_only;
@@ -59,22 +89,23 @@ impl Rules {
         self
     }
 
-    /// Whether the user has named this key, in any spelling.
-    fn names_key(&self, name: &str) -> bool {
+    /// True if the user has named this key, in any spelling.
+    fn has_key(&self, name: &str) -> bool {
         self.keys.iter().any(|key| names::fold(key) == names::fold(name))
     }
 }
 
 /// A JSONPath, as a flag or a setting gives it.
 #[derive(Clone)]
-pub struct Path(pub serde_json_path::JsonPath);
+pub struct Path(pub JsonPath);
 
-impl std::str::FromStr for Path {
+impl FromStr for Path {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        text.parse()
-            .map(Self)
-            .map_err(|error| anyhow::anyhow!("not a JSONPath such as $.result.id or $..id: {error}"))
+        match text.parse() {
+            Ok(path) => Ok(Self(path)),
+            Err(error) => Err(anyhow!("not a JSONPath such as $.result.id or $..id: {error}")),
+        }
     }
 }

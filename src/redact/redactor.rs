@@ -2,7 +2,7 @@
 
 use super::finder::Finder;
 use super::view::{self, Edit};
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, text};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, private_key};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{header, message, routing, sse};
 use foldhash::HashMap;
@@ -217,9 +217,10 @@ impl Redactor {
             self.note_placeholders(bytes);
         }
         let is_key_line =
-            std::mem::take(&mut self.inside_key[channel as usize]) && text::continues_private_key(bytes);
-        self.inside_key[channel as usize] =
-            self.finder.rules.secrets && text::leaves_private_key_open(bytes, is_key_line);
+            std::mem::take(&mut self.inside_key[channel as usize]) && private_key::could_continue(bytes);
+        self.inside_key[channel as usize] = self.finder.rules.secrets
+            && (is_key_line || private_key::ends_with_label(bytes))
+            && !private_key::has_end_marker(bytes);
         let in_content = |finder: &mut Finder, content: &[u8]| match () {
             () if finder.rules.structure_only
                 && (channel == Channel::Stderr || message::all_in(content).is_empty()) =>

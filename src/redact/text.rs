@@ -3,26 +3,11 @@
 //! This is a scanner over words, not a set of regular expressions, because the shim runs it on its
 //! command line and compiling those would take longer than the rest of its start.
 
-use super::{Rules, named};
-use memchr::memmem;
+use super::named::{self, Grounds};
+use super::scan::{ends_value, is_word_byte, looks_generated, skip_colours, skip_while, token_at};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, private_key};
+use memchr::{memchr, memrchr};
 use std::ops::Range;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum SecretKind {
-    Named,
-    ApiKey,
-    Jwt,
-    Bearer,
-    PrivateKey,
-    UrlPassword,
-    /// A value that was found elsewhere.
-    Repeat,
-    /// By one of the user's own rules.
-    Requested,
-    Home,
-    /// Any value, when only structure is kept.
-    Value,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
@@ -49,144 +34,119 @@ const WEBHOOKS: &[(&str, &str)] = &[("hooks.slack.com", "/services/"), ("discord
 const CHALLENGE_PARAMETERS: &[&str] =
     &["realm=", "scope=", "error=", "error_description=", "resource_metadata="];
 
-pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
-pub(super) fn run_end(text: &[u8], start: usize, belongs: impl Fn(u8) -> bool) -> usize {
-    start + text[start..].iter().take_while(|&&byte| belongs(byte)).count()
-}
-
-/// Past a terminal's colour codes, which would otherwise pass for the start of a word.
-pub(super) fn after_colours(text: &[u8], mut at: usize) -> usize {
-    while text[at..].starts_with(b"\x1b[") {
-        at = text.len().min(run_end(text, at + 2, |byte| byte.is_ascii_digit() || byte == b';') + 1);
-    }
-    at
-}
-
 /// The secrets in `text`, in order and without overlap.
 pub fn find(text: &[u8], rules: &Rules) -> Vec<Secret> {
     let mut secrets = Vec::new();
     let mut at = 0;
     while at < text.len() {
-        at = after_colours(text, at);
-        let word = at..run_end(text, at, is_word_byte);
-        let secret = if word.is_empty() { None } else { at_word(text, word.clone(), rules) };
-        at = secret.as_ref().map_or(word.end, |secret| secret.range.end).max(at + 1);
-        secrets.extend(secret.filter(|secret| !text[secret.range.clone()].starts_with(b"[redacted")));
+        let start = skip_colours(text, at);
+        let mut end = skip_while(text, start, is_word_byte);
+        if end > start
+            && let Some(secret) = secret_at_word(text, start..end, rules)
+        {
+            end = secret.range.end;
+            let is_placeholder = text[secret.range.clone()].starts_with(PLACEHOLDER_START.as_bytes());
+            if !is_placeholder {
+                secrets.push(secret);
+            }
+        }
+        at = end.max(start + 1);
     }
     secrets
 }
 
-fn at_word(text: &[u8], range: Range<usize>, rules: &Rules) -> Option<Secret> {
+/// The secret that the word at `range` is, begins or announces.
+fn secret_at_word(text: &[u8], range: Range<usize>, rules: &Rules) -> Option<Secret> {
     let word = str::from_utf8(&text[range.clone()]).ok()?;
-    let secret = |kind, range| Some(Secret { range, kind });
-    if rules.names_key(word) {
-        secret(SecretKind::Requested, named::value(text, word, range, true)?)
+    let rest = &text[range.end..];
+    let (kind, range) = if rules.has_key(word) {
+        (SecretKind::Requested, named::value(text, word, range, Grounds::Requested)?)
     } else if !rules.secrets {
-        None
-    } else if let Some(kind) = shape(word) {
-        secret(kind, range.start..range.start + word.trim_end_matches('.').len())
-    } else if word.ends_with("-----BEGIN") {
-        secret(SecretKind::PrivateKey, private_key(text, range.end - "-----BEGIN".len())?)
-    } else if text[range.end..].starts_with(b"://") {
-        secret(SecretKind::UrlPassword, url_password(text, range.end + 3)?)
-    } else if word.eq_ignore_ascii_case("bearer") && text.get(range.end) == Some(&b' ') {
-        let token = credentials(text, range.end + 1);
-        let is_challenge =
-            CHALLENGE_PARAMETERS.iter().any(|name| text[token.clone()].starts_with(name.as_bytes()));
-        secret(
-            SecretKind::Bearer,
-            Some(token).filter(|token| !is_challenge && looks_generated(&text[token.clone()]))?,
-        )
-    } else if let Some((_, lead)) = WEBHOOKS.iter().find(|(host, _)| *host == word) {
-        let start = text[range.end..].starts_with(lead.as_bytes()).then_some(range.end + lead.len())?;
-        secret(SecretKind::ApiKey, Some(credentials(text, start)).filter(|path| path.len() >= 20)?)
+        return None;
+    } else if let Some(kind) = kind_by_shape(word) {
+        (kind, range.start..range.start + word.trim_end_matches('.').len())
+    } else if word.ends_with(private_key::BEGIN) {
+        (SecretKind::PrivateKey, private_key::block_at(text, range.end - private_key::BEGIN.len())?)
+    } else if rest.starts_with(b"://") {
+        (SecretKind::UrlPassword, url_password(text, range.end + "://".len())?)
+    } else if word.eq_ignore_ascii_case("bearer") && rest.starts_with(b" ") {
+        (SecretKind::Bearer, bearer_token(text, range.end + 1)?)
+    } else if let Some((_, path_prefix)) = WEBHOOKS.iter().find(|(host, _)| *host == word) {
+        (SecretKind::ApiKey, webhook_secret(text, range.end, path_prefix)?)
     } else if matches!(word, "-u" | "--user") {
-        secret(SecretKind::Named, named::curl_password(text, range.end)?)
+        (SecretKind::Named, named::curl_password(text, range.end)?)
     } else {
-        secret(SecretKind::Named, named::value(text, word, range, false)?)
+        (SecretKind::Named, named::value(text, word, range, Grounds::SecretName)?)
+    };
+    Some(Secret { range, kind })
+}
+
+/// Recognises a JWT, or a provider's key, from the word alone.
+fn kind_by_shape(word: &str) -> Option<SecretKind> {
+    if word.len() < 15 {
+        None
+    } else if word.starts_with("eyJ") && word.trim_end_matches('.').split('.').count() >= 3 {
+        Some(SecretKind::Jwt)
+    } else if has_key_prefix(word) && has_random_part(word) {
+        Some(SecretKind::ApiKey)
+    } else {
+        None
     }
 }
 
-fn shape(word: &str) -> Option<SecretKind> {
-    if word.len() < 15 {
+fn has_key_prefix(word: &str) -> bool {
+    KEY_PREFIXES
+        .iter()
+        .any(|&(prefix, fewest)| word.starts_with(prefix) && word.len() - prefix.len() >= fewest)
+}
+
+/// Names such as `npm_config_…` and `sk-learn-…` have a key's prefix, but only short, plain parts.
+fn has_random_part(word: &str) -> bool {
+    word.split(['_', '-', '.']).any(|part| looks_generated(part.as_bytes()))
+}
+
+/// The password of a URL whose `://` ends at `start`.
+fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let authority_end = skip_while(text, start, |byte| !ends_value(byte) && !b"/?#".contains(&byte));
+    let end = start + memrchr(b'@', &text[start..authority_end])?;
+    let user_info = &text[start..end];
+    match memchr(b':', user_info) {
+        Some(colon) if colon + 1 < user_info.len() => Some(start + colon + 1..end),
+        // A long user name with no password is a token.
+        None if user_info.len() >= 20 => Some(start..end),
+        _ => None,
+    }
+}
+
+fn bearer_token(text: &[u8], start: usize) -> Option<Range<usize>> {
+    let range = token_at(text, start);
+    let token = &text[range.clone()];
+    let is_challenge = CHALLENGE_PARAMETERS.iter().any(|name| token.starts_with(name.as_bytes()));
+    if !is_challenge && looks_generated(token) { Some(range) } else { None }
+}
+
+fn webhook_secret(text: &[u8], host_end: usize, path_prefix: &str) -> Option<Range<usize>> {
+    if !text[host_end..].starts_with(path_prefix.as_bytes()) {
         return None;
     }
-    if word.starts_with("eyJ") && word.trim_end_matches('.').split('.').count() >= 3 {
-        return Some(SecretKind::Jwt);
-    }
-    let has_prefix =
-        |&(prefix, least): &(&str, usize)| word.strip_prefix(prefix).is_some_and(|rest| rest.len() >= least);
-    // Names such as `npm_config_…` and `sk-learn-…` have the prefix but only short, plain parts.
-    let is_random =
-        || word.split(['_', '-', '.']).any(|part| part.len() >= 16 || looks_generated(part.as_bytes()));
-    (KEY_PREFIXES.iter().any(has_prefix) && is_random()).then_some(SecretKind::ApiKey)
+    let secret = token_at(text, host_end + path_prefix.len());
+    if secret.len() >= 20 { Some(secret) } else { None }
 }
 
-/// Not a word of prose.
-pub(super) fn looks_generated(value: &[u8]) -> bool {
-    value.len() >= 16
-        || value.len() >= 6 && !value[1..].iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'.')
-}
-
-/// To the end of the block, or of the text if the key was cut short.
-fn private_key(text: &[u8], start: usize) -> Option<Range<usize>> {
-    memmem::find(&text[start..text.len().min(start + 48)], b"PRIVATE KEY")?;
-    let closing = memmem::find(&text[start..], b"-----END").map(|at| start + at + "-----END".len());
-    let end = closing.and_then(|at| Some(at + memmem::find(&text[at..], b"-----")? + "-----".len()));
-    Some(start..end.unwrap_or(text.trim_ascii_end().len()))
-}
-
-fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
-    let authority = &text[start..run_end(text, start, |byte| !ends_value(byte) && !b"/?#".contains(&byte))];
-    let user_end = memchr::memrchr(b'@', authority)?;
-    match memchr::memchr(b':', &authority[..user_end]) {
-        Some(colon) => (colon + 1 < user_end).then(|| start + colon + 1..start + user_end),
-        // A long user name with no password is a token.
-        None => (user_end >= 20).then(|| start..start + user_end),
-    }
-}
-
-pub(super) fn ends_value(byte: u8) -> bool {
-    byte <= b' ' || b"\"'`\\<>".contains(&byte)
-}
-
-pub(super) fn credentials(text: &[u8], start: usize) -> Range<usize> {
-    start..run_end(text, start, |byte| is_word_byte(byte) || b"~+/=".contains(&byte))
-}
-
-/// The length of the word that says what sort of credentials follow, with its space.
-pub fn scheme_len(value: &[u8]) -> usize {
-    let begins = |scheme: &&str| {
-        value.get(..scheme.len()).is_some_and(|word| word.eq_ignore_ascii_case(scheme.as_bytes()))
-    };
-    ["bearer ", "basic ", "token ", "dpop "].into_iter().find(begins).map_or(0, str::len)
-}
-
-/// Whether the next line may be more of a private key.
-pub fn leaves_private_key_open(line: &[u8], is_inside: bool) -> bool {
-    let begins = || line.trim_ascii_end().ends_with(b"PRIVATE KEY-----");
-    (is_inside || begins()) && memmem::find(line, b"-----END").is_none()
-}
-
-pub fn continues_private_key(line: &[u8]) -> bool {
-    let last_word = line.trim_ascii().rsplit(|&byte| byte == b' ').next().unwrap_or(line);
-    last_word.ends_with(b"KEY-----")
-        || last_word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=,-".contains(byte))
-}
-
+/// True if more than a third of the first bytes are zero, as in ASCII written as UTF-16.
 pub fn is_utf16(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(64)];
-    start.iter().filter(|&&byte| byte == 0).count() * 3 > start.len()
+    let zeros = start.iter().filter(|&&byte| byte == 0).count();
+    zeros * 3 > start.len()
 }
 
-/// `text` with each secret replaced by [`WITHHELD`](super::WITHHELD).
+/// `text` with each secret replaced by [`WITHHELD`].
 pub fn withhold(text: &str) -> String {
+    let rules = Rules { secrets: true, ..Rules::default() };
     let mut kept = text.to_owned();
-    for secret in find(text.as_bytes(), &Rules { secrets: true, ..Rules::default() }).into_iter().rev() {
-        kept.replace_range(secret.range, super::WITHHELD);
+    // From the end, so that the earlier ranges stay valid.
+    for secret in find(text.as_bytes(), &rules).into_iter().rev() {
+        kept.replace_range(secret.range, WITHHELD);
     }
     kept
 }
@@ -198,34 +158,25 @@ mod tests {
     #[test]
     fn secrets_are_found_by_shape_and_by_context() {
         let random = "Zq7".repeat(12);
+        // In two parts, so that no secret scanner takes this file for a key.
+        let key = ["-----BEGIN RSA PRIV", "ATE KEY-----\n§\n-----END RSA PRIVATE KEY-----\nnext"].concat();
         let cases = [
-            "key ghp_§.".to_owned(),
-            "\x1b[1msk-ant-§\x1b[0m".to_owned(),
-            "eyJ§.eyJ§.§".to_owned(),
-            "Authorization: Bearer §".to_owned(),
-            "sent bearer § again".to_owned(),
-            "postgres://app:§@db/main".to_owned(),
-            "https://host/mcp?a=1&key=§&b=2".to_owned(),
-            "export DB_PASSWORD='§ §'".to_owned(),
-            "{\\\"apiKey\\\": \\\"§\\\"}".to_owned(),
-            "run --api-key § --verbose".to_owned(),
-            ["-----BEGIN RSA PRIV", "ATE KEY-----\n§\n-----END RSA PRIVATE KEY-----\nnext"].concat(),
+            ("key ghp_§.", "key [redacted]."),
+            ("\x1b[1msk-ant-§\x1b[0m", "\x1b[1m[redacted]\x1b[0m"),
+            ("eyJ§.eyJ§.§", "[redacted]"),
+            ("Authorization: Bearer §", "Authorization: Bearer [redacted]"),
+            ("sent bearer § again", "sent bearer [redacted] again"),
+            ("postgres://app:§@db/main", "postgres://app:[redacted]@db/main"),
+            ("https://host/mcp?a=1&key=§&b=2", "https://host/mcp?a=1&key=[redacted]&b=2"),
+            ("export DB_PASSWORD='§ §'", "export DB_PASSWORD='[redacted]'"),
+            (r#"{\"apiKey\": \"§\"}"#, r#"{\"apiKey\": \"[redacted]\"}"#),
+            ("run --api-key § --verbose", "run --api-key [redacted] --verbose"),
+            (key.as_str(), "[redacted]\nnext"),
         ];
-        let expected = [
-            "key [redacted].",
-            "\x1b[1m[redacted]\x1b[0m",
-            "[redacted]",
-            "Authorization: Bearer [redacted]",
-            "sent bearer [redacted] again",
-            "postgres://app:[redacted]@db/main",
-            "https://host/mcp?a=1&key=[redacted]&b=2",
-            "export DB_PASSWORD='[redacted]'",
-            "{\\\"apiKey\\\": \\\"[redacted]\\\"}",
-            "run --api-key [redacted] --verbose",
-            "[redacted]\nnext",
-        ];
-        assert_eq!(cases.map(|case| withhold(&case.replace('§', &random))), expected);
-        assert_eq!(expected.map(withhold), expected, "a second pass changes nothing");
+        for (given, expected) in cases {
+            assert_eq!(withhold(&given.replace('§', &random)), expected);
+            assert_eq!(withhold(expected), expected, "a second pass changes nothing");
+        }
     }
 
     #[test]

@@ -1,0 +1,71 @@
+//! The small steps that the scanners of free text share. Positions are byte offsets into `text`.
+
+use std::ops::Range;
+
+const SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "dpop "];
+
+pub fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// True for a byte that cannot be part of an unquoted value.
+pub fn ends_value(byte: u8) -> bool {
+    byte <= b' ' || b"\"'`\\<>".contains(&byte)
+}
+
+/// The position of the first byte from `start` on that `accepts` rejects, or the end of the text.
+pub fn skip_while(text: &[u8], start: usize, accepts: impl Fn(u8) -> bool) -> usize {
+    start + text[start..].iter().take_while(|&&byte| accepts(byte)).count()
+}
+
+/// Skips a terminal's colour codes, which would otherwise look like the start of a word.
+pub fn skip_colours(text: &[u8], mut at: usize) -> usize {
+    while text[at..].starts_with(b"\x1b[") {
+        let final_byte = skip_while(text, at + 2, |byte| byte.is_ascii_digit() || byte == b';');
+        at = text.len().min(final_byte + 1);
+    }
+    at
+}
+
+/// Skips spaces and tabs, and colour codes on either side of them.
+pub fn skip_spaces(text: &[u8], at: usize) -> usize {
+    let at = skip_colours(text, at);
+    let at = skip_while(text, at, |byte| byte == b' ' || byte == b'\t');
+    skip_colours(text, at)
+}
+
+/// Skips quotes, and the backslashes that escape them.
+pub fn skip_quotes(text: &[u8], at: usize) -> usize {
+    skip_while(text, at, |byte| b"\"'\\".contains(&byte))
+}
+
+/// The bytes from `start` on that a bearer token may consist of.
+pub fn token_at(text: &[u8], start: usize) -> Range<usize> {
+    start..skip_while(text, start, |byte| is_word_byte(byte) || b"~+/=".contains(&byte))
+}
+
+/// True if the bytes just before and just after `range` do not continue the word in it.
+pub fn stands_alone(text: &[u8], range: &Range<usize>, continues_word: impl Fn(&u8) -> bool) -> bool {
+    let before = text[..range.start].last();
+    let after = text.get(range.end);
+    !before.is_some_and(&continues_word) && !after.is_some_and(&continues_word)
+}
+
+/// True if the value is too long or too mixed to be a word of prose.
+pub fn looks_generated(value: &[u8]) -> bool {
+    match value.len() {
+        ..6 => false,
+        6..16 => !value[1..].iter().all(|&byte| byte.is_ascii_lowercase() || byte == b'.'),
+        _ => true,
+    }
+}
+
+/// The length of a leading authentication scheme such as `Bearer`, with its space, or 0.
+pub fn scheme_len(value: &[u8]) -> usize {
+    for scheme in SCHEMES {
+        if value.get(..scheme.len()).is_some_and(|word| word.eq_ignore_ascii_case(scheme.as_bytes())) {
+            return scheme.len();
+        }
+    }
+    0
+}
