@@ -1,176 +1,229 @@
-//! Finds what is to be removed from bytes of any kind, and numbers it.
+//! Finds what to remove from bytes of any kind, and gives each secret its numbered placeholder.
+//!
+//! Each `in_…` method searches one kind of input and returns edits of it, unsorted. Searching also
+//! teaches the finder the secrets that it meets, so the order of the calls decides their numbers.
 
-use super::known::Known;
-use super::view::{Edit, View};
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, scan, text};
+use super::edit::{self, Edit};
+use super::known::{CommonWords, Known};
+use super::view::{Spelling, View};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, paths, scan, text};
 use crate::json::Json;
 use crate::protocol::sse;
 use foldhash::HashMap;
+use memchr::memmem;
 use std::ops::Range;
 
 /// How deep JSON in a string in JSON is still read as JSON, and not as text.
 const NESTING_LIMIT: usize = 6;
-const NAME_CACHE: usize = 4096;
+const CACHED_NAMES: usize = 4096;
+const CACHED_NAME_LEN: usize = 100;
 
 pub struct Finder {
     pub rules: Rules,
     pub known: Known,
-    /// The highest number of the placeholders that were there before.
+    /// The highest placeholder number that the input already has. New numbers start above it.
     pub numbers_taken: u32,
-    names: HashMap<String, Option<SecretKind>>,
+    /// A cache for [`Self::kind_of_name`].
+    name_kinds: HashMap<String, Option<SecretKind>>,
 }
 
 impl Finder {
     pub fn new(rules: Rules) -> Self {
-        Self { rules, known: Known::default(), numbers_taken: 0, names: HashMap::default() }
+        Self { rules, known: Known::default(), numbers_taken: 0, name_kinds: HashMap::default() }
     }
 
-    /// Why the value under this name is to go, if it is.
-    pub fn kind_under(&mut self, name: &str) -> Option<SecretKind> {
-        if let Some(&kind) = self.names.get(name) {
+    /// Why the value of a key, flag or header with this name must be removed, if it must.
+    pub fn kind_of_name(&mut self, name: &str) -> Option<SecretKind> {
+        if let Some(&kind) = self.name_kinds.get(name) {
             return kind;
         }
-        let kind = match self.rules.has_key(name) {
-            true => Some(SecretKind::Requested),
-            false => (self.rules.secrets && names::is_secret(name)).then_some(SecretKind::Named),
+        let kind = if self.rules.has_key(name) {
+            Some(SecretKind::Requested)
+        } else if self.rules.secrets && names::is_secret(name) {
+            Some(SecretKind::Named)
+        } else {
+            None
         };
-        if self.names.len() < NAME_CACHE && name.len() < 100 {
-            self.names.insert(name.to_owned(), kind);
+        if self.name_kinds.len() < CACHED_NAMES && name.len() < CACHED_NAME_LEN {
+            self.name_kinds.insert(name.to_owned(), kind);
         }
         kind
     }
 
-    pub fn placeholder(&self, number: Option<u32>) -> String {
-        number.map_or_else(
-            || WITHHELD.to_owned(),
-            |number| format!("{PLACEHOLDER_START}-{}]", number.saturating_add(self.numbers_taken)),
-        )
+    fn placeholder(&self, number: u32) -> String {
+        let number = number.saturating_add(self.numbers_taken);
+        format!("{PLACEHOLDER_START}-{number}]")
     }
 
     fn remove(&mut self, text: &[u8], range: Range<usize>, kind: SecretKind) -> Edit {
-        let number = self.known.learn(&text[range.clone()]);
-        Edit { range, kind, replacement: self.placeholder(number) }
+        let replacement = match self.known.learn(&text[range.clone()]) {
+            Some(number) => self.placeholder(number),
+            None => WITHHELD.to_owned(),
+        };
+        Edit { range, kind, replacement }
     }
 
-    /// A value that goes whole, less its scheme, so that the bare token is known elsewhere.
-    pub fn whole(&mut self, value: &[u8], kind: SecretKind) -> Option<Edit> {
+    /// Removes a whole value, in one edit at most. A scheme such as `Bearer` stays, so that the bare
+    /// token is recognised elsewhere.
+    pub fn remove_whole(&mut self, value: &[u8], kind: SecretKind) -> Vec<Edit> {
         let start = if kind == SecretKind::Named { scan::scheme_len(value) } else { 0 };
-        let rest = &value[start..];
-        let is_placeholder = rest.starts_with(PLACEHOLDER_START.as_bytes())
-            && memchr::memchr(b']', rest) == Some(rest.len() - 1);
-        let edit =
-            (!rest.is_empty() && !is_placeholder).then(|| self.remove(value, start..value.len(), kind));
-        // A password inside a connection string may turn up alone.
-        text::find(value, &self.rules)
-            .into_iter()
-            .for_each(|secret| _ = self.known.learn(&value[secret.range]));
-        edit
+        let secret = &value[start..];
+        let mut edits = Vec::new();
+        if !secret.is_empty() && !is_placeholder(secret) {
+            edits.push(self.remove(value, start..value.len(), kind));
+        }
+        // A password inside a connection string may turn up alone later.
+        for inner in text::find(value, &self.rules) {
+            self.known.learn(&value[inner.range]);
+        }
+        edits
     }
 
-    /// In words that the protocol gives a meaning, only what cannot be a coincidence.
+    /// Searches a word that means something in the protocol, where a chance match would break a message.
     pub fn in_protocol_word(&mut self, word: &[u8]) -> Vec<Edit> {
-        self.search(word, false)
+        self.search(word, CommonWords::Ignore)
     }
 
     pub fn in_text(&mut self, text: &[u8]) -> Vec<Edit> {
         let mut edits = self.by_patterns(text);
-        edits.extend(self.search(text, true));
+        edits.extend(self.search(text, CommonWords::Match));
         edits
     }
 
-    /// What the user's own patterns match.
+    /// Removes what the user's own patterns match.
     pub fn by_patterns(&mut self, text: &[u8]) -> Vec<Edit> {
-        let matches = self
-            .rules
-            .values
-            .iter()
-            .flat_map(|pattern| pattern.find_iter(text))
-            .filter(|found| !found.is_empty());
-        let is_inside_letter = |at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
-        let whole_letters = |found: regex::bytes::Match<'_>| {
-            let start = (0..=found.start()).rev().find(|&at| !is_inside_letter(at)).unwrap_or(0);
-            start..(found.end()..).find(|&at| !is_inside_letter(at)).unwrap_or(text.len())
-        };
-        let ranges: Vec<_> = matches.map(whole_letters).collect();
+        let mut ranges = Vec::new();
+        for pattern in &self.rules.values {
+            for found in pattern.find_iter(text) {
+                if !found.is_empty() {
+                    ranges.push(widen_to_characters(text, found.range()));
+                }
+            }
+        }
         ranges.into_iter().map(|range| self.remove(text, range, SecretKind::Requested)).collect()
     }
 
-    fn search(&mut self, text: &[u8], takes_commonplace: bool) -> Vec<Edit> {
-        let secrets = text::find(text, &self.rules);
-        let mut edits: Vec<_> =
-            secrets.into_iter().map(|secret| self.remove(text, secret.range, secret.kind)).collect();
-        for (range, number) in self.known.find(text, takes_commonplace) {
-            edits.push(Edit { range, kind: SecretKind::Repeat, replacement: self.placeholder(Some(number)) });
+    /// Finds new secrets, then known ones, then home folders.
+    fn search(&mut self, text: &[u8], common_words: CommonWords) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for secret in text::find(text, &self.rules) {
+            edits.push(self.remove(text, secret.range, secret.kind));
         }
-        let continues_name =
-            |at: usize| text.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
-        for home in self.rules.homes.iter().filter(|home| home.len() <= text.len()) {
-            let ranges = memchr::memmem::find_iter(text, home).map(|at| at..at + home.len());
-            let ranges = ranges
-                .filter(|range| !continues_name(range.start.wrapping_sub(1)) && !continues_name(range.end));
-            edits.extend(ranges.map(|range| Edit {
-                range,
-                kind: SecretKind::Home,
-                replacement: "~".to_owned(),
-            }));
+        for repeat in self.known.find(text, common_words) {
+            let replacement = self.placeholder(repeat.number);
+            edits.push(Edit { range: repeat.range, kind: SecretKind::Repeat, replacement });
+        }
+        for home in &self.rules.homes {
+            if home.len() <= text.len() {
+                replace_home(text, home, &mut edits);
+            }
         }
         edits
     }
 
-    /// JSON, text, or something in between. `nesting` counts the strings that it lies in.
+    /// Searches JSON, text, or something in between. `nesting` counts the JSON strings around it.
     pub fn in_anything(&mut self, bytes: &[u8], nesting: usize) -> Vec<Edit> {
-        if nesting > NESTING_LIMIT || !matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[' | b'"')) {
+        let trimmed = bytes.trim_ascii_start();
+        let may_be_json = matches!(trimmed.first(), Some(b'{' | b'[' | b'"'));
+        if nesting > NESTING_LIMIT || !may_be_json {
             return self.in_text(bytes);
         }
+        let is_outermost = nesting == 0;
         if let Some(json) = Json::from_bytes(bytes) {
-            let start = bytes.len() - bytes.trim_ascii_start().len();
-            let chosen = if nesting == 0 { self.chosen_in(json) } else { Vec::new() };
-            return self
-                .in_json(json.text(), &chosen, nesting)
-                .into_iter()
-                .map(|edit| edit.moved(start))
-                .collect();
+            let selected = if is_outermost { paths::select(json, &self.rules.paths) } else { Vec::new() };
+            let edits = self.in_json(json.text(), &selected, nesting);
+            return edit::shift_all(edits, bytes.len() - trimmed.len()).collect();
         }
         let mut edits = self.in_text(bytes);
-        // A message that was cut or misspelt still has its keys.
-        if let Some(start) = bytes.utf8_chunks().next().filter(|_| nesting == 0 && bytes.starts_with(b"{")) {
-            edits.extend(self.in_json(start.valid(), &[], nesting));
+        // A message that is cut off or malformed still has its keys.
+        if is_outermost
+            && bytes.starts_with(b"{")
+            && let Some(chunk) = bytes.utf8_chunks().next()
+        {
+            edits.extend(self.in_json(chunk.valid(), &[], nesting));
         }
         edits
     }
 
+    /// Searches a text that is not a message, such as a header or an argument, like a string in one.
+    pub fn in_field(&mut self, bytes: &[u8]) -> Vec<Edit> {
+        self.in_anything(bytes, 1)
+    }
+
+    /// Searches a message, or whatever else was sent in place of one.
     pub fn in_line(&mut self, line: &[u8]) -> Vec<Edit> {
         if !text::is_utf16(line) {
             return self.in_anything(line, 0);
         }
-        let mut view = View::default();
-        (0..line.len())
-            .filter(|&at| line[at] != 0)
-            .for_each(|at| view.push(&line[at..=at], at..at + 1, true));
-        let widen = |text: &str| Vec::from_iter(text.chars().map(String::from)).join("\0");
-        self.in_anything(&view.bytes, 0).into_iter().map(|edit| view.trace(edit, widen)).collect()
+        let view = View::of_utf16(line);
+        let edits = self.in_anything(&view.bytes, 0);
+        edits.into_iter().map(|edit| view.to_source(edit, interleave_zeros)).collect()
     }
 
-    /// A block of an event stream. `in_data` looks at its data lines, joined.
+    /// Searches a block of an event stream. `in_data` gets its data lines joined, and each line that is
+    /// not a field.
     pub fn in_event(&mut self, block: &[u8], in_data: impl Fn(&mut Self, &[u8]) -> Vec<Edit>) -> Vec<Edit> {
-        let (mut data, mut edits, mut last_end) = (View::default(), Vec::new(), None);
+        let mut edits = Vec::new();
+        let mut data = View::default();
+        let mut previous_data_end = None;
         for (name, value) in sse::fields(block) {
-            let start = value.as_ptr() as usize - block.as_ptr() as usize;
+            let start = offset_in(block, value);
+            let end = start + value.len();
             if name == b"data" {
-                last_end
-                    .replace(start + value.len())
-                    .into_iter()
-                    .for_each(|end| data.push(b"\n", end..start, false));
-                data.push(value, start..start + value.len(), true);
-            } else if !sse::is_field(name) {
-                let line_start = name.as_ptr() as usize - block.as_ptr() as usize;
-                let line = &block[line_start..start + value.len()];
-                edits.extend(in_data(self, line).into_iter().map(|edit| edit.moved(line_start)));
+                if let Some(previous_end) = previous_data_end {
+                    data.push(b"\n", previous_end..start, Spelling::Encoded);
+                }
+                data.push(value, start..end, Spelling::Verbatim);
+                previous_data_end = Some(end);
+            } else if sse::is_field(name) {
+                let is_comment = name.is_empty();
+                let common_words = if is_comment { CommonWords::Match } else { CommonWords::Ignore };
+                edits.extend(edit::shift_all(self.search(value, common_words), start));
             } else {
-                edits.extend(self.search(value, name.is_empty()).into_iter().map(|edit| edit.moved(start)));
+                let line_start = offset_in(block, name);
+                edits.extend(edit::shift_all(in_data(self, &block[line_start..end]), line_start));
             }
         }
-        edits.extend(in_data(self, &data.bytes).into_iter().map(|edit| data.trace(edit, str::to_owned)));
+        for edit in in_data(self, &data.bytes) {
+            edits.push(data.to_source(edit, str::to_owned));
+        }
         edits
     }
+}
+
+fn is_placeholder(value: &[u8]) -> bool {
+    value.starts_with(PLACEHOLDER_START.as_bytes()) && memchr::memchr(b']', value) == Some(value.len() - 1)
+}
+
+/// A pattern matches bytes, so a match may begin or end inside a UTF-8 character.
+fn widen_to_characters(text: &[u8], mut range: Range<usize>) -> Range<usize> {
+    let is_continuation = |at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
+    while range.start > 0 && is_continuation(range.start) {
+        range.start -= 1;
+    }
+    while is_continuation(range.end) {
+        range.end += 1;
+    }
+    range
+}
+
+/// Replaces `/home/kim` with `~`, but not in `/home/kimberly`.
+fn replace_home(text: &[u8], home: &str, edits: &mut Vec<Edit>) {
+    for start in memmem::find_iter(text, home) {
+        let range = start..start + home.len();
+        if scan::stands_alone(text, &range, |byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)) {
+            edits.push(Edit { range, kind: SecretKind::Home, replacement: "~".to_owned() });
+        }
+    }
+}
+
+/// Spells ASCII as UTF-16, without the zero byte at either end, which the text around it already has.
+fn interleave_zeros(text: &str) -> String {
+    let characters: Vec<String> = text.chars().map(String::from).collect();
+    characters.join("\0")
+}
+
+/// Where `part`, which is a slice of `whole`, starts.
+fn offset_in(whole: &[u8], part: &[u8]) -> usize {
+    part.as_ptr() as usize - whole.as_ptr() as usize
 }

@@ -1,30 +1,42 @@
-//! The values that have been found so far, to be numbered and found again. Only their hashes are
-//! kept, and a new one costs no rebuilding, however many there are.
+//! The secrets found so far, so that each gets a number and is recognised wherever else it appears.
+//! Only hashes are kept, and adding one rebuilds nothing, however many there are.
 
+use super::scan;
+use crate::json::string;
 use foldhash::HashMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-/// A shorter value is removed only where it was found, since it would match by chance.
+/// A shorter value is removed only where it was found, since it would match elsewhere by chance.
 const SHORTEST: usize = 4;
 const LONGEST: usize = 16 << 10;
-/// Later values are still removed where they are found, but get no number.
+/// Values beyond this many are still removed where they are found, but get no number.
 const VALUE_LIMIT: usize = 2_000_000;
+const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// What to do about a known value that ordinary text could hold too, such as the password `postgres`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CommonWords {
+    /// Match it, but only as a whole word.
+    Match,
+    Ignore,
+}
+
+/// A place where a known value appears again.
+pub struct Repeat {
+    pub range: Range<usize>,
+    pub number: u32,
+}
 
 #[derive(Default)]
 pub struct Known {
     hasher: foldhash::quality::RandomState,
+    /// Each value's number, by its hash.
     numbers: HashMap<u64, u32>,
-    /// By a value's first bytes, the lengths that such values have, longest first.
+    /// The lengths of the values that start with these bytes, longest first.
     lengths: HashMap<[u8; SHORTEST], Vec<u16>>,
     count: u32,
-}
-
-/// Whether ordinary text could hold the same bytes.
-fn is_commonplace(value: &[u8]) -> bool {
-    value.len() < 8
-        || value.len() < 16
-            && (value.iter().all(u8::is_ascii_alphabetic) || value.iter().all(u8::is_ascii_digit))
 }
 
 impl Known {
@@ -36,48 +48,76 @@ impl Known {
         self.numbers.get(&self.hasher.hash_one(value)).copied()
     }
 
+    /// Remembers a value if it is new, and returns its number.
     pub fn learn(&mut self, value: &[u8]) -> Option<u32> {
         if self.number(value).is_none() && self.numbers.len() < VALUE_LIMIT {
             self.count += 1;
-            self.add(value);
-            // As a URL or a log line would spell it.
-            if let Some(text) = str::from_utf8(value).ok().filter(|text| text.len() <= LONGEST) {
-                const RESERVED: &percent_encoding::AsciiSet =
-                    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-                self.add(percent_encoding::utf8_percent_encode(text, RESERVED).to_string().as_bytes());
-                self.add(&Vec::from_iter(percent_encoding::percent_decode(value)));
-                self.add(crate::json::string::escape(text).as_bytes());
+            self.add_spelling(value);
+            // A URL or a log line may spell it differently.
+            if let Ok(text) = str::from_utf8(value)
+                && text.len() <= LONGEST
+            {
+                let url_encoded = utf8_percent_encode(text, ESCAPED_IN_URLS).to_string();
+                self.add_spelling(url_encoded.as_bytes());
+                let url_decoded: Vec<u8> = percent_decode(value).collect();
+                self.add_spelling(&url_decoded);
+                self.add_spelling(string::escape(text).as_bytes());
             }
         }
         self.number(value)
     }
 
-    fn add(&mut self, value: &[u8]) {
+    /// Adds a spelling of the newest value.
+    fn add_spelling(&mut self, value: &[u8]) {
         self.numbers.entry(self.hasher.hash_one(value)).or_insert(self.count);
-        if let Some(&start) = value.first_chunk().filter(|_| value.len() <= LONGEST) {
-            let (lengths, length) = (self.lengths.entry(start).or_default(), value.len() as u16);
-            if let Err(at) = lengths.binary_search_by(|other| length.cmp(other)) {
-                lengths.insert(at, length);
+        if let Some(&prefix) = value.first_chunk()
+            && value.len() <= LONGEST
+        {
+            let lengths = self.lengths.entry(prefix).or_default();
+            let length = value.len() as u16;
+            if let Err(index) = lengths.binary_search_by(|other| length.cmp(other)) {
+                lengths.insert(index, length);
             }
         }
     }
 
-    /// A commonplace value counts only as a word of its own, and only if `takes_commonplace`.
-    pub fn find(&self, text: &[u8], takes_commonplace: bool) -> Vec<(Range<usize>, u32)> {
-        let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
-        let at = |(start, window): (usize, &[u8; SHORTEST])| {
-            self.lengths.get(window)?.iter().find_map(|&length| {
-                let range = start..start + usize::from(length);
-                let value = text.get(range.clone())?;
-                let counts = !is_commonplace(value)
-                    || takes_commonplace && !is_letter(start.wrapping_sub(1)) && !is_letter(range.end);
-                Some((range, counts.then(|| self.number(value))??))
-            })
-        };
+    /// The longest known value at each position of `text`.
+    pub fn find(&self, text: &[u8], common_words: CommonWords) -> Vec<Repeat> {
+        let mut repeats = Vec::new();
         if self.lengths.is_empty() {
-            Vec::new()
-        } else {
-            text.array_windows().enumerate().filter_map(at).collect()
+            return repeats;
         }
+        for (start, prefix) in text.array_windows::<SHORTEST>().enumerate() {
+            let Some(lengths) = self.lengths.get(prefix) else { continue };
+            for &length in lengths {
+                let range = start..start + usize::from(length);
+                if let Some(number) = self.number_at(text, &range, common_words) {
+                    repeats.push(Repeat { range, number });
+                    break;
+                }
+            }
+        }
+        repeats
+    }
+
+    fn number_at(&self, text: &[u8], range: &Range<usize>, common_words: CommonWords) -> Option<u32> {
+        let value = text.get(range.clone())?;
+        if is_common_word(value) {
+            let counts = common_words == CommonWords::Match
+                && scan::stands_alone(text, range, u8::is_ascii_alphanumeric);
+            if !counts {
+                return None;
+            }
+        }
+        self.number(value)
+    }
+}
+
+/// True if ordinary text could hold the same bytes.
+fn is_common_word(value: &[u8]) -> bool {
+    match value.len() {
+        ..8 => true,
+        8..16 => value.iter().all(u8::is_ascii_alphabetic) || value.iter().all(u8::is_ascii_digit),
+        _ => false,
     }
 }

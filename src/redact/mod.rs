@@ -5,12 +5,14 @@
 //! its bytes. The finder walks JSON in `json`, scans free text in [`text`], and remembers secrets in `known`.
 
 pub mod command;
+mod edit;
 mod finder;
 pub mod http;
 mod json;
 mod known;
 mod named;
 pub mod names;
+mod paths;
 mod private_key;
 mod redactor;
 mod scan;

@@ -1,7 +1,7 @@
 //! Applies the rules to each kind of record.
 
+use super::edit::{self, Edit};
 use super::finder::Finder;
-use super::view::{self, Edit};
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, private_key};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{header, message, routing, sse};
@@ -126,9 +126,9 @@ impl Redactor {
         if self.finder.known.count() > known {
             edits = find(&mut self.finder);
         }
-        view::merge(&mut edits);
+        edit::merge(&mut edits);
         edits.iter().for_each(|edit| *self.removals.entry((edit.kind, place)).or_default() += 1);
-        (!edits.is_empty()).then(|| view::apply(bytes, &edits))
+        (!edits.is_empty()).then(|| edit::apply(bytes, &edits))
     }
 
     fn edit_text(&mut self, text: &mut String, place: Place, find: impl Fn(&mut Finder, &[u8]) -> Vec<Edit>) {
@@ -139,7 +139,7 @@ impl Redactor {
     }
 
     fn text(&mut self, text: &mut String, place: Place) {
-        self.edit_text(text, place, |finder, bytes| finder.in_anything(bytes, 1));
+        self.edit_text(text, place, |finder, bytes| finder.in_field(bytes));
     }
 
     fn note_placeholders(&mut self, bytes: &[u8]) {
@@ -156,14 +156,14 @@ impl Redactor {
         for word in &mut start.command {
             let announced = std::mem::replace(&mut previous, word.clone());
             let kind = announced.strip_prefix('-').filter(|_| !word.starts_with("--")).and_then(|flag| {
-                match self.finder.kind_under(flag) {
+                match self.finder.kind_of_name(flag) {
                     Some(SecretKind::Named) if !command::takes_secret(&announced) => None,
                     kind => kind,
                 }
             });
             match kind {
                 Some(kind) => self.edit_text(word, Place::CommandLine, |finder, bytes| {
-                    Vec::from_iter(finder.whole(bytes, kind))
+                    Vec::from_iter(finder.remove_whole(bytes, kind))
                 }),
                 None => self.text(word, Place::CommandLine),
             }
@@ -184,16 +184,16 @@ impl Redactor {
     fn headers(&mut self, headers: &mut [Header]) {
         let names_resource = header(headers, "mcp-method") == Some("resources/read");
         for (name, value) in headers {
-            let kind = self.finder.kind_under(name.strip_prefix("mcp-param-").unwrap_or(name));
+            let kind = self.finder.kind_of_name(name.strip_prefix("mcp-param-").unwrap_or(name));
             let is_value = name.starts_with("mcp-param-") || name == "mcp-name" && names_resource;
             let mut plain =
                 if mirrors_argument(name) { routing::decode(value).into_owned() } else { value.clone() };
             let before = plain.clone();
             self.edit_text(&mut plain, Place::Header, |finder, bytes| match kind {
                 _ if is_value && finder.rules.structure_only => Vec::from_iter(dropped(bytes)),
-                Some(kind) => Vec::from_iter(finder.whole(bytes, kind)),
+                Some(kind) => Vec::from_iter(finder.remove_whole(bytes, kind)),
                 None if is_value && finder.known.number(bytes).is_some() => {
-                    Vec::from_iter(finder.whole(bytes, SecretKind::Repeat))
+                    Vec::from_iter(finder.remove_whole(bytes, SecretKind::Repeat))
                 }
                 None if matches!(
                     name.as_str(),
@@ -202,7 +202,7 @@ impl Redactor {
                 {
                     Vec::new()
                 }
-                None => finder.in_anything(bytes, 1),
+                None => finder.in_field(bytes),
             });
             if plain != before {
                 *value = if mirrors_argument(name) { routing::encode(&plain).into_owned() } else { plain };
@@ -228,7 +228,7 @@ impl Redactor {
                 Vec::from_iter(dropped(content))
             }
             () if is_key_line => {
-                Vec::from_iter(finder.whole(content.trim_ascii_end(), SecretKind::PrivateKey))
+                Vec::from_iter(finder.remove_whole(content.trim_ascii_end(), SecretKind::PrivateKey))
             }
             () => finder.in_line(content),
         };

@@ -1,47 +1,28 @@
-//! Edits of spans, and decoded views of bytes through which an edit finds its way back.
+//! Decoded text that remembers where each of its parts came from, so that a secret can be found in
+//! the decoded form and replaced in the original.
 
-use super::SecretKind;
+use super::edit::Edit;
 use crate::json::string::{self, Piece};
 use std::ops::Range;
 
-pub struct Edit {
-    pub range: Range<usize>,
-    pub kind: SecretKind,
-    pub replacement: String,
-}
+/// The length of `\u0041`.
+const UNICODE_ESCAPE_LEN: usize = 6;
+/// The length of `\n`.
+const SHORT_ESCAPE_LEN: usize = 2;
 
-impl Edit {
-    pub fn moved(self, by: usize) -> Self {
-        Self { range: self.range.start + by..self.range.end + by, ..self }
-    }
-}
-
-/// Edits that overlap become the first of them, over both spans.
-pub fn merge(edits: &mut Vec<Edit>) {
-    edits.sort_by_key(|edit| (edit.range.start, std::cmp::Reverse(edit.range.end)));
-    edits.dedup_by(|next, kept| {
-        let overlaps = next.range.start < kept.range.end;
-        kept.range.end = kept.range.end.max(if overlaps { next.range.end } else { 0 });
-        overlaps
-    });
-}
-
-/// `edits` are merged.
-pub fn apply(bytes: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let (mut edited, mut at) = (Vec::with_capacity(bytes.len()), 0);
-    for edit in edits {
-        edited.extend_from_slice(&bytes[at..edit.range.start]);
-        edited.extend_from_slice(edit.replacement.as_bytes());
-        at = edit.range.end;
-    }
-    edited.extend_from_slice(&bytes[at..]);
-    edited
+/// How a part of a view is written in its source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    /// Byte for byte, so an edit may begin or end anywhere in it.
+    Verbatim,
+    /// In other bytes, as an escape is, so an edit takes all of it.
+    Encoded,
 }
 
 struct Part {
     decoded: Range<usize>,
     source: Range<usize>,
-    is_verbatim: bool,
+    spelling: Spelling,
 }
 
 #[derive(Default)]
@@ -51,42 +32,61 @@ pub struct View {
 }
 
 impl View {
-    /// The inside of a JSON string, as [`string::decode`] gives it.
+    /// The inside of a JSON string, as [`string::decode`] returns it.
     pub fn of_string(inner: &str) -> Self {
-        let (mut view, mut at) = (Self::default(), 0);
+        let mut view = Self::default();
+        let mut at = 0;
         for piece in string::pieces(inner) {
-            let length = match piece {
-                Piece::Plain(plain) => plain.len(),
-                Piece::Escaped(letter) if inner[at..].starts_with("\\u") => 6 * letter.len_utf16(),
-                Piece::Escaped(_) => 2,
-                Piece::LoneSurrogate(_) => 6,
+            let (length, spelling) = match piece {
+                Piece::Plain(plain) => (plain.len(), Spelling::Verbatim),
+                Piece::Escaped(letter) if inner[at..].starts_with("\\u") => {
+                    (UNICODE_ESCAPE_LEN * letter.len_utf16(), Spelling::Encoded)
+                }
+                Piece::Escaped(_) => (SHORT_ESCAPE_LEN, Spelling::Encoded),
+                Piece::LoneSurrogate(_) => (UNICODE_ESCAPE_LEN, Spelling::Encoded),
             };
-            view.push(
-                string::decode(&inner[at..at + length]).as_bytes(),
-                at..at + length,
-                matches!(piece, Piece::Plain(_)),
-            );
+            let source = at..at + length;
+            let decoded = string::decode(&inner[source.clone()]);
+            view.push(decoded.as_bytes(), source, spelling);
             at += length;
         }
         view
     }
 
-    pub fn push(&mut self, decoded: &[u8], source: Range<usize>, is_verbatim: bool) {
-        self.parts.push(Part {
-            decoded: self.bytes.len()..self.bytes.len() + decoded.len(),
-            source,
-            is_verbatim,
-        });
-        self.bytes.extend_from_slice(decoded);
+    /// Text in UTF-16 without its zero bytes, which makes its ASCII readable.
+    pub fn of_utf16(wide: &[u8]) -> Self {
+        let mut view = Self::default();
+        for (at, &byte) in wide.iter().enumerate() {
+            if byte != 0 {
+                view.push(&[byte], at..at + 1, Spelling::Verbatim);
+            }
+        }
+        view
     }
 
-    /// An edit of the view as one of its source. It never splits an escape.
-    pub fn trace(&self, edit: Edit, encode: impl Fn(&str) -> String) -> Edit {
-        let part = |at: usize| &self.parts[self.parts.partition_point(|part| part.decoded.end <= at)];
-        let (first, last) = (part(edit.range.start), part(edit.range.end - 1));
-        let start =
-            first.source.start + if first.is_verbatim { edit.range.start - first.decoded.start } else { 0 };
-        let end = last.source.end - if last.is_verbatim { last.decoded.end - edit.range.end } else { 0 };
-        Edit { range: start..end, replacement: encode(&edit.replacement), ..edit }
+    pub fn push(&mut self, bytes: &[u8], source: Range<usize>, spelling: Spelling) {
+        let decoded = self.bytes.len()..self.bytes.len() + bytes.len();
+        self.parts.push(Part { decoded, source, spelling });
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// Turns an edit of the view into an edit of its source, which never splits an escape.
+    pub fn to_source(&self, edit: Edit, encode: impl Fn(&str) -> String) -> Edit {
+        let first = self.part_at(edit.range.start);
+        let start = match first.spelling {
+            Spelling::Verbatim => first.source.start + (edit.range.start - first.decoded.start),
+            Spelling::Encoded => first.source.start,
+        };
+        let last = self.part_at(edit.range.end - 1);
+        let end = match last.spelling {
+            Spelling::Verbatim => last.source.end - (last.decoded.end - edit.range.end),
+            Spelling::Encoded => last.source.end,
+        };
+        Edit { range: start..end, kind: edit.kind, replacement: encode(&edit.replacement) }
+    }
+
+    fn part_at(&self, at: usize) -> &Part {
+        let index = self.parts.partition_point(|part| part.decoded.end <= at);
+        &self.parts[index]
     }
 }
