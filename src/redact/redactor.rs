@@ -1,14 +1,19 @@
-//! Applies the rules to each kind of record.
+//! Applies the rules to each kind of record, and counts what it removes.
 
 use super::edit::{self, Edit};
 use super::finder::Finder;
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, private_key};
 use crate::json::{Json, JsonBuf};
-use crate::protocol::{header, message, routing, sse};
+use crate::protocol::{header, message, peek, routing, sse};
 use foldhash::HashMap;
 use mcpcap::{Body, Channel, Exit, Header, Payload, PayloadFlags, Record, Start};
+use memchr::memmem;
 use std::collections::BTreeMap;
 
+/// The most digits that a placeholder's number can have.
+const NUMBER_LEN: usize = 10;
+
+/// Where in a capture something was removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     CommandLine,
@@ -21,19 +26,275 @@ pub enum Place {
     Note,
 }
 
+impl Place {
+    fn of_channel(channel: Channel) -> Self {
+        match channel {
+            Channel::ClientToServer => Self::FromClient,
+            Channel::ServerToClient => Self::FromServer,
+            Channel::Stderr => Self::Stderr,
+        }
+    }
+}
+
 /// How often each kind of thing was removed in each place.
 pub type Removals = BTreeMap<(SecretKind, Place), usize>;
+
+/// For each channel, whether its last line left a private key open.
+#[derive(Default)]
+struct OpenKeys {
+    from_client: bool,
+    from_server: bool,
+    stderr: bool,
+}
+
+impl OpenKeys {
+    fn on(&mut self, channel: Channel) -> &mut bool {
+        match channel {
+            Channel::ClientToServer => &mut self.from_client,
+            Channel::ServerToClient => &mut self.from_server,
+            Channel::Stderr => &mut self.stderr,
+        }
+    }
+}
 
 pub struct Redactor {
     finder: Finder,
     pub removals: Removals,
-    /// For each channel, whether its last line was part of a private key.
-    inside_key: [bool; 3],
-    /// Request heads that wait for their bodies.
-    held: HashMap<u64, Record<'static>>,
-    highest_seen: u32,
+    open_keys: OpenKeys,
+    /// Request heads that wait for their bodies, by exchange.
+    held_heads: HashMap<u64, Record<'static>>,
+    /// The highest number of the placeholders that the input already had.
+    highest_placeholder: u32,
 }
 
+impl Redactor {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            finder: Finder::new(rules),
+            removals: Removals::new(),
+            open_keys: OpenKeys::default(),
+            held_heads: HashMap::default(),
+            highest_placeholder: 0,
+        }
+    }
+
+    /// Prepares a second pass, which knows every secret from the start and reuses no number of the input's.
+    pub fn start_over(&mut self, structure_only: bool) {
+        self.finder.rules.structure_only = structure_only;
+        self.finder.numbers_taken = self.highest_placeholder;
+        self.open_keys = OpenKeys::default();
+        self.removals.clear();
+    }
+
+    /// Redacts and emits a record when there is only one pass. A request head that mirrors arguments is
+    /// held back until its body has shown which of them are secret.
+    pub fn pass(&mut self, mut record: Record<'_>, mut emit: impl FnMut(&Record<'_>)) {
+        let exchange = exchange_of(&record.body);
+        if let Body::RequestHead(head) = &record.body
+            && head.headers.iter().any(|(name, _)| mirrors_argument(name))
+        {
+            self.held_heads.insert(exchange, record.into_owned());
+            return;
+        }
+        self.redact(&mut record);
+        if let Some(mut head) = self.held_heads.remove(&exchange) {
+            self.redact(&mut head);
+            emit(&head);
+        }
+        emit(&record);
+    }
+
+    /// A payload must be a whole frame, and not a fragment.
+    pub fn redact(&mut self, record: &mut Record<'_>) {
+        match &mut record.body {
+            Body::Payload(payload) => self.redact_payload(payload),
+            Body::Start(start) => self.redact_start(start),
+            Body::RequestHead(head) => {
+                self.redact_field(&mut head.url, Place::Url);
+                self.redact_headers(&mut head.headers);
+            }
+            Body::ResponseHead(head) => self.redact_headers(&mut head.headers),
+            Body::Sse(block) => {
+                let find = |finder: &mut Finder, bytes: &[u8]| finder.in_event(bytes, Finder::in_line);
+                if let Some(edited) = self.edit(&block.bytes, Place::FromServer, find) {
+                    block.bytes = edited.into();
+                }
+            }
+            Body::End(end) => self.redact_field(&mut end.detail, Place::Note),
+            Body::Gap(gap) => self.redact_field(&mut gap.reason, Place::Note),
+            Body::Exit(Exit::NotStarted { reason, .. }) => self.redact_field(reason, Place::Note),
+            Body::Comment(comment) => self.redact_field(comment, Place::Note),
+            _ => {}
+        }
+    }
+
+    /// A redacted copy of one message, or `None` if that would not be valid JSON.
+    pub fn message(&mut self, message: Json<'_>) -> Option<JsonBuf> {
+        match self.edit(message.text().as_bytes(), Place::FromServer, Finder::in_line) {
+            Some(edited) => Json::from_bytes(&edited).map(Json::to_buf),
+            None => Some(message.to_buf()),
+        }
+    }
+
+    /// Applies the edits that `find` returns for `bytes`. Returns `None` if there are none.
+    fn edit(
+        &mut self,
+        bytes: &[u8],
+        place: Place,
+        find: impl Fn(&mut Finder, &[u8]) -> Vec<Edit>,
+    ) -> Option<Vec<u8>> {
+        let known_before = self.finder.known.count();
+        let mut edits = find(&mut self.finder, bytes);
+        // A new secret may also stand before the place that gave it away.
+        if self.finder.known.count() > known_before {
+            edits = find(&mut self.finder, bytes);
+        }
+        if edits.is_empty() {
+            return None;
+        }
+        edit::merge(&mut edits);
+        for edit in &edits {
+            *self.removals.entry((edit.kind, place)).or_default() += 1;
+        }
+        Some(edit::apply(bytes, &edits))
+    }
+
+    fn edit_text(&mut self, text: &mut String, place: Place, find: impl Fn(&mut Finder, &[u8]) -> Vec<Edit>) {
+        self.note_placeholders(text.as_bytes());
+        if let Some(edited) = self.edit(text.as_bytes(), place, find) {
+            *text = String::from_utf8_lossy(&edited).into_owned();
+        }
+    }
+
+    fn redact_field(&mut self, text: &mut String, place: Place) {
+        self.edit_text(text, place, Finder::in_field);
+    }
+
+    fn note_placeholders(&mut self, bytes: &[u8]) {
+        for start in memmem::find_iter(bytes, PLACEHOLDER_START) {
+            if let Some(number) = placeholder_number(&bytes[start..]) {
+                self.highest_placeholder = self.highest_placeholder.max(number);
+            }
+        }
+    }
+
+    fn redact_start(&mut self, start: &mut Start) {
+        self.redact_command(&mut start.command);
+        self.edit_text(&mut start.label, Place::CommandLine, Finder::in_protocol_word);
+        if let Some(url) = &mut start.target {
+            self.redact_field(url, Place::Url);
+        }
+        if let Some(directory) = &mut start.directory {
+            self.redact_field(directory, Place::Environment);
+        }
+        if let Some(path) = &mut start.path {
+            self.redact_field(path, Place::Environment);
+        }
+        for name in &mut start.variables {
+            self.edit_text(name, Place::Environment, Finder::in_protocol_word);
+        }
+    }
+
+    fn redact_command(&mut self, command: &mut [String]) {
+        let mut previous = String::new();
+        for word in command {
+            let kind = self.kind_of_argument(&previous, word);
+            previous.clone_from(word);
+            match kind {
+                Some(kind) => {
+                    self.edit_text(word, Place::CommandLine, |finder, bytes| {
+                        finder.remove_whole(bytes, kind)
+                    });
+                }
+                None => self.redact_field(word, Place::CommandLine),
+            }
+        }
+    }
+
+    /// Why `word` must be removed, if `previous` is a flag that takes it as its value.
+    fn kind_of_argument(&mut self, previous: &str, word: &str) -> Option<SecretKind> {
+        let flag = previous.strip_prefix('-')?;
+        if word.starts_with("--") {
+            return None;
+        }
+        match self.finder.kind_of_name(flag) {
+            Some(SecretKind::Named) if !command::takes_secret(previous) => None,
+            kind => kind,
+        }
+    }
+
+    fn redact_headers(&mut self, headers: &mut [Header]) {
+        // In such a request `mcp-name` is a URI. In others it names a tool or a prompt.
+        let reads_resource = header(headers, "mcp-method") == Some("resources/read");
+        for (name, value) in headers {
+            let is_argument = name.starts_with("mcp-param-") || (name == "mcp-name" && reads_resource);
+            let find = |finder: &mut Finder, bytes: &[u8]| {
+                if is_argument {
+                    in_argument_header(finder, name, bytes)
+                } else {
+                    in_header(finder, name, bytes)
+                }
+            };
+            if !mirrors_argument(name) {
+                self.edit_text(value, Place::Header, find);
+                continue;
+            }
+            let decoded = routing::decode(value).into_owned();
+            let mut redacted = decoded.clone();
+            self.edit_text(&mut redacted, Place::Header, find);
+            if redacted != decoded {
+                *value = routing::encode(&redacted).into_owned();
+            }
+        }
+    }
+
+    fn redact_payload(&mut self, payload: &mut Payload<'_>) {
+        let channel = payload.stream.channel;
+        let bytes = &*payload.bytes;
+        if payload.flags.contains(PayloadFlags::REDACTED) {
+            self.note_placeholders(bytes);
+        }
+        let is_key_line = self.track_private_key(channel, bytes);
+        let in_content = |finder: &mut Finder, content: &[u8]| {
+            if finder.rules.structure_only && is_free_text(channel, content) {
+                drop_text(content)
+            } else if is_key_line {
+                finder.remove_whole(content.trim_ascii_end(), SecretKind::PrivateKey)
+            } else {
+                finder.in_line(content)
+            }
+        };
+        let place = Place::of_channel(channel);
+        let edited = if !payload.flags.contains(PayloadFlags::SSE) {
+            self.edit(bytes, place, in_content)
+        } else if sse::Event::parse(bytes).name == b"endpoint" {
+            self.edit(bytes, place, |finder, block| finder.in_event(block, Finder::in_text))
+        } else {
+            self.edit(bytes, place, |finder, block| finder.in_event(block, in_content))
+        };
+
+        if let Some(edited) = edited {
+            payload.flags |= PayloadFlags::REDACTED;
+            payload.original_size.get_or_insert(payload.bytes.len() as u64);
+            payload.bytes = edited.into();
+        }
+        if !payload.tail.is_empty() {
+            payload.tail = id_of_tail(&payload.tail).into();
+        }
+    }
+
+    /// Returns true if the line continues a private key that an earlier line began.
+    fn track_private_key(&mut self, channel: Channel, line: &[u8]) -> bool {
+        let is_open = self.open_keys.on(channel);
+        let continues_key = *is_open && private_key::could_continue(line);
+        *is_open = self.finder.rules.secrets
+            && (continues_key || private_key::ends_with_label(line))
+            && !private_key::has_end_marker(line);
+        continues_key
+    }
+}
+
+/// The HTTP exchange that a record belongs to, or 0.
 pub fn exchange_of(body: &Body<'_>) -> u64 {
     match body {
         Body::Payload(payload) => payload.stream.exchange,
@@ -45,217 +306,62 @@ pub fn exchange_of(body: &Body<'_>) -> u64 {
     }
 }
 
+/// True for a header that repeats a part of the request's `params`, possibly in base64.
 fn mirrors_argument(name: &str) -> bool {
     name.starts_with("mcp-param-") || name == "mcp-name"
 }
 
-impl Redactor {
-    pub fn new(rules: Rules) -> Self {
-        Self {
-            finder: Finder::new(rules),
-            removals: Removals::new(),
-            inside_key: [false; 3],
-            held: HashMap::default(),
-            highest_seen: 0,
-        }
+/// Searches a header whose value is one of the call's arguments.
+fn in_argument_header(finder: &mut Finder, name: &str, value: &[u8]) -> Vec<Edit> {
+    if finder.rules.structure_only {
+        return drop_text(value);
     }
-
-    /// For a second pass, which knows every value from the start and reuses no earlier placeholder.
-    pub fn start_over(&mut self, structure_only: bool) {
-        self.finder.rules.structure_only = structure_only;
-        (self.finder.numbers_taken, self.inside_key) = (self.highest_seen, [false; 3]);
-        self.removals.clear();
-    }
-
-    /// For a single pass. A head that mirrors arguments is held until its body has shown which go.
-    pub fn pass(&mut self, mut record: Record<'_>, mut emit: impl FnMut(&Record<'_>)) {
-        let exchange = exchange_of(&record.body);
-        if matches!(&record.body, Body::RequestHead(head) if head.headers.iter().any(|header| mirrors_argument(&header.0)))
-        {
-            self.held.insert(exchange, record.into_owned());
-            return;
-        }
-        self.redact(&mut record);
-        if let Some(mut head) = self.held.remove(&exchange) {
-            self.redact(&mut head);
-            emit(&head);
-        }
-        emit(&record);
-    }
-
-    /// A payload must be a whole frame.
-    pub fn redact(&mut self, record: &mut Record<'_>) {
-        match &mut record.body {
-            Body::Payload(payload) => self.payload(payload),
-            Body::Start(start) => self.start(start),
-            Body::RequestHead(head) => {
-                self.text(&mut head.url, Place::Url);
-                self.headers(&mut head.headers);
-            }
-            Body::ResponseHead(head) => self.headers(&mut head.headers),
-            Body::Sse(block) => {
-                let edited = self.edit(&block.bytes, Place::FromServer, |finder| {
-                    finder.in_event(&block.bytes, Finder::in_line)
-                });
-                edited.into_iter().for_each(|edited| block.bytes = edited.into());
-            }
-            Body::End(end) => self.text(&mut end.detail, Place::Note),
-            Body::Gap(gap) => self.text(&mut gap.reason, Place::Note),
-            Body::Exit(Exit::NotStarted { reason: words, .. }) | Body::Comment(words) => {
-                self.text(words, Place::Note)
-            }
-            _ => {}
-        }
-    }
-
-    pub fn message(&mut self, message: Json<'_>) -> Option<JsonBuf> {
-        let bytes = message.text().as_bytes();
-        let edited = self.edit(bytes, Place::FromServer, |finder| finder.in_line(bytes));
-        edited.as_deref().map_or(Some(message), Json::from_bytes).map(Json::to_buf)
-    }
-
-    /// Gives `None` if nothing changes.
-    fn edit(
-        &mut self,
-        bytes: &[u8],
-        place: Place,
-        find: impl Fn(&mut Finder) -> Vec<Edit>,
-    ) -> Option<Vec<u8>> {
-        let known = self.finder.known.count();
-        let mut edits = find(&mut self.finder);
-        if self.finder.known.count() > known {
-            edits = find(&mut self.finder);
-        }
-        edit::merge(&mut edits);
-        edits.iter().for_each(|edit| *self.removals.entry((edit.kind, place)).or_default() += 1);
-        (!edits.is_empty()).then(|| edit::apply(bytes, &edits))
-    }
-
-    fn edit_text(&mut self, text: &mut String, place: Place, find: impl Fn(&mut Finder, &[u8]) -> Vec<Edit>) {
-        self.note_placeholders(text.as_bytes());
-        if let Some(edited) = self.edit(text.as_bytes(), place, |finder| find(finder, text.as_bytes())) {
-            *text = String::from_utf8_lossy(&edited).into_owned();
-        }
-    }
-
-    fn text(&mut self, text: &mut String, place: Place) {
-        self.edit_text(text, place, |finder, bytes| finder.in_field(bytes));
-    }
-
-    fn note_placeholders(&mut self, bytes: &[u8]) {
-        let rests = memchr::memmem::find_iter(bytes, PLACEHOLDER_START)
-            .filter_map(|at| bytes[at + PLACEHOLDER_START.len()..].strip_prefix(b"-"));
-        let numbers = rests.filter_map(|rest| {
-            str::from_utf8(rest[..rest.len().min(10)].split(|&byte| byte == b']').next()?).ok()?.parse().ok()
-        });
-        self.highest_seen = numbers.fold(self.highest_seen, u32::max);
-    }
-
-    fn start(&mut self, start: &mut Start) {
-        let mut previous = String::new();
-        for word in &mut start.command {
-            let announced = std::mem::replace(&mut previous, word.clone());
-            let kind = announced.strip_prefix('-').filter(|_| !word.starts_with("--")).and_then(|flag| {
-                match self.finder.kind_of_name(flag) {
-                    Some(SecretKind::Named) if !command::takes_secret(&announced) => None,
-                    kind => kind,
-                }
-            });
-            match kind {
-                Some(kind) => self.edit_text(word, Place::CommandLine, |finder, bytes| {
-                    Vec::from_iter(finder.remove_whole(bytes, kind))
-                }),
-                None => self.text(word, Place::CommandLine),
-            }
-        }
-        self.edit_text(&mut start.label, Place::CommandLine, Finder::in_protocol_word);
-        start.target.iter_mut().for_each(|url| self.text(url, Place::Url));
-        start
-            .directory
-            .iter_mut()
-            .chain(&mut start.path)
-            .for_each(|text| self.text(text, Place::Environment));
-        start
-            .variables
-            .iter_mut()
-            .for_each(|name| self.edit_text(name, Place::Environment, Finder::in_protocol_word));
-    }
-
-    fn headers(&mut self, headers: &mut [Header]) {
-        let names_resource = header(headers, "mcp-method") == Some("resources/read");
-        for (name, value) in headers {
-            let kind = self.finder.kind_of_name(name.strip_prefix("mcp-param-").unwrap_or(name));
-            let is_value = name.starts_with("mcp-param-") || name == "mcp-name" && names_resource;
-            let mut plain =
-                if mirrors_argument(name) { routing::decode(value).into_owned() } else { value.clone() };
-            let before = plain.clone();
-            self.edit_text(&mut plain, Place::Header, |finder, bytes| match kind {
-                _ if is_value && finder.rules.structure_only => Vec::from_iter(dropped(bytes)),
-                Some(kind) => Vec::from_iter(finder.remove_whole(bytes, kind)),
-                None if is_value && finder.known.number(bytes).is_some() => {
-                    Vec::from_iter(finder.remove_whole(bytes, SecretKind::Repeat))
-                }
-                None if matches!(
-                    name.as_str(),
-                    "accept" | "content-type" | "mcp-method" | "mcp-protocol-version"
-                ) =>
-                {
-                    Vec::new()
-                }
-                None => finder.in_field(bytes),
-            });
-            if plain != before {
-                *value = if mirrors_argument(name) { routing::encode(&plain).into_owned() } else { plain };
-            }
-        }
-    }
-
-    fn payload(&mut self, payload: &mut Payload<'_>) {
-        let (channel, bytes) = (payload.stream.channel, &*payload.bytes);
-        let place = [Place::FromClient, Place::FromServer, Place::Stderr][channel as usize];
-        if payload.flags.contains(PayloadFlags::REDACTED) {
-            self.note_placeholders(bytes);
-        }
-        let is_key_line =
-            std::mem::take(&mut self.inside_key[channel as usize]) && private_key::could_continue(bytes);
-        self.inside_key[channel as usize] = self.finder.rules.secrets
-            && (is_key_line || private_key::ends_with_label(bytes))
-            && !private_key::has_end_marker(bytes);
-        let in_content = |finder: &mut Finder, content: &[u8]| match () {
-            () if finder.rules.structure_only
-                && (channel == Channel::Stderr || message::all_in(content).is_empty()) =>
-            {
-                Vec::from_iter(dropped(content))
-            }
-            () if is_key_line => {
-                Vec::from_iter(finder.remove_whole(content.trim_ascii_end(), SecretKind::PrivateKey))
-            }
-            () => finder.in_line(content),
-        };
-        let edited = self.edit(bytes, place, |finder| match payload.flags.contains(PayloadFlags::SSE) {
-            true if sse::Event::parse(bytes).name == b"endpoint" => finder.in_event(bytes, Finder::in_text),
-            true => finder.in_event(bytes, in_content),
-            false => in_content(finder, bytes),
-        });
-        let tail = (!payload.tail.is_empty()).then(|| closing_members(&payload.tail));
-        if let Some(edited) = edited {
-            payload.flags |= PayloadFlags::REDACTED;
-            payload.original_size.get_or_insert(payload.bytes.len() as u64);
-            payload.bytes = edited.into();
-        }
-        tail.into_iter().for_each(|tail| payload.tail = tail.into());
+    let argument = name.strip_prefix("mcp-param-").unwrap_or(name);
+    if let Some(kind) = finder.kind_of_name(argument) {
+        finder.remove_whole(value, kind)
+    } else if finder.known.number(value).is_some() {
+        finder.remove_whole(value, SecretKind::Repeat)
+    } else {
+        finder.in_field(value)
     }
 }
 
-/// All of a text but its line end.
-fn dropped(text: &[u8]) -> Option<Edit> {
-    let range = 0..text.trim_ascii_end().len();
-    (!range.is_empty()).then(|| Edit { range, kind: SecretKind::Value, replacement: WITHHELD.to_owned() })
+fn in_header(finder: &mut Finder, name: &str, value: &[u8]) -> Vec<Edit> {
+    if let Some(kind) = finder.kind_of_name(name) {
+        finder.remove_whole(value, kind)
+    } else if matches!(name, "accept" | "content-type" | "mcp-method" | "mcp-protocol-version") {
+        Vec::new()
+    } else {
+        finder.in_field(value)
+    }
 }
 
-/// The last bytes of a cut message may begin inside a secret, so only its id is kept of them.
-fn closing_members(tail: &[u8]) -> Vec<u8> {
-    let closing = crate::protocol::peek::closing_members(tail);
-    let id = Json::parse(&closing).ok().and_then(|closing| closing.get("id"));
-    id.map(|id| format!(",\"id\":{}}}", id.text()).into_bytes()).unwrap_or_default()
+/// The 7 of a text that starts with `[redacted-7]`.
+fn placeholder_number(text: &[u8]) -> Option<u32> {
+    let rest = text.strip_prefix(PLACEHOLDER_START.as_bytes())?.strip_prefix(b"-")?;
+    let rest = &rest[..rest.len().min(NUMBER_LEN)];
+    let digits = rest.split(|&byte| byte == b']').next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+fn is_free_text(channel: Channel, content: &[u8]) -> bool {
+    channel == Channel::Stderr || message::all_in(content).is_empty()
+}
+
+/// Removes all of a text but its line end, without learning it as a secret.
+fn drop_text(text: &[u8]) -> Vec<Edit> {
+    let length = text.trim_ascii_end().len();
+    if length == 0 {
+        return Vec::new();
+    }
+    vec![Edit { range: 0..length, kind: SecretKind::Value, replacement: WITHHELD.to_owned() }]
+}
+
+/// The last bytes of a cut message may begin inside a secret, so only the message's id is kept of them.
+fn id_of_tail(tail: &[u8]) -> Vec<u8> {
+    let members = peek::closing_members(tail);
+    match Json::parse(&members).ok().and_then(|members| members.get("id")) {
+        Some(id) => format!(",\"id\":{}}}", id.text()).into_bytes(),
+        None => Vec::new(),
+    }
 }

@@ -1,33 +1,35 @@
+//! The redactor on whole records. In these texts, `§` stands for a random-looking token.
+
 use super::{Redactor, Rules};
+use crate::json::Json;
+use crate::testing;
 use mcpcap::{Body, Channel, Payload, PayloadFlags, Record, RequestHead, Stream};
 use proptest::prelude::*;
+use regex::Regex;
 
 fn secrets() -> Rules {
     Rules { secrets: true, homes: vec!["/home/kim".into()], ..Rules::default() }
 }
 
-fn redacted(redactor: &mut Redactor, text: &str, flags: PayloadFlags) -> String {
-    let mut payload = Payload::new(
-        Stream::stdio(Channel::ServerToClient),
-        text.replace('§', "Zq7Zq7Zq7Zq7Zq7Zq7Zq7").into_bytes(),
-    );
-    payload.flags = flags;
+fn redact_line(redactor: &mut Redactor, line: &str) -> String {
+    let bytes = line.replace('§', "Zq7Zq7Zq7Zq7Zq7Zq7Zq7").into_bytes();
+    let mut payload = Payload::new(Stream::stdio(Channel::ServerToClient), bytes);
+    payload.flags.set(PayloadFlags::SSE, line.contains("data:"));
     let mut record = Record::frame(0, Body::Payload(payload));
     redactor.redact(&mut record);
     let Body::Payload(payload) = record.body else { unreachable!() };
     String::from_utf8(payload.bytes.into_owned()).unwrap()
 }
 
-/// Each line is given, and expected with `«…»` replaced by the placeholder whose number follows.
+/// Gives the lines to one redactor in turn. `«secret»3` marks a text that must become `[redacted-3]`.
 #[track_caller]
 fn assert_redacts(rules: Rules, lines: &[&str]) {
-    let (mut redactor, marked) = (Redactor::new(rules), regex::Regex::new(r"«(.*?)»(\d)").unwrap());
+    let mut redactor = Redactor::new(rules);
+    let marked = Regex::new(r"«(.*?)»(\d)").unwrap();
     for line in lines {
-        let flags = if line.contains("data:") { PayloadFlags::SSE } else { PayloadFlags::empty() };
-        assert_eq!(
-            redacted(&mut redactor, &marked.replace_all(line, "$1"), flags),
-            marked.replace_all(line, "[redacted-$2]")
-        );
+        let given = marked.replace_all(line, "$1");
+        let expected = marked.replace_all(line, "[redacted-$2]");
+        assert_eq!(redact_line(&mut redactor, &given), expected);
     }
 }
 
@@ -53,7 +55,7 @@ fn secrets_go_and_every_other_byte_stays() {
 fn the_outermost_members_of_a_line_are_searched_like_any_other() {
     let rules = Rules {
         keys: vec!["id".into(), "user".into()],
-        values: vec![regex::bytes::Regex::new(r"\d{4}-\d{4}").unwrap()],
+        values: vec![r"\d{4}-\d{4}".parse().unwrap()],
         paths: vec!["$.place".parse().unwrap()],
         ..secrets()
     };
@@ -72,8 +74,14 @@ fn what_only_looks_secret_stays() {
     assert_redacts(
         secrets(),
         &[
-            r#"{"a":{"properties":{"token":{"type":"string","description":"Your token.","default":"«d§»1"}},"required":["token"]}}"#,
-            r#"{"a":{"_meta":{"progressToken":"pZq7Zq7Zq7Zq7Zq7Zq7"},"maxTokens":100,"auth":true,"token":""}}"#,
+            concat!(
+                r#"{"a":{"properties":{"token":{"type":"string","description":"Your token.","#,
+                r#""default":"«d§»1"}},"required":["token"]}}"#,
+            ),
+            concat!(
+                r#"{"a":{"_meta":{"progressToken":"pZq7Zq7Zq7Zq7Zq7Zq7"},"#,
+                r#""maxTokens":100,"auth":true,"token":""}}"#,
+            ),
             r#"{"method":"text","a":{"password":"«text»2","type":"text","text":"a «text»2"}}"#,
             "/home/kimberly",
         ],
@@ -86,30 +94,34 @@ fn a_private_key_goes_line_by_line() {
     assert_redacts(secrets(), &[&begin, "«§+/»2\n", "«-----END PRIVATE KEY-----»3\n", "ready\n"]);
 }
 
+/// ASCII as UTF-16LE.
+fn wide(text: &str) -> String {
+    text.chars().flat_map(|letter| [letter, '\0']).collect()
+}
+
 #[test]
 fn numbers_homes_and_wide_text() {
     let mut redactor = Redactor::new(secrets());
-    let mut redacted = |text: &str| redacted(&mut redactor, text, PayloadFlags::empty());
     assert_eq!(
-        redacted(r#"{"a":{"t":"{\"pwd\":4711}","p":"\/home\/kim/x"}}"#),
+        redact_line(&mut redactor, r#"{"a":{"t":"{\"pwd\":4711}","p":"\/home\/kim/x"}}"#),
         r#"{"a":{"t":"{\"pwd\":\"[redacted-1]\"}","p":"~/x"}}"#
     );
-    let wide = |text: &str| String::from_iter(text.chars().flat_map(|letter| [letter, '\0']));
-    assert_eq!(redacted(&wide("TOKEN=abc123 ok")), wide("TOKEN=[redacted-2] ok"));
+    assert_eq!(redact_line(&mut redactor, &wide("TOKEN=abc123 ok")), wide("TOKEN=[redacted-2] ok"));
 }
 
 #[test]
 fn the_users_keys_values_and_paths() {
-    let (keys, values) = (vec!["home_port".into()], vec![r"\d{4}-\d{4}".parse().unwrap()]);
-    let rules =
-        Rules { keys, values, paths: vec!["$.arguments.crew[1]".parse().unwrap()], ..Rules::default() };
-    assert_redacts(
-        rules,
-        &[
-            r#"{"params":{"arguments":{"homePort":"«Gullhaven»1","card":"no. «1234-5678»2","crew":["Ann",{"n":"«Bo»3"}],"token":"x"}}}"#,
-            "HOME-PORT: «east»4",
-        ],
+    let rules = Rules {
+        keys: vec!["home_port".into()],
+        values: vec![r"\d{4}-\d{4}".parse().unwrap()],
+        paths: vec!["$.arguments.crew[1]".parse().unwrap()],
+        ..Rules::default()
+    };
+    let message = concat!(
+        r#"{"params":{"arguments":{"homePort":"«Gullhaven»1","card":"no. «1234-5678»2","#,
+        r#""crew":["Ann",{"n":"«Bo»3"}],"token":"x"}}}"#,
     );
+    assert_redacts(rules, &[message, "HOME-PORT: «east»4"]);
 }
 
 #[test]
@@ -117,7 +129,10 @@ fn the_users_patterns_reach_every_key_and_value_but_the_protocols_own() {
     assert_redacts(
         Rules { values: vec![r"ACME\d|text|4711|params".parse().unwrap()], ..Rules::default() },
         &[
-            r#"{"jsonrpc":"2.0","params":{"arguments":{"type":"«ACME1»1","«ACME2»2":1,"b":{"role":"«text»3"}}}}"#,
+            concat!(
+                r#"{"jsonrpc":"2.0","params":{"arguments":"#,
+                r#"{"type":"«ACME1»1","«ACME2»2":1,"b":{"role":"«text»3"}}}}"#,
+            ),
             r#"{"jsonrpc":"2.0","result":{"content":[{"type":"text","text":"{\"status\":\"«ACME1»1\"}"}]}}"#,
             r#"{"level":"«ACME2»2","«ACME1»1":0}"#,
         ],
@@ -128,51 +143,68 @@ fn the_users_patterns_reach_every_key_and_value_but_the_protocols_own() {
 fn a_header_waits_for_the_argument_that_it_mirrors() {
     let mut redactor = Redactor::new(Rules { keys: vec!["city".into()], ..Rules::default() });
     let mut head = RequestHead::default();
-    (head.exchange, head.headers) = (1, vec![("mcp-param-place".into(), "=?base64?WsO8cmljaA==?=".into())]);
-    let body = Payload::new(
-        Stream { channel: Channel::ClientToServer, exchange: 1 },
-        r#"{"params":{"city":"Zürich"}}"#.as_bytes(),
-    );
+    head.exchange = 1;
+    head.headers = vec![("mcp-param-place".into(), "=?base64?WsO8cmljaA==?=".into())];
+    let stream = Stream { channel: Channel::ClientToServer, exchange: 1 };
+    let body = Payload::new(stream, r#"{"params":{"city":"Zürich"}}"#.as_bytes());
+
     let mut written = Vec::new();
-    for record in
-        [Record::unnumbered(0, Body::RequestHead(head.into())), Record::frame(0, Body::Payload(body))]
-    {
-        redactor.pass(record, |record| written.push(record.clone().into_owned().body));
-    }
-    assert!(
-        matches!(&written[..], [Body::RequestHead(head), Body::Payload(_)] if head.headers[0].1 == "[redacted-1]")
-    );
+    let mut write = |record: &Record<'_>| written.push(record.clone().into_owned().body);
+    redactor.pass(Record::unnumbered(0, Body::RequestHead(head.into())), &mut write);
+    redactor.pass(Record::frame(0, Body::Payload(body)), &mut write);
+
+    let [Body::RequestHead(head), Body::Payload(_)] = &written[..] else {
+        panic!("expected a head and then its body: {written:?}");
+    };
+    let (_, value) = &head.headers[0];
+    assert_eq!(value, "[redacted-1]");
 }
 
 #[test]
 fn structure_alone_keeps_what_steers_the_protocol() {
     let mut redactor = Redactor::new(Rules { structure_only: true, ..Rules::default() });
-    let mut kept =
-        |text: &str| redacted(&mut redactor, text, PayloadFlags::empty()).replace("[redacted]", "…");
-    assert_eq!(
-        kept(
-            r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"t","arguments":{"name":"Ann","type":[3,true]},"_meta":{"progressToken":7,"user":"u"}}}"#
-        ),
-        r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"t","arguments":{"name":"…","type":[0,false]},"_meta":{"progressToken":7,"user":"…"}}}"#
+    let mut structure_of = |line: &str| redact_line(&mut redactor, line).replace("[redacted]", "…");
+
+    let request = concat!(
+        r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"t","#,
+        r#""arguments":{"name":"Ann","type":[3,true]},"_meta":{"progressToken":7,"user":"u"}}}"#,
     );
-    assert_eq!(
-        kept(
-            r#"[{"jsonrpc":"2.0","id":7,"result":{"isError":true,"content":[{"type":"text","text":"x"}]}}]"#
-        ),
-        r#"[{"jsonrpc":"2.0","id":7,"result":{"isError":true,"content":[{"type":"text","text":"…"}]}}]"#
+    let expected = concat!(
+        r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"t","#,
+        r#""arguments":{"name":"…","type":[0,false]},"_meta":{"progressToken":7,"user":"…"}}}"#,
     );
-    assert_eq!(kept("Ann logged in\r\n"), "…\r\n");
+    assert_eq!(structure_of(request), expected);
+
+    let batch =
+        r#"[{"jsonrpc":"2.0","id":7,"result":{"isError":true,"content":[{"type":"text","text":"x"}]}}]"#;
+    let expected =
+        r#"[{"jsonrpc":"2.0","id":7,"result":{"isError":true,"content":[{"type":"text","text":"…"}]}}]"#;
+    assert_eq!(structure_of(batch), expected);
+
+    assert_eq!(structure_of("Ann logged in\r\n"), "…\r\n");
 }
 
+/// Pieces of a JSON string's inside that make the redactor edit next to escapes.
+#[rustfmt::skip]
+const STRING_PARTS: &[&str] = &[
+    "token=", "§", "\\\"", "\\\\", "\\n", "\\u00e9", "\\ud83c", "é", "{", "}", "\\\"secret\\\":", "1234", " ",
+    "/home/kim", "Bearer ",
+];
+
 proptest! {
-    #![proptest_config(crate::testing::seeded(2000))]
+    #![proptest_config(testing::seeded(2000))]
+
     #[test]
-    fn json_stays_json(parts in prop::collection::vec(prop::sample::select(&[
-        "token=", "§", "\\\"", "\\\\", "\\n", "\\u00e9", "\\ud83c", "é", "{", "}", "\\\"secret\\\":", "1234", " ", "/home/kim", "Bearer ",
-    ][..]), 0..12), is_cut in any::<bool>()) {
+    fn json_stays_json(
+        parts in prop::collection::vec(prop::sample::select(STRING_PARTS), 0..12),
+        is_cut in any::<bool>(),
+    ) {
+        // The pattern matches half of a character, and parts of escapes.
         let rules = Rules { values: vec![r"(?-u)\xa9|d83|4.".parse().unwrap()], ..secrets() };
-        let text = format!(r#"{{"a":{{"{0}":"{0}{1}"#, parts.concat(), if is_cut { "" } else { "\"}}" });
-        let edited = redacted(&mut Redactor::new(rules), &text, PayloadFlags::empty());
-        prop_assert_eq!(crate::json::Json::parse(&edited).is_ok(), !is_cut, "{}", edited);
+        let string = parts.concat();
+        let ending = if is_cut { "" } else { "\"}}" };
+        let line = format!(r#"{{"a":{{"{string}":"{string}{ending}"#);
+        let edited = redact_line(&mut Redactor::new(rules), &line);
+        prop_assert_eq!(Json::parse(&edited).is_ok(), !is_cut, "{}", edited);
     }
 }
