@@ -3,8 +3,14 @@
 use super::Store;
 use crate::files::encoding;
 use crate::redact::{self, Rules};
-use anyhow::{Context, Result, anyhow};
-use serde::{Deserialize, Deserializer};
+use anyhow::{Context, Result, anyhow, bail};
+use bytesize::ByteSize;
+use regex::bytes::Regex;
+use serde::{Deserialize, Deserializer, de};
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 /// A misspelt key could be a rule that the user counts on, so it makes the whole file invalid.
@@ -16,20 +22,23 @@ pub struct Settings {
     pub retention: Retention,
 }
 
+/// The `[redact]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Redact {
     secrets: bool,
     keys: Vec<String>,
-    values: Vec<Parsed<regex::bytes::Regex>>,
+    values: Vec<Parsed<Regex>>,
     paths: Vec<Parsed<redact::Path>>,
 }
 
+/// The `[retention]` table.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     pub older_than: Option<Parsed<Age>>,
     pub max_size: Option<Parsed<Size>>,
+    /// Recording stops when the disk has less room than this.
     pub keep_free: Option<Parsed<Size>>,
 }
 
@@ -39,85 +48,99 @@ impl Retention {
     }
 }
 
-/// An age with its unit. `6m` would be minutes, and as a limit cost someone six months of sessions.
+/// An age with its unit.
 #[derive(Clone, Copy)]
 pub struct Age(pub Duration);
 
-impl std::str::FromStr for Age {
+impl FromStr for Age {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        // `6m` would be six minutes, and someone who meant months would lose their sessions.
         let is_ambiguous =
             text.trim().strip_suffix('m').is_some_and(|number| number.trim().parse::<f64>().is_ok());
-        let age = humantime::parse_duration(text).ok().filter(|_| !is_ambiguous);
-        Ok(Self(age.context("an age has a number and a unit, as in 90min, 12h, 30d, 2w or 6months")?))
+        match humantime::parse_duration(text) {
+            Ok(age) if !is_ambiguous => Ok(Self(age)),
+            _ => bail!("an age has a number and a unit, as in 90min, 12h, 30d, 2w or 6months"),
+        }
     }
 }
 
-/// A size with its unit. A bare number would be bytes, and as a limit cost every session.
+/// A size with its unit, in bytes.
 #[derive(Clone, Copy)]
 pub struct Size(pub u64);
 
-impl std::str::FromStr for Size {
+impl FromStr for Size {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let size = text
-            .parse::<bytesize::ByteSize>()
-            .ok()
-            .filter(|_| text == "0" || text.contains(char::is_alphabetic));
-        Ok(Self(size.context("a size has a number and a unit, as in 2gb")?.as_u64()))
+        // `2` would be two bytes, and someone who meant gigabytes would lose every session.
+        let is_ambiguous = text != "0" && !text.contains(char::is_alphabetic);
+        match text.parse::<ByteSize>() {
+            Ok(size) if !is_ambiguous => Ok(Self(size.as_u64())),
+            _ => bail!("a size has a number and a unit, as in 2gb"),
+        }
     }
 }
 
-/// A value that is written as a string, the same as after its flag.
+/// A value that is written as a string, and parsed as the value of its flag is.
 #[derive(Clone, Copy)]
 pub struct Parsed<T>(pub T);
 
-impl<'de, T: std::str::FromStr<Err: std::fmt::Display>> Deserialize<'de> for Parsed<T> {
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse().map(Self).map_err(serde::de::Error::custom)
+        let text = String::deserialize(input)?;
+        text.parse().map(Self).map_err(de::Error::custom)
     }
 }
 
 impl Settings {
-    /// Without a state folder there are none.
+    /// Returns the defaults if there is no state folder, or no file in it.
     pub fn load(store: Option<&Store>) -> Result<Self> {
         let Some(store) = store else { return Ok(Self::default()) };
         let path = store.root().join("config.toml");
-        let parsed = match encoding::read(&path) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
-                ) && !path.is_symlink() =>
-            {
-                Ok(Self::default())
-            }
+        Self::read(&path).with_context(|| path.display().to_string())
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        match encoding::read(path) {
+            Ok(text) => Self::parse(&text),
+            // A broken link is an error, since the file behind it may have held rules.
+            Err(error) if is_not_found(&error) && !path.is_symlink() => Ok(Self::default()),
             Err(error) => Err(error.into()),
-            Ok(source) => toml_edit::de::from_str(&source).map_err(|error| {
-                let cause = error.message().lines().last().unwrap_or_default().trim_start_matches("error: ");
-                anyhow!("{}: {cause}", encoding::position(&source, error.span().map_or(0, |span| span.start)))
-            }),
-        };
-        parsed.with_context(|| path.display().to_string())
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        toml_edit::de::from_str(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            // A pattern's error takes several lines, of which the last names the cause.
+            let last_line = error.message().lines().last().unwrap_or_default();
+            let cause = last_line.trim_start_matches("error: ");
+            anyhow!("{}: {cause}", encoding::position(text, offset))
+        })
     }
 
     pub fn slow(&self) -> Option<Duration> {
-        self.slow.map(|slow| *slow.0)
+        self.slow.map(|Parsed(slow)| slow.into())
     }
 
     pub fn rules(&self) -> Rules {
-        let Redact { secrets, keys, values, paths } = &self.redact;
-        let (values, paths) = (
-            values.iter().map(|value| value.0.clone()).collect(),
-            paths.iter().map(|path| path.0.0.clone()).collect(),
-        );
-        Rules { secrets: *secrets, keys: keys.clone(), values, paths, ..Rules::default() }
+        Rules {
+            secrets: self.redact.secrets,
+            keys: self.redact.keys.clone(),
+            values: self.redact.values.iter().map(|Parsed(pattern)| pattern.clone()).collect(),
+            paths: self.redact.paths.iter().map(|Parsed(redact::Path(path))| path.clone()).collect(),
+            ..Rules::default()
+        }
     }
 }
 
-/// What the flags say of redaction.
+fn is_not_found(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// The redaction that the flags ask for.
 #[derive(Clone, Default)]
 pub struct Redaction {
     pub given: Rules,
@@ -125,12 +148,17 @@ pub struct Redaction {
 }
 
 impl Redaction {
+    /// The flags' rules, joined with those of the settings unless they are ignored.
     pub fn under(self, settings: &Settings) -> Rules {
         if self.ignores_settings { self.given } else { self.given.and(settings.rules()) }
     }
 
+    /// The same, but loads the settings if they are needed.
     pub fn rules(self, store: Option<&Store>) -> Result<Rules> {
-        let settings = if self.ignores_settings { Settings::default() } else { Settings::load(store)? };
+        if self.ignores_settings {
+            return Ok(self.given);
+        }
+        let settings = Settings::load(store)?;
         Ok(self.under(&settings))
     }
 }

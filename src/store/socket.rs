@@ -1,15 +1,22 @@
 //! The live socket: `live.sock` in the state folder, or a named pipe on Windows.
 
 use super::Store;
-use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, prelude::*};
-use std::fs::File;
+use interprocess::local_socket::traits::{Listener as _, Stream as _};
+use interprocess::local_socket::{self, GenericFilePath, ListenerOptions, Name, ToFsName};
+use std::fs::{self, File, TryLockError};
 use std::io;
+#[cfg(unix)]
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
 pub use interprocess::local_socket::Stream as Connection;
 
+const SOCKET_FILE: &str = "live.sock";
+const LOCK_FILE: &str = "live.lock";
+
 pub struct Listener {
-    socket: interprocess::local_socket::Listener,
+    socket: local_socket::Listener,
+    /// Keeps other viewers from taking the socket.
     _lock: File,
 }
 
@@ -20,43 +27,49 @@ impl Listener {
 }
 
 impl Store {
-    fn socket_path(&self) -> PathBuf {
-        self.root.join("live.sock")
-    }
-
-    #[cfg(unix)]
-    fn with_socket_name<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
-        const PATH_LIMIT: usize = 100;
-        if cfg!(target_os = "linux") && self.socket_path().as_os_str().len() > PATH_LIMIT {
-            let folder = File::open(&self.root)?;
-            let short = format!("/proc/self/fd/{}/live.sock", std::os::fd::AsRawFd::as_raw_fd(&folder));
-            return use_name(short.to_fs_name::<GenericFilePath>()?);
-        }
-        use_name(self.socket_path().to_fs_name::<GenericFilePath>()?)
-    }
-
-    /// Pipes share one namespace, so the name holds what only this folder's owner can read.
-    #[cfg(windows)]
-    fn with_socket_name<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
-        let origin = self.origin().ok_or(io::ErrorKind::NotFound)?;
-        use_name(
-            format!(r"\\.\pipe\mcpsnoop-{}", &origin[..origin.len() / 2]).to_fs_name::<GenericFilePath>()?,
-        )
-    }
-
     pub fn connect(&self) -> io::Result<Connection> {
         self.with_socket_name(Connection::connect)
     }
 
-    /// Takes the socket, unless another viewer has it or it is forwarded to one.
+    /// Returns `None` if another viewer has the socket, or it is forwarded to one.
     pub fn listen(&self) -> io::Result<Option<Listener>> {
-        let lock = File::options().append(true).read(true).create(true).open(self.root.join("live.lock"))?;
-        if matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) || self.connect().is_ok() {
+        let lock = File::options().append(true).read(true).create(true).open(self.root.join(LOCK_FILE))?;
+        let is_locked = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+        if is_locked || self.connect().is_ok() {
             return Ok(None);
         }
-        let _ = std::fs::remove_file(self.socket_path());
-        let socket = self
-            .with_socket_name(|name| ListenerOptions::new().name(name).reclaim_name(false).create_sync())?;
+        // An earlier viewer may have left its socket behind.
+        let _ = fs::remove_file(self.socket_path());
+        let socket = self.with_socket_name(bind)?;
         Ok(Some(Listener { socket, _lock: lock }))
     }
+
+    fn socket_path(&self) -> PathBuf {
+        self.root.join(SOCKET_FILE)
+    }
+
+    /// A socket's path must be short. On Linux, a long one is reached through the open folder.
+    #[cfg(unix)]
+    fn with_socket_name<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
+        const PATH_LIMIT: usize = 100;
+        let path = self.socket_path();
+        if cfg!(target_os = "linux") && path.as_os_str().len() > PATH_LIMIT {
+            let folder = File::open(&self.root)?;
+            let short_path = format!("/proc/self/fd/{}/{SOCKET_FILE}", folder.as_raw_fd());
+            return use_name(short_path.to_fs_name::<GenericFilePath>()?);
+        }
+        use_name(path.to_fs_name::<GenericFilePath>()?)
+    }
+
+    /// All users' pipes share one namespace, so the name holds what only this folder's owner can read.
+    #[cfg(windows)]
+    fn with_socket_name<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
+        let origin = self.origin().ok_or(io::ErrorKind::NotFound)?;
+        let pipe = format!(r"\\.\pipe\mcpsnoop-{}", &origin[..origin.len() / 2]);
+        use_name(pipe.to_fs_name::<GenericFilePath>()?)
+    }
+}
+
+fn bind(name: Name<'_>) -> io::Result<local_socket::Listener> {
+    ListenerOptions::new().name(name).reclaim_name(false).create_sync()
 }
