@@ -1,16 +1,28 @@
 //! The state folder, where recorders and viewers find each other.
+//!
+//! A [`Store`] is the folder. Each file in its `sessions` folder is an `Entry`, and reading one yields
+//! [`Saved`] sessions. The folder also holds the [`settings`] and the live [`socket`].
 
+mod entry;
+mod overwrite;
+mod pointer;
 pub mod prune;
+mod saved;
 mod sessions;
 pub mod settings;
 pub mod socket;
+mod start;
 
-pub use sessions::{Entry, EntryReader, Saved, ensure_spares, read_start, sessions};
+pub use overwrite::ensure_spares;
+pub use saved::{EntryReader, Saved};
+pub use sessions::sessions;
+pub use start::read_start;
 
 use crate::files;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{env, fmt, fs, io};
+use tempfile::NamedTempFile;
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -38,12 +50,12 @@ impl Store {
     /// `XDG_*` and `TMPDIR` play no part: the SDKs strip them from a server's environment, so the
     /// shim and the viewer would disagree.
     pub fn locate(given: Option<PathBuf>) -> Result<Self, NoStore> {
-        let from_variable = std::env::var_os(Self::VARIABLE).filter(|root| !root.is_empty());
+        let from_variable = env::var_os(Self::VARIABLE).filter(|root| !root.is_empty());
         if let Some(root) = given.or(from_variable.map(PathBuf::from)) {
             let root = std::path::absolute(root).map_err(|error| NoStore(error.to_string()))?;
             return Ok(Self::at(root));
         }
-        let Some(home) = std::env::home_dir() else {
+        let Some(home) = env::home_dir() else {
             return Err(NoStore("there is no home folder; set MCPSNOOP_HOME".to_owned()));
         };
         if !home.is_dir() {
@@ -70,28 +82,33 @@ impl Store {
         self.root.join("sessions")
     }
 
-    /// Makes the folders and the origin, if they are not there yet.
+    /// Creates the folders and the [origin](Self::origin), unless they exist.
     pub fn create(&self) -> Result<()> {
-        let made = files::create_private_folder(&self.sessions_folder()).and_then(|()| self.create_origin());
-        made.with_context(|| format!("cannot write to {}", self.root.display()))
+        let cannot_write = || format!("cannot write to {}", self.root.display());
+        files::create_private_folder(&self.sessions_folder()).with_context(cannot_write)?;
+        self.create_origin().with_context(cannot_write)
     }
 
     fn create_origin(&self) -> io::Result<()> {
         if self.origin().is_some() {
             return Ok(());
         }
-        let draft = tempfile::NamedTempFile::new_in(&self.root)?;
+        let draft = NamedTempFile::new_in(&self.root)?;
         fs::write(&draft, random_hex::<16>())?;
-        // Of several shims that start at once, the first one's origin stands.
-        match draft.persist_noclobber(self.root.join("origin")) {
+        // If several shims start at once, the first one's origin is kept.
+        match draft.persist_noclobber(self.origin_path()) {
             Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
             _ => Ok(()),
         }
     }
 
-    /// The random id by which this folder knows its own captures from a stranger's.
+    fn origin_path(&self) -> PathBuf {
+        self.root.join("origin")
+    }
+
+    /// A random id that this folder's recorders put in their captures, to tell those from a stranger's.
     pub fn origin(&self) -> Option<String> {
-        fs::read_to_string(self.root.join("origin")).ok().filter(|origin| !origin.is_empty())
+        fs::read_to_string(self.origin_path()).ok().filter(|origin| !origin.is_empty())
     }
 }
 

@@ -1,0 +1,24 @@
+//! Keeps a command's output from overwriting a recording.
+
+use super::start::start_of;
+use crate::files;
+use anyhow::{Result, ensure};
+use std::fs;
+use std::path::Path;
+
+/// Fails if writing `output` would destroy the input, or a capture that cannot be made again.
+pub fn ensure_spares(input: &Path, output: &Path) -> Result<()> {
+    let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
+    if !target.is_file() {
+        return Ok(());
+    }
+    let name = output.display();
+    let input = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+    let is_input = fs::canonicalize(input).is_ok_and(|input| input == target);
+    ensure!(!is_input, "{name} is the input; choose another name");
+    ensure!(!files::is_live(output), "{name} is being recorded; choose another name");
+    // A shared copy has no origin, and can be made again.
+    let is_recording = start_of(output).is_some_and(|start| start.origin.is_some());
+    ensure!(!is_recording, "{name} is another recording; choose another name");
+    Ok(())
+}
