@@ -1,4 +1,4 @@
-//! Files, and the temporary files that streams are spooled to.
+//! An open capture: a file on disk, or a temporary file that a stream is copied to.
 
 use crate::files;
 use anyhow::{Context, Result, ensure};
@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 /// An open capture. Clones share the file, which stays readable even if it is deleted.
 #[derive(Clone)]
@@ -18,12 +19,18 @@ struct Shared {
 }
 
 enum WrittenBy {
+    /// Another process, which may have exited long ago.
     Recorder(PathBuf),
-    Spool { open: AtomicBool },
+    /// A [`Spool`] of this process.
+    Spool { is_open: AtomicBool },
 }
 
 impl CaptureFile {
-    /// Opens a file, or starts spooling a pipe or, for `-`, standard input.
+    fn new(file: File, writer: WrittenBy) -> Self {
+        Self(Arc::new(Shared { file, writer }))
+    }
+
+    /// Opens a file. A pipe, or standard input for `-`, is spooled in the background.
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
             return Self::of_stream(io::stdin());
@@ -38,19 +45,19 @@ impl CaptureFile {
     }
 
     pub fn on_disk(file: File, path: PathBuf) -> Self {
-        Self(Arc::new(Shared { file, writer: WrittenBy::Recorder(path) }))
+        Self::new(file, WrittenBy::Recorder(path))
     }
 
     /// A capture that nobody writes to any more.
     pub fn finished(file: File) -> Self {
-        Self(Arc::new(Shared { file, writer: WrittenBy::Spool { open: AtomicBool::new(false) } }))
+        Self::new(file, WrittenBy::Spool { is_open: AtomicBool::new(false) })
     }
 
     fn of_stream(mut stream: impl Read + Send + 'static) -> Result<Self> {
         let mut spool = Spool::new()?;
         let capture = spool.capture();
         // A failure leaves a capture that is cut off, which its reader reports.
-        std::thread::spawn(move || io::copy(&mut stream, &mut spool));
+        thread::spawn(move || io::copy(&mut stream, &mut spool));
         Ok(capture)
     }
 
@@ -58,31 +65,38 @@ impl CaptureFile {
         &self.0.file
     }
 
-    /// Reads from the first byte, whatever other readers do.
+    /// Reads from the first byte, whatever other readers of the file do.
     pub fn sequential(&self) -> impl Read {
-        struct Sequential<'a>(&'a File, u64);
-        impl Read for Sequential<'_> {
-            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                files::read_at(self.0, buffer, self.1).inspect(|&length| self.1 += length as u64)
-            }
-        }
-        Sequential(self.handle(), 0)
+        Sequential { file: self.handle(), offset: 0 }
     }
 
     pub fn is_growing(&self) -> bool {
         match &self.0.writer {
             WrittenBy::Recorder(path) => files::is_being_recorded(&self.0.file, path),
-            WrittenBy::Spool { open } => open.load(Ordering::Acquire),
+            WrittenBy::Spool { is_open } => is_open.load(Ordering::Acquire),
         }
     }
 
-    /// Whether it arrives through a pipe, whose end a command should wait for.
+    /// True if it arrives through a pipe, whose end a command should wait for.
     pub fn is_spooled(&self) -> bool {
         matches!(self.0.writer, WrittenBy::Spool { .. })
     }
 }
 
-/// A capture in a file without a name, which grows until this is dropped.
+struct Sequential<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Read for Sequential<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = files::read_at(self.file, buffer, self.offset)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
+
+/// Writes a capture to a temporary file, which counts as growing until this is dropped.
 pub struct Spool {
     capture: CaptureFile,
     length: u64,
@@ -91,8 +105,8 @@ pub struct Spool {
 impl Spool {
     pub fn new() -> Result<Self> {
         let file = tempfile::tempfile().context("cannot create a temporary file")?;
-        let writer = WrittenBy::Spool { open: AtomicBool::new(true) };
-        Ok(Self { capture: CaptureFile(Arc::new(Shared { file, writer })), length: 0 })
+        let writer = WrittenBy::Spool { is_open: AtomicBool::new(true) };
+        Ok(Self { capture: CaptureFile::new(file, writer), length: 0 })
     }
 
     pub fn capture(&self) -> CaptureFile {
@@ -114,8 +128,8 @@ impl Write for Spool {
 
 impl Drop for Spool {
     fn drop(&mut self) {
-        if let WrittenBy::Spool { open } = &self.capture.0.writer {
-            open.store(false, Ordering::Release);
+        if let WrittenBy::Spool { is_open } = &self.capture.0.writer {
+            is_open.store(false, Ordering::Release);
         }
     }
 }

@@ -1,26 +1,28 @@
-//! Fetches records by location, through a few cached chunks.
+//! Fetches records by their location, through a cache of a few chunks.
 
-use super::CaptureFile;
+use super::input::CaptureFile;
 use crate::files;
 use crate::protocol::sse;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use mcpcap::{Body, CHUNK_LIMIT, ChunkDecoder, MESSAGE_LIMIT, Payload, PayloadFlags, Record};
 use std::borrow::Cow;
+use std::fs::File;
 
 const CACHED_CHUNKS: usize = 4;
 /// Small, since a chunk is decompressed only as far as the record that is wanted.
 const READ_LEN: usize = 16 << 10;
 
-/// A record's chunk and its position there, in eight bytes.
+/// The offset of a record's chunk in the file, and its position in that chunk, packed into eight bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location(u64);
 
 impl Location {
     const POSITION_BITS: u32 = CHUNK_LIMIT.ilog2();
+    const POSITION_MASK: u64 = CHUNK_LIMIT as u64 - 1;
 
     #[inline]
     pub fn new(chunk_offset: u64, position: u32) -> Self {
-        Self(chunk_offset << Self::POSITION_BITS | u64::from(position) & (CHUNK_LIMIT as u64 - 1))
+        Self((chunk_offset << Self::POSITION_BITS) | (u64::from(position) & Self::POSITION_MASK))
     }
 
     pub fn chunk_offset(self) -> u64 {
@@ -28,21 +30,46 @@ impl Location {
     }
 
     fn position(self) -> usize {
-        self.0 as usize & (CHUNK_LIMIT - 1)
+        (self.0 & Self::POSITION_MASK) as usize
     }
 }
 
-struct Cached {
+/// A chunk, decompressed as far as has been needed.
+struct CachedChunk {
     offset: u64,
-    read_to: u64,
+    /// Where in the file its next bytes are.
+    read_offset: u64,
     decoder: ChunkDecoder,
 }
 
-/// Each thread has its own.
+impl CachedChunk {
+    fn has_decoded(&self, position: usize) -> bool {
+        position < self.decoder.verified().len()
+    }
+
+    fn decode_through(&mut self, file: &File, position: usize) -> Result<()> {
+        while !self.has_decoded(position) {
+            let mut buffer = [0; READ_LEN];
+            let length = files::read_at(file, &mut buffer, self.read_offset)?;
+            let has_more = length > 0 && !self.decoder.is_closed();
+            ensure!(has_more, "the capture lacks a record that its index names");
+            self.read_offset += length as u64;
+            // Damage further on does not matter to a record that was verified before it.
+            if let Err(error) = self.decoder.push(&buffer[..length])
+                && !self.has_decoded(position)
+            {
+                return Err(error.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads the records and payloads of one capture. Each thread needs its own.
 pub struct Reader {
     file: CaptureFile,
-    /// The most recently used is last.
-    cache: Vec<Cached>,
+    /// The most recently used chunk is last.
+    cache: Vec<CachedChunk>,
 }
 
 impl Reader {
@@ -51,35 +78,25 @@ impl Reader {
     }
 
     pub fn record(&mut self, location: Location) -> Result<Record<'_>> {
-        let at = self.bring_to_front(location.chunk_offset())?;
-        let chunk = &mut self.cache[at];
-        while chunk.decoder.verified().len() <= location.position() {
-            let mut buffer = [0; READ_LEN];
-            let length = files::read_at(self.file.handle(), &mut buffer, chunk.read_to)?;
-            ensure!(
-                length > 0 && !chunk.decoder.is_closed(),
-                "the capture lacks a record that its index names"
-            );
-            chunk.read_to += length as u64;
-            // Damage further on does not matter to a record that was verified before it.
-            if let Err(error) = chunk.decoder.push(&buffer[..length])
-                && chunk.decoder.verified().len() <= location.position()
-            {
-                return Err(error.into());
-            }
-        }
-        Ok(Record::decode(&chunk.decoder.verified()[location.position()..])?.0)
+        let index = self.use_chunk(location.chunk_offset())?;
+        let chunk = &mut self.cache[index];
+        let position = location.position();
+        chunk.decode_through(self.file.handle(), position)?;
+        let (record, _) = Record::decode(&chunk.decoder.verified()[position..])?;
+        Ok(record)
     }
 
-    fn bring_to_front(&mut self, offset: u64) -> Result<usize> {
+    /// Moves a chunk to the end of the cache, or adds it there, and returns its index.
+    fn use_chunk(&mut self, offset: u64) -> Result<usize> {
         match self.cache.iter().rposition(|chunk| chunk.offset == offset) {
-            Some(at) if at + 1 == self.cache.len() => {}
-            Some(at) => self.cache[at..].rotate_left(1),
+            Some(index) if index + 1 == self.cache.len() => {}
+            Some(index) => self.cache[index..].rotate_left(1),
             None => {
-                let full = self.cache.len() == CACHED_CHUNKS;
-                let mut decoder = if full { self.cache.remove(0).decoder } else { ChunkDecoder::new()? };
+                // The evicted chunk's decoder is reused, with its buffers.
+                let is_full = self.cache.len() == CACHED_CHUNKS;
+                let mut decoder = if is_full { self.cache.remove(0).decoder } else { ChunkDecoder::new()? };
                 decoder.reset()?;
-                self.cache.push(Cached { offset, read_to: offset, decoder });
+                self.cache.push(CachedChunk { offset, read_offset: offset, decoder });
             }
         }
         Ok(self.cache.len() - 1)
@@ -97,21 +114,29 @@ impl Reader {
         if let [whole] = fragments {
             return self.fragment(*whole);
         }
-        let mut joined: Option<Payload<'static>> = None;
+        let mut joined = None;
         for &location in fragments {
             let fragment = self.fragment(location)?;
             let joined = joined.get_or_insert_with(|| Payload::new(fragment.stream, Vec::new()));
-            let within_limit = joined.bytes.len() + fragment.bytes.len() <= MESSAGE_LIMIT;
-            ensure!(within_limit, "a frame is over the format's limit of {} MiB", MESSAGE_LIMIT >> 20);
-            joined.bytes.to_mut().extend_from_slice(&fragment.bytes);
-            joined.flags = joined.flags.difference(PayloadFlags::MORE) | fragment.flags;
-            (joined.original_size, joined.tail) = (fragment.original_size, fragment.tail.into_owned().into());
+            append_fragment(joined, fragment)?;
         }
-        joined.ok_or_else(|| anyhow::anyhow!("this frame has no bytes"))
+        joined.context("this frame has no bytes")
     }
 
     /// A frame's message, without the wrapping of a server-sent event.
     pub fn message(&mut self, fragments: &[Location]) -> Result<Cow<'_, [u8]>> {
         self.payload(fragments).map(sse::unwrap)
     }
+}
+
+fn append_fragment(frame: &mut Payload<'static>, fragment: Payload<'_>) -> Result<()> {
+    let length = frame.bytes.len() + fragment.bytes.len();
+    ensure!(length <= MESSAGE_LIMIT, "a frame is over the format's limit of {} MiB", MESSAGE_LIMIT >> 20);
+    frame.bytes.to_mut().extend_from_slice(&fragment.bytes);
+    // Only the last fragment says how the frame ends.
+    frame.flags.remove(PayloadFlags::MORE);
+    frame.flags.insert(fragment.flags);
+    frame.original_size = fragment.original_size;
+    frame.tail = Cow::Owned(fragment.tail.into_owned());
+    Ok(())
 }
