@@ -1,12 +1,12 @@
-//! The HTTP exchanges that a log implies. It keeps only a few headers, and each line's connection.
+//! Reconstructs the HTTP exchanges of a log, which keeps only each line's connection and a few headers.
 
-use super::order::Handle;
+use super::handle::Handle;
 use crate::go_log::{Direction, Line};
 use crate::protocol::Envelope;
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Channel, End, EndCause, Header, RequestHead, ResponseHead, Stream};
 
-/// A line's exchange, and the records around its payload.
+/// A line's exchange, and the records to write before and after its payload.
 #[derive(Default)]
 pub struct Route {
     pub exchange: u64,
@@ -20,85 +20,128 @@ pub struct Exchanges {
     /// Each connection's latest exchange, until that ends.
     by_connection: HashMap<String, u64>,
     by_handle: HashMap<Handle, u64>,
-    /// The requests of the exchanges that are open.
+    /// What the client sent in each open exchange.
     requests: HashMap<u64, Envelope>,
+    /// The open exchanges that have had their response head.
     answered: HashSet<u64>,
-}
-
-fn headers<const N: usize>(known: [(&str, &Option<String>); N]) -> Vec<Header> {
-    known.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))).collect()
 }
 
 impl Exchanges {
     pub fn route(&mut self, line: &Line, envelope: &Envelope) -> Route {
         if line.direction == Direction::C2s {
-            let route = self.open(line, "POST");
-            self.by_handle.extend(Handle::of_request(envelope).map(|handle| (handle, route.exchange)));
-            self.requests.insert(route.exchange, *envelope);
-            return route;
+            self.route_from_client(line, envelope)
+        } else {
+            self.route_from_server(line, envelope)
         }
-        let (connection, named) = (line.conn_id.clone().unwrap_or_default(), Handle::named_by(envelope));
-        let on_connection = self.by_connection.get(&connection).copied();
-        // Two clients may use one id, and then only the connection tells them apart.
-        let asks = |exchange: &u64| {
-            self.requests
-                .get(exchange)
-                .is_some_and(|request| Handle::of_request(request).any(|handle| Some(handle) == named))
-        };
-        let known = on_connection
-            .filter(asks)
-            .or(named.and_then(|handle| self.by_handle.get(&handle).copied()).filter(asks));
-        let is_last = known.is_some() && matches!(named, Some(Handle::Id(_)))
-            || line.raw.is_none()
-            || line.status >= Some(300);
-        let mut route = known
-            .or(on_connection)
-            .map_or_else(|| self.open(line, "GET"), |exchange| Route { exchange, ..Route::default() });
+    }
 
-        if self.answered.insert(route.exchange) {
-            let mut head = ResponseHead::default();
-            (head.exchange, head.status) = (route.exchange, line.status.unwrap_or(200));
-            head.headers = headers([("www-authenticate", &line.auth_challenge)]);
-            route.before.push(Body::ResponseHead(head.into()));
+    /// Each of the client's messages is a POST of its own.
+    fn route_from_client(&mut self, line: &Line, envelope: &Envelope) -> Route {
+        let route = self.open(line, "POST");
+        for handle in Handle::of_request(envelope) {
+            self.by_handle.insert(handle, route.exchange);
         }
-        if is_last {
-            self.answered.remove(&route.exchange);
-            self.requests.remove(&route.exchange).iter().flat_map(Handle::of_request).for_each(|handle| {
-                if self.by_handle.get(&handle) == Some(&route.exchange) {
-                    self.by_handle.remove(&handle);
-                }
-            });
-            if on_connection == Some(route.exchange) {
-                self.by_connection.remove(&connection);
+        self.requests.insert(route.exchange, *envelope);
+        route
+    }
+
+    /// A server's message belongs to the exchange of its request, or else to the latest one on its
+    /// connection, or else to a GET that the log does not show.
+    fn route_from_server(&mut self, line: &Line, envelope: &Envelope) -> Route {
+        let connection = connection_of(line);
+        let on_connection = self.by_connection.get(connection).copied();
+        let handle = Handle::used_by(envelope);
+        let of_request = handle.and_then(|handle| self.find_request(handle, on_connection));
+        let mut route = match of_request.or(on_connection) {
+            Some(exchange) => Route { exchange, ..Route::default() },
+            None => self.open(line, "GET"),
+        };
+        let exchange = route.exchange;
+        if self.answered.insert(exchange) {
+            route.before.push(response_head(line, exchange));
+        }
+
+        let answers_request = of_request.is_some() && matches!(handle, Some(Handle::Id(_)));
+        let has_no_message = line.raw.is_none();
+        let is_not_success = line.status.is_some_and(|status| status >= 300);
+        if answers_request || has_no_message || is_not_success {
+            route.after.push(self.close(exchange));
+            if on_connection == Some(exchange) {
+                self.by_connection.remove(connection);
             }
-            // The log does not say how a stream ended, so that settles no call.
-            route.after.push(Body::End(End::new(
-                Stream { channel: Channel::ServerToClient, exchange: route.exchange },
-                EndCause::Stopped,
-            )));
         }
         route
     }
 
+    /// The open exchange whose request has this handle.
+    fn find_request(&self, handle: Handle, on_connection: Option<u64>) -> Option<u64> {
+        // Two clients may use the same id, and then only the connection tells them apart.
+        let candidates = [on_connection, self.by_handle.get(&handle).copied()];
+        for exchange in candidates.into_iter().flatten() {
+            if self.requests.get(&exchange).is_some_and(|request| handle.refers_to(request)) {
+                return Some(exchange);
+            }
+        }
+        None
+    }
+
     fn open(&mut self, line: &Line, method: &str) -> Route {
         self.count += 1;
-        let mut head = RequestHead::default();
-        (head.exchange, head.method, head.url, head.to_endpoint) =
-            (self.count, method.to_owned(), "/".to_owned(), true);
-        head.peer = line.conn_id.clone().unwrap_or_default();
-        head.headers = headers([
-            ("mcp-protocol-version", &line.mcp_protocol_version),
-            ("mcp-method", &line.mcp_method),
-            ("mcp-name", &line.mcp_name),
-        ]);
-        for parameter in line.mcp_param_headers.iter().flatten() {
-            let name = parameter.name.to_lowercase();
-            head.headers.push((
-                format!("mcp-param-{}", name.strip_prefix("mcp-param-").unwrap_or(&name)),
-                parameter.value.clone(),
-            ));
+        let exchange = self.count;
+        self.by_connection.insert(connection_of(line).to_owned(), exchange);
+        Route { exchange, before: vec![request_head(line, exchange, method)], after: Vec::new() }
+    }
+
+    /// Forgets an exchange, and returns the record that ends it.
+    fn close(&mut self, exchange: u64) -> Body<'static> {
+        self.answered.remove(&exchange);
+        if let Some(request) = self.requests.remove(&exchange) {
+            for handle in Handle::of_request(&request) {
+                if self.by_handle.get(&handle) == Some(&exchange) {
+                    self.by_handle.remove(&handle);
+                }
+            }
         }
-        self.by_connection.insert(head.peer.clone(), self.count);
-        Route { exchange: self.count, before: vec![Body::RequestHead(head.into())], after: Vec::new() }
+        // The log does not say how a stream ended, so this is the cause that decides no call's outcome.
+        let stream = Stream { channel: Channel::ServerToClient, exchange };
+        Body::End(End::new(stream, EndCause::Stopped))
+    }
+}
+
+fn connection_of(line: &Line) -> &str {
+    line.conn_id.as_deref().unwrap_or_default()
+}
+
+fn request_head(line: &Line, exchange: u64, method: &str) -> Body<'static> {
+    let mut head = RequestHead::default();
+    head.exchange = exchange;
+    head.method = method.to_owned();
+    head.url = "/".to_owned();
+    head.to_endpoint = true;
+    head.peer = connection_of(line).to_owned();
+    add_header(&mut head.headers, "mcp-protocol-version", &line.mcp_protocol_version);
+    add_header(&mut head.headers, "mcp-method", &line.mcp_method);
+    add_header(&mut head.headers, "mcp-name", &line.mcp_name);
+    for parameter in line.mcp_param_headers.as_deref().unwrap_or_default() {
+        let mut name = parameter.name.to_lowercase();
+        if !name.starts_with("mcp-param-") {
+            name.insert_str(0, "mcp-param-");
+        }
+        head.headers.push((name, parameter.value.clone()));
+    }
+    Body::RequestHead(head.into())
+}
+
+fn response_head(line: &Line, exchange: u64) -> Body<'static> {
+    let mut head = ResponseHead::default();
+    head.exchange = exchange;
+    head.status = line.status.unwrap_or(200);
+    add_header(&mut head.headers, "www-authenticate", &line.auth_challenge);
+    Body::ResponseHead(head.into())
+}
+
+fn add_header(headers: &mut Vec<Header>, name: &str, logged: &Option<String>) {
+    if let Some(value) = logged {
+        headers.push((name.to_owned(), value.clone()));
     }
 }

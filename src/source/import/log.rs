@@ -1,31 +1,28 @@
-//! One session of a log, written as a capture.
+//! Converts one session of a log to a capture.
 
-use super::exchanges::Exchanges;
-use super::order::{Order, Step};
+use super::exchanges::{Exchanges, Route};
+use super::order::{Order, OrderedLine, time_between};
+use crate::files::encoding;
 use crate::go_log::{self, Direction, Line};
 use crate::index::capture::CaptureWriter;
-use crate::redact;
-use crate::source::{CaptureFile, Spool};
+use crate::redact::command;
+use crate::source::input::{CaptureFile, Spool};
 use crate::text;
 use anyhow::Result;
 use mcpcap::{Body, Channel, Gap, Payload, PayloadFlags, Record, Start, Stream, Transport};
 
-/// How many bad lines are named one by one.
+/// How many bad lines get a note of their own.
 const NOTE_LIMIT: usize = 20;
+/// How much of a bad line's error its note quotes.
+const ERROR_LEN: usize = 200;
+/// How many bad lines the reason of a gap names.
+const LINES_PER_GAP: usize = 5;
 
+/// A conversion that has yet to run. Its capture can be read while it does.
 pub struct Conversion {
     log: CaptureFile,
     start: Start,
     spool: Spool,
-}
-
-struct Converter {
-    writer: CaptureWriter<Spool>,
-    began: i64,
-    /// `None` on stdio.
-    exchanges: Option<Exchanges>,
-    /// The numbers of the bad lines that no gap has been put down to.
-    suspects: Vec<u64>,
 }
 
 impl Conversion {
@@ -37,54 +34,86 @@ impl Conversion {
         self.spool.capture()
     }
 
-    /// Gives what is wrong with the lines that it had to skip.
+    /// Fills the capture, and returns notes on the lines that it had to skip.
     pub fn run(self) -> Result<Vec<String>> {
-        let Self { log, mut start, spool } = self;
-        start.command = redact::command::withhold(&start.command);
-        let exchanges = (start.transport == Transport::Http).then(Exchanges::default);
-        let mut converter = Converter {
-            writer: CaptureWriter::new(spool)?,
-            began: start.wall,
-            exchanges,
-            suspects: Vec::new(),
-        };
-        converter.writer.write(&Record::unnumbered(0, Body::Start(start.clone().into())))?;
-
-        let (mut order, mut notes, mut skipped) = (Order::default(), Vec::new(), 0);
-        go_log::each_line(crate::files::encoding::decoded(log.sequential()), |number, bytes, has_end| {
+        let mut converter = Converter::new(self.start, self.spool)?;
+        let log = encoding::decoded(self.log.sequential());
+        go_log::each_line(log, |number, bytes, has_line_end| {
             match Line::parse(bytes) {
-                Ok(line) if line.session_id == start.id => order.push(line),
-                Ok(_) => {}
-                Err(_) if !has_end => notes.push(format!("line {number}, the last, is cut off")),
-                Err(error) => {
-                    skipped += 1;
-                    converter.suspects.push(number);
-                    notes.extend((skipped <= NOTE_LIMIT).then(|| {
-                        format!("line {number} was skipped: {}", text::excerpt(&error.to_string(), 200))
-                    }));
-                }
+                Ok(line) => converter.add(line)?,
+                Err(error) if has_line_end => converter.skip_bad_line(number, &error),
+                Err(_) => converter.notes.push(format!("line {number}, the last, is cut off")),
             }
-            std::iter::from_fn(|| order.pop(false)).try_for_each(|step| converter.write(step))
+            Ok(())
         })?;
-        std::iter::from_fn(|| order.pop(true)).try_for_each(|step| converter.write(step))?;
-        converter.writer.finish()?;
-        notes.extend(
-            (skipped > NOTE_LIMIT).then(|| format!("{} more lines were skipped", skipped - NOTE_LIMIT)),
-        );
-        Ok(notes)
+        converter.finish()
     }
 }
 
+struct Converter {
+    start: Start,
+    writer: CaptureWriter<Spool>,
+    order: Order,
+    exchanges: Exchanges,
+    notes: Vec<String>,
+    bad_line_count: usize,
+    /// The numbers of the bad lines that have not been given as the reason of a gap yet.
+    unexplained_lines: Vec<u64>,
+}
+
 impl Converter {
-    fn write(&mut self, Step { line, envelope, lost_before }: Step) -> Result<()> {
-        let time = line.wall.saturating_sub(self.began).max(0) as u64;
-        if lost_before > 0 {
-            let suspects = self.suspects.drain(..self.suspects.len().min(lost_before as usize));
-            let reason = match text::some_of(suspects, 5) {
-                none if none.is_empty() => "the log skips their numbers".to_owned(),
-                numbers => format!("the log is unreadable at line {numbers}"),
-            };
-            self.writer.write(&Record::frame(time, Body::Gap(Gap::new(lost_before, 0, reason))))?;
+    fn new(mut start: Start, spool: Spool) -> Result<Self> {
+        start.command = command::withhold(&start.command);
+        let mut writer = CaptureWriter::new(spool)?;
+        writer.write(&Record::unnumbered(0, Body::Start(start.clone().into())))?;
+        Ok(Self {
+            start,
+            writer,
+            order: Order::default(),
+            exchanges: Exchanges::default(),
+            notes: Vec::new(),
+            bad_line_count: 0,
+            unexplained_lines: Vec::new(),
+        })
+    }
+
+    fn add(&mut self, line: Line) -> Result<()> {
+        if line.session_id != self.start.id {
+            return Ok(());
+        }
+        self.order.push(line);
+        while let Some(next) = self.order.pop_if_full() {
+            self.write(&next)?;
+        }
+        Ok(())
+    }
+
+    fn skip_bad_line(&mut self, number: u64, error: &anyhow::Error) {
+        self.bad_line_count += 1;
+        self.unexplained_lines.push(number);
+        if self.bad_line_count <= NOTE_LIMIT {
+            let error = error.to_string();
+            self.notes.push(format!("line {number} was skipped: {}", text::excerpt(&error, ERROR_LEN)));
+        }
+    }
+
+    fn finish(mut self) -> Result<Vec<String>> {
+        while let Some(next) = self.order.pop() {
+            self.write(&next)?;
+        }
+        self.writer.finish()?;
+        if self.bad_line_count > NOTE_LIMIT {
+            self.notes.push(format!("{} more lines were skipped", self.bad_line_count - NOTE_LIMIT));
+        }
+        Ok(self.notes)
+    }
+
+    fn write(&mut self, next: &OrderedLine) -> Result<()> {
+        let line = &next.line;
+        let time = time_between(self.start.wall, line.wall).as_micros() as u64;
+        if next.lost_before > 0 {
+            let gap = self.gap(next.lost_before);
+            self.writer.write(&Record::frame(time, Body::Gap(gap)))?;
         }
         let channel = match line.direction {
             Direction::C2s => Channel::ClientToServer,
@@ -92,26 +121,40 @@ impl Converter {
             Direction::Stderr => Channel::Stderr,
             Direction::Meta => return Ok(()),
         };
-        let route = self
-            .exchanges
-            .as_mut()
-            .filter(|_| channel != Channel::Stderr)
-            .map(|exchanges| exchanges.route(&line, &envelope))
-            .unwrap_or_default();
-        let line_end = if route.exchange == 0 && !line.truncated { "\n" } else { "" };
-        let mut payload = Payload::new(
-            Stream { channel, exchange: route.exchange },
-            [line.content(), line_end].concat().into_bytes(),
-        );
-        payload.flags.set(PayloadFlags::CUT, line.truncated);
-        payload.flags.set(PayloadFlags::REDACTED, line.redacted);
-        let unnumbered = |bodies: Vec<_>| bodies.into_iter().map(|body| Record::unnumbered(time, body));
-        for record in unnumbered(route.before)
-            .chain([Record::frame(time, Body::Payload(payload))])
-            .chain(unnumbered(route.after))
-        {
-            self.writer.write(&record)?;
+        let is_http = self.start.transport == Transport::Http && channel != Channel::Stderr;
+        let route = if is_http { self.exchanges.route(line, &next.envelope) } else { Route::default() };
+
+        for body in route.before {
+            self.writer.write(&Record::unnumbered(time, body))?;
+        }
+        let payload = payload_of(line, Stream { channel, exchange: route.exchange });
+        self.writer.write(&Record::frame(time, Body::Payload(payload)))?;
+        for body in route.after {
+            self.writer.write(&Record::unnumbered(time, body))?;
         }
         Ok(())
     }
+
+    /// A gap of `lost` frames, blamed on as many of the bad lines so far.
+    fn gap(&mut self, lost: u64) -> Gap {
+        let count = self.unexplained_lines.len().min(lost as usize);
+        let reason = if count == 0 {
+            "the log skips their numbers".to_owned()
+        } else {
+            let numbers = text::some_of(self.unexplained_lines.drain(..count), LINES_PER_GAP);
+            format!("the log is unreadable at line {numbers}")
+        };
+        Gap::new(lost, 0, reason)
+    }
+}
+
+fn payload_of(line: &Line, stream: Stream) -> Payload<'static> {
+    // The log leaves out the newline that ends each frame on stdio.
+    let had_newline = stream.exchange == 0 && !line.truncated;
+    let line_end = if had_newline { "\n" } else { "" };
+    let bytes = [line.content(), line_end].concat().into_bytes();
+    let mut payload = Payload::new(stream, bytes);
+    payload.flags.set(PayloadFlags::CUT, line.truncated);
+    payload.flags.set(PayloadFlags::REDACTED, line.redacted);
+    payload
 }

@@ -2,98 +2,125 @@
 //! Each becomes a temporary capture, so that nothing else needs to know of them.
 
 mod exchanges;
+mod handle;
 mod log;
 mod order;
 
 pub use log::Conversion;
 
-use super::{CaptureFile, POLL, Spool};
-use crate::files;
-use crate::go_log::{self as lines, Logged};
+use super::POLL;
+use super::input::{CaptureFile, Spool};
+use crate::files::{self, encoding};
+use crate::go_log::{self, Logged, SNIFF_LEN};
 use crate::store::Saved;
 use crate::text;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use mcpcap::{Decoder, Input};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
+use std::thread;
+use zip::ZipArchive;
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const UNZIPPED_LIMIT: u64 = 2 << 30;
+/// This many bytes are enough for the decoder to reject a file that is not a capture.
+const SIGNATURE_LEN: usize = 16;
 
+/// What a file turns out to hold.
 pub enum Contents {
     Capture(CaptureFile),
-    /// With its sessions, newest first.
+    /// A log and its sessions, newest first.
     Log(CaptureFile, Vec<Logged>),
 }
 
 impl Contents {
+    /// A file of no known kind counts as a capture, whose decoder will say what is wrong with it.
     pub fn open(path: &Path) -> Result<Self> {
         let mut file = CaptureFile::open(path)?;
-        if beginning(&file)?.starts_with(ZIP_MAGIC) {
+        if first_bytes(&file)?.starts_with(ZIP_MAGIC) {
             file = unzip(&file).context("cannot open the zip")?;
         }
-        let beginning = beginning(&file)?;
-        if is_capture(&beginning) || !lines::is_log(crate::files::encoding::decoded(&*beginning))? {
+        let beginning = first_bytes(&file)?;
+        let is_log = !is_capture(&beginning) && go_log::is_log(encoding::decoded(beginning.as_slice()))?;
+        if !is_log {
             return Ok(Self::Capture(file));
         }
-        let sessions = lines::sessions(crate::files::encoding::decoded(whole(&file)?))?;
+        let sessions = go_log::sessions(encoding::decoded(wait_for_whole(&file)?))?;
         Ok(Self::Log(file, sessions))
     }
 }
 
-/// A session's capture, which the conversion has yet to fill if there is one.
+/// Opens a session's capture. If the session is in a log, the capture is empty until the conversion runs.
 pub fn open_saved(saved: &Saved) -> Result<(CaptureFile, Option<Conversion>)> {
-    let file = saved.open().map(|(file, path)| CaptureFile::on_disk(file, path))?;
-    match saved.logged_frames {
-        Some(_) => Conversion::new(file, saved.start.clone())
-            .map(|conversion| (conversion.capture(), Some(conversion))),
-        None => Ok((file, None)),
+    let (file, path) = saved.open()?;
+    let file = CaptureFile::on_disk(file, path);
+    if saved.logged_frames.is_none() {
+        return Ok((file, None));
     }
+    let conversion = Conversion::new(file, saved.start.clone())?;
+    Ok((conversion.capture(), Some(conversion)))
 }
 
 fn is_capture(beginning: &[u8]) -> bool {
-    let mut decoder = mcpcap::Decoder::new();
-    decoder.feed(&beginning[..beginning.len().min(16)]);
-    !beginning.is_empty() && decoder.next_event(mcpcap::Input::Flowing).is_ok()
+    if beginning.is_empty() {
+        return false;
+    }
+    let mut decoder = Decoder::new();
+    decoder.feed(&beginning[..beginning.len().min(SIGNATURE_LEN)]);
+    decoder.next_event(Input::Flowing).is_ok()
 }
 
-/// Enough bytes to tell what a file is. Those of a pipe are waited for.
-fn beginning(file: &CaptureFile) -> Result<Vec<u8>> {
+fn is_open_pipe(file: &CaptureFile) -> bool {
+    file.is_spooled() && file.is_growing()
+}
+
+/// Enough bytes to tell what a file is. It waits for those of a pipe.
+fn first_bytes(file: &CaptureFile) -> Result<Vec<u8>> {
     loop {
-        let (is_arriving, mut bytes) = (file.is_spooled() && file.is_growing(), vec![0; lines::SNIFF_LEN]);
+        let more_may_come = is_open_pipe(file);
+        let mut bytes = vec![0; SNIFF_LEN];
         let length = files::read_at(file.handle(), &mut bytes, 0)?;
         bytes.truncate(length);
-        if !is_arriving || length == lines::SNIFF_LEN || is_capture(&bytes) {
+        if !more_may_come || length == SNIFF_LEN || is_capture(&bytes) {
             return Ok(bytes);
         }
-        std::thread::sleep(POLL / 10);
+        thread::sleep(POLL / 10);
     }
 }
 
-/// From its first byte, once a pipe has ended.
-fn whole(file: &CaptureFile) -> Result<&std::fs::File> {
-    while file.is_spooled() && file.is_growing() {
-        std::thread::sleep(POLL);
+/// Waits for a pipe to end, and returns the file rewound to its first byte.
+fn wait_for_whole(file: &CaptureFile) -> Result<&File> {
+    while is_open_pipe(file) {
+        thread::sleep(POLL);
     }
     file.handle().rewind()?;
     Ok(file.handle())
 }
 
 fn unzip(file: &CaptureFile) -> Result<CaptureFile> {
-    let mut archive = zip::ZipArchive::new(whole(file)?)?;
-    let names = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<Result<Vec<_>>>()?;
-    let is_session = |name: &str| {
-        !name.starts_with("__MACOSX/") && (name.ends_with(".mcpcap") || name.ends_with(".jsonl"))
-    };
-    let entry = match Vec::from_iter(names.iter().filter(|name| is_session(name)))[..] {
-        [only] => archive.by_name(only)?,
-        [] => bail!("it holds no .mcpcap file"),
-        ref several => bail!("it holds several captures, so unpack it first: {}", text::some_of(several, 5)),
-    };
-    let (size, mut spool) = (entry.size(), Spool::new()?);
+    let mut archive = ZipArchive::new(wait_for_whole(file)?)?;
+    let name = only_session_in(&archive)?;
+    let entry = archive.by_name(&name)?;
+    let size = entry.size();
     ensure!(size <= UNZIPPED_LIMIT, "its capture is over {} GiB, so unpack it first", UNZIPPED_LIMIT >> 30);
-    ensure!(
-        io::copy(&mut entry.take(size + 1), &mut spool)? == size,
-        "its capture is not of the size that it claims"
-    );
+    let mut spool = Spool::new()?;
+    // One byte more than it claims is enough to show that the claim is false.
+    let copied = io::copy(&mut entry.take(size + 1), &mut spool)?;
+    ensure!(copied == size, "its capture is not of the size that it claims");
     Ok(spool.capture())
+}
+
+/// The name of the archive's one capture or log.
+fn only_session_in(archive: &ZipArchive<&File>) -> Result<String> {
+    let mut names = Vec::new();
+    for name in archive.file_names() {
+        let name = name?;
+        let is_macos_metadata = name.starts_with("__MACOSX/");
+        if !is_macos_metadata && (name.ends_with(".mcpcap") || name.ends_with(".jsonl")) {
+            names.push(name.into_owned());
+        }
+    }
+    ensure!(names.len() < 2, "it holds several captures, so unpack it first: {}", text::some_of(&names, 5));
+    names.pop().context("it holds no .mcpcap file")
 }
