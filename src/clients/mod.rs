@@ -3,6 +3,7 @@
 //! Both syntaxes are read into one [`tree`] of spans. An edit replaces spans, so all else keeps its bytes.
 
 mod config;
+mod discover;
 mod edit;
 mod server;
 mod table;
@@ -11,6 +12,7 @@ mod tests;
 mod tree;
 
 pub use config::{Config, Source};
+pub use discover::sources;
 pub use edit::Shim;
 pub use server::{Launch, Server, Way};
-pub use table::{CLIENTS, Client, sources};
+pub use table::{CLIENTS, Client};
