@@ -1,7 +1,7 @@
 //! Wrapping and unwrapping as edits of spans, each the exact inverse of the other.
 
 use super::Launch;
-use super::tree::{Member, Parted, Syntax};
+use super::tree::{Member, Separator, Syntax};
 use crate::json::string::quote;
 use crate::store::Store;
 use anyhow::{Context, Result};
@@ -89,10 +89,10 @@ impl Launch {
     /// Right after the command, and spelled like it.
     fn new_args(&self, source: &str, syntax: Syntax, words: &str) -> (usize, String) {
         let (key, value) = (&self.command.key_span, &self.command.node.span);
-        match (syntax, self.parted) {
+        match (syntax, self.separator) {
             (Syntax::Json, _) => (value.end, format!(",{}\"args\": [{words}]", spacing(source, key.start))),
-            (Syntax::Toml, Parted::ByCommas) => (value.end, format!(", args = [{words}]")),
-            (Syntax::Toml, Parted::ByLines) => {
+            (Syntax::Toml, Separator::Comma) => (value.end, format!(", args = [{words}]")),
+            (Syntax::Toml, Separator::Newline) => {
                 let line_end =
                     source[value.end..].find(['\r', '\n']).map_or(source.len(), |length| value.end + length);
                 let lead = &source[line_start(source, key.start)..key.start];
@@ -127,9 +127,9 @@ impl Launch {
     /// The span of `args`, if it stands as [`Self::new_args`] puts it.
     fn added_member(&self, source: &str, args: &Member) -> Option<Range<usize>> {
         let (command_end, key) = (self.command.node.span.end, args.key_span.start);
-        let start = match self.parted {
-            Parted::ByCommas => (source.get(command_end..key)?.trim() == ",").then_some(command_end)?,
-            Parted::ByLines => key - line_lead(source, key).len(),
+        let start = match self.separator {
+            Separator::Comma => (source.get(command_end..key)?.trim() == ",").then_some(command_end)?,
+            Separator::Newline => key - line_lead(source, key).len(),
         };
         Some(start..args.node.span.end)
     }

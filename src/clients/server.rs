@@ -1,77 +1,51 @@
-//! One entry of a config file.
+//! One server's entry in a config file, and whether it runs through the shim.
 
-use super::tree::{Member, Node, Parted, Value};
+use super::tree::{Member, Node, Separator, Value};
+use std::env;
 use std::path::Path;
+
+/// The keys under which clients keep a server's URL.
+const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 
 pub struct Server {
     pub name: String,
-    /// `user`, `project`, or the folder that a user's file keeps it under.
+    /// `user`, `project`, or the project folder that a user's file keeps it under.
     pub scope: String,
     pub way: Way,
 }
 
+/// How a client reaches a server.
 pub enum Way {
     Stdio(Box<Launch>),
     Url(String),
-    /// With the reason why it cannot be wrapped.
+    /// An entry that cannot be wrapped, with the reason.
     Other(&'static str),
 }
 
+/// How a client starts a stdio server.
 pub struct Launch {
-    /// The command and its arguments, with the shim's if it is wrapped.
+    /// The command and its arguments, with the shim's if it is wrapped. Never empty.
     pub words: Vec<String>,
+    /// The names and values of its environment variables.
     pub variables: Vec<(String, String)>,
     pub(super) command: Member,
     pub(super) args: Option<Member>,
-    pub(super) parted: Parted,
+    /// That of the table which holds `command` and `args`.
+    pub(super) separator: Separator,
 }
 
 impl Way {
     pub(super) fn of(entry: &Node, source: &str) -> Self {
-        // Older files of Zed nest it all under `command`.
-        let nested = entry.get("command").filter(|command| command.get("path").is_some());
-        let (table, command) =
-            nested.map_or((entry, entry.member("command")), |nested| (nested, nested.member("path")));
-        let (Some(command), Value::Table(_, parted)) = (
-            command.filter(|command| command.node.text().is_some_and(|text| !text.is_empty())),
-            &table.value,
-        ) else {
-            let url = ["url", "serverUrl", "httpUrl"].into_iter().find_map(|key| entry.get(key)?.text());
-            return url.map_or(Self::Other("it has no command"), |url| Self::Url(url.to_owned()));
-        };
-        let args = table.member("args");
-        if args.is_some_and(|args| !matches!(args.node.value, Value::List(_))) {
-            return Self::Other("its args are not a list");
+        if let Some(launch) = Launch::of(entry, source) {
+            return match launch.why_not_wrappable() {
+                Some(reason) => Self::Other(reason),
+                None => Self::Stdio(Box::new(launch)),
+            };
         }
-        let spelled = |node: &Node| node.text().unwrap_or(&source[node.span.clone()]).to_owned();
-        let launch = Launch {
-            words: [&command.node]
-                .into_iter()
-                .chain(args.into_iter().flat_map(|args| args.node.elements()))
-                .map(spelled)
-                .collect(),
-            variables: table
-                .get("env")
-                .into_iter()
-                .flat_map(Node::members)
-                .map(|variable| (variable.key.clone(), spelled(&variable.node)))
-                .collect(),
-            command: command.clone(),
-            args: args.cloned(),
-            parted: *parted,
-        };
-        let first_word = launch.words[0].split_once(' ').map(|(first, _)| first);
-        if first_word.is_some_and(|first| {
-            !first.contains(['/', '\\', '$'])
-                || Path::new(first).is_file() && !Path::new(&launch.words[0]).exists()
-        }) {
-            // Some clients split it, and the shim would not.
-            return Self::Other("its command holds its arguments; move those to args");
+        match URL_KEYS.iter().find_map(|key| entry.get(key)?.text()) {
+            Some(url) => Self::Url(url.to_owned()),
+            None => Self::Other("it has no command"),
         }
-        if launch.has_shim_flags() && !launch.is_wrapped() {
-            return Self::Other("it runs mcpsnoop, but lacks the -- before the server's command");
-        }
-        Self::Stdio(launch.into())
     }
 
     pub fn launch(&self) -> Option<&Launch> {
@@ -80,29 +54,96 @@ impl Way {
 }
 
 impl Launch {
-    fn has_shim_flags(&self) -> bool {
-        let program = self.words[0].rsplit(['/', '\\']).next().unwrap_or_default();
-        let is_shim = program.starts_with("mcpsnoop")
-            || std::env::current_exe().is_ok_and(|own| own == Path::new(&self.words[0]));
-        is_shim && self.words.get(1).is_some_and(|word| word.starts_with('-'))
+    /// Returns `None` if the entry has no command.
+    fn of(entry: &Node, source: &str) -> Option<Self> {
+        // Older files of Zed have `"command": {"path": …, "args": …, "env": …}`.
+        let (table, command_key) = match entry.get("command") {
+            Some(nested) if nested.get("path").is_some() => (nested, "path"),
+            _ => (entry, "command"),
+        };
+        let Value::Table(_, separator) = table.value else { return None };
+        let command = table.member(command_key)?;
+        let program = command.node.text()?;
+        if program.is_empty() {
+            return None;
+        }
+
+        let mut words = vec![program.to_owned()];
+        let args = table.member("args");
+        if let Some(args) = args {
+            for argument in args.node.elements() {
+                words.push(to_word(argument, source));
+            }
+        }
+        let mut variables = Vec::new();
+        if let Some(environment) = table.get("env") {
+            for variable in environment.members() {
+                variables.push((variable.key.clone(), to_word(&variable.node, source)));
+            }
+        }
+        Some(Self { words, variables, command: command.clone(), args: args.cloned(), separator })
     }
 
-    /// How many of its words are the shim's, up to and with the `--`. 0 if it is not wrapped.
+    fn program(&self) -> &str {
+        &self.words[0]
+    }
+
+    fn why_not_wrappable(&self) -> Option<&'static str> {
+        if self.args.as_ref().is_some_and(|args| !matches!(args.node.value, Value::List(_))) {
+            Some("its args are not a list")
+        } else if self.has_arguments_in_command() {
+            // Some clients split such a command, and the shim would not.
+            Some("its command holds its arguments; move those to args")
+        } else if self.runs_shim() && !self.is_wrapped() {
+            Some("it runs mcpsnoop, but lacks the -- before the server's command")
+        } else {
+            None
+        }
+    }
+
+    /// True for a command such as `npx -y tides`, but not for a path with a space in it.
+    fn has_arguments_in_command(&self) -> bool {
+        let Some((first_word, _)) = self.program().split_once(' ') else { return false };
+        let is_path = first_word.contains(['/', '\\', '$']);
+        if !is_path {
+            return true;
+        }
+        Path::new(first_word).is_file() && !Path::new(self.program()).exists()
+    }
+
+    /// True if it runs mcpsnoop with flags. With a subcommand such as `mock`, mcpsnoop is the server.
+    fn runs_shim(&self) -> bool {
+        let file_name = self.program().rsplit(['/', '\\']).next().unwrap_or_default();
+        let is_mcpsnoop = file_name.starts_with("mcpsnoop")
+            || env::current_exe().is_ok_and(|binary| binary == Path::new(self.program()));
+        let starts_with_flag = self.words.get(1).is_some_and(|word| word.starts_with('-'));
+        is_mcpsnoop && starts_with_flag
+    }
+
+    /// How many of its words are the shim's, including the `--`. It is 0 if the entry is not wrapped.
     pub(super) fn shim_len(&self) -> usize {
-        let is_recording = self.has_shim_flags();
-        let dashes = (1..self.words.len() - 1)
-            .find(|&at| is_recording && self.words[at] == "--" && self.words[at - 1] != "--label");
-        dashes.map_or(0, |at| at + 1)
+        if !self.runs_shim() {
+            return 0;
+        }
+        // The server's command must follow the `--`, so that is never the last word.
+        for index in 1..self.words.len() - 1 {
+            let is_label = self.words[index - 1] == "--label";
+            if self.words[index] == "--" && !is_label {
+                return index + 1;
+            }
+        }
+        0
     }
 
     pub fn is_wrapped(&self) -> bool {
         self.shim_len() > 0
     }
 
-    /// Whether the binary that it was wrapped with has moved, so that the server cannot start.
+    /// True if the binary that it was wrapped with has moved, so that the server cannot start.
     pub fn has_lost_shim(&self) -> bool {
-        let shim = Path::new(&self.words[0]);
-        self.is_wrapped() && shim.is_absolute() && !self.words[0].contains('$') && !shim.exists()
+        let shim = Path::new(self.program());
+        let has_variable = self.program().contains('$');
+        self.is_wrapped() && shim.is_absolute() && !has_variable && !shim.exists()
     }
 
     /// The server's own command and arguments.
@@ -114,14 +155,23 @@ impl Launch {
         self.shim_flag("--label")
     }
 
+    /// The value of one of the shim's flags, written as `--name value` or `--name=value`.
     pub fn shim_flag(&self, name: &str) -> Option<&str> {
-        let mut pairs = self.words[..self.shim_len()].windows(2);
-        pairs.find_map(|pair| {
-            if pair[0] == name {
-                Some(pair[1].as_str())
-            } else {
-                pair[0].strip_prefix(name)?.strip_prefix('=')
+        for [word, next] in self.words[..self.shim_len()].array_windows() {
+            if word == name {
+                return Some(next);
             }
-        })
+            if let Some(rest) = word.strip_prefix(name)
+                && let Some(value) = rest.strip_prefix('=')
+            {
+                return Some(value);
+            }
+        }
+        None
     }
+}
+
+/// A string's text, or any other value as it is written.
+fn to_word(node: &Node, source: &str) -> String {
+    node.text().unwrap_or(node.written_in(source)).to_owned()
 }

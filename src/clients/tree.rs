@@ -1,10 +1,12 @@
-//! JSON with comments, or TOML, as values that know their place in the text.
+//! Parses JSON with comments, or TOML, into values that know their place in the text.
 
 use crate::files::encoding;
 use anyhow::{Result, anyhow};
-use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use std::fmt::Display;
 use std::ops::Range;
+use toml_edit::{Document, Item, Key, TableLike};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -12,11 +14,12 @@ pub enum Syntax {
     Toml,
 }
 
-/// What a table's members are parted by.
+/// What stands between a table's members.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Parted {
-    ByCommas,
-    ByLines,
+pub enum Separator {
+    /// In JSON, and in TOML's inline tables.
+    Comma,
+    Newline,
 }
 
 #[derive(Clone)]
@@ -29,7 +32,7 @@ pub struct Node {
 pub enum Value {
     Text(String),
     List(Vec<Node>),
-    Table(Vec<Member>, Parted),
+    Table(Vec<Member>, Separator),
     Other,
 }
 
@@ -42,76 +45,28 @@ pub struct Member {
 
 impl Node {
     pub fn parse(source: &str, syntax: Syntax) -> Result<Self> {
-        let located = |at: usize, cause: &str| anyhow!("{}: {cause}", encoding::position(source, at));
-        if syntax == Syntax::Toml {
-            let document = toml_edit::Document::parse(source)
-                .map_err(|error| located(error.span().map_or(0, |span| span.start), error.message()))?;
-            return Ok(Self::of_toml(document.as_item(), Parted::ByLines));
+        match syntax {
+            Syntax::Json => parse_json(source),
+            Syntax::Toml => parse_toml(source),
         }
-        // What clients take: comments and trailing commas, and no more.
-        let options = jsonc_parser::ParseOptions {
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            ..Default::default()
-        };
-        let parsed = jsonc_parser::parse_to_ast(source, &Default::default(), &options)
-            .map_err(|error| located(error.range().start, &error.kind().to_string()))?;
-        Ok(parsed.value.as_ref().map_or(Self { span: 0..0, value: Value::Other }, Self::of_json))
     }
 
-    fn of_json(json: &ast::Value<'_>) -> Self {
-        let member = |property: &ast::ObjectProp<'_>| Member {
-            key: property.name.as_str().to_owned(),
-            key_span: property.name.start()..property.name.end(),
-            node: Self::of_json(&property.value),
-        };
-        let value = match json {
-            ast::Value::StringLit(string) => Value::Text(string.value.to_string()),
-            ast::Value::Array(array) => Value::List(array.elements.iter().map(Self::of_json).collect()),
-            ast::Value::Object(object) => {
-                Value::Table(object.properties.iter().map(member).collect(), Parted::ByCommas)
-            }
-            _ => Value::Other,
-        };
-        Self { span: json.start()..json.end(), value }
-    }
-
-    fn of_toml(item: &toml_edit::Item, around: Parted) -> Self {
-        let value = if let Some(table) = item.as_table_like() {
-            let parted = if item.is_inline_table() { Parted::ByCommas } else { around };
-            let member = |(key, item): (&str, _)| Member {
-                key: key.to_owned(),
-                key_span: table.key(key).and_then(toml_edit::Key::span).unwrap_or_default(),
-                node: Self::of_toml(item, parted),
-            };
-            Value::Table(table.iter().map(member).collect(), parted)
-        } else if let Some(array) = item.as_array() {
-            Value::List(array.iter().map(Self::of_toml_value).collect())
-        } else {
-            item.as_value().map_or(Value::Other, |value| Self::of_toml_value(value).value)
-        };
-        Self { span: item.span().unwrap_or_default(), value }
-    }
-
-    fn of_toml_value(value: &toml_edit::Value) -> Self {
-        Self {
-            span: value.span().unwrap_or_default(),
-            value: value.as_str().map_or(Value::Other, |text| Value::Text(text.to_owned())),
-        }
+    /// The value as the source spells it, with its quotes and escapes.
+    pub fn written_in<'a>(&self, source: &'a str) -> &'a str {
+        &source[self.span.clone()]
     }
 
     pub fn members(&self) -> &[Member] {
         if let Value::Table(members, _) = &self.value { members } else { &[] }
     }
 
-    /// Of duplicates the last counts, as in the clients.
+    /// Of two members with one key, the last counts, as it does in the clients.
     pub fn member(&self, key: &str) -> Option<&Member> {
         self.members().iter().rfind(|member| member.key == key)
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        Some(&self.member(key)?.node)
+        self.member(key).map(|member| &member.node)
     }
 
     pub fn elements(&self) -> &[Node] {
@@ -120,5 +75,88 @@ impl Node {
 
     pub fn text(&self) -> Option<&str> {
         if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+}
+
+fn syntax_error(source: &str, offset: usize, cause: impl Display) -> anyhow::Error {
+    anyhow!("{}: {cause}", encoding::position(source, offset))
+}
+
+fn parse_json(source: &str) -> Result<Node> {
+    // Clients accept comments and trailing commas, but none of these.
+    let options = ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    let parsed = jsonc_parser::parse_to_ast(source, &CollectOptions::default(), &options)
+        .map_err(|error| syntax_error(source, error.range().start, error.kind()))?;
+    match &parsed.value {
+        Some(root) => Ok(from_json(root)),
+        None => Ok(Node { span: 0..0, value: Value::Other }),
+    }
+}
+
+fn from_json(json: &ast::Value<'_>) -> Node {
+    let value = match json {
+        ast::Value::StringLit(string) => Value::Text(string.value.to_string()),
+        ast::Value::Array(array) => Value::List(array.elements.iter().map(from_json).collect()),
+        ast::Value::Object(object) => {
+            let members = object.properties.iter().map(from_json_property).collect();
+            Value::Table(members, Separator::Comma)
+        }
+        _ => Value::Other,
+    };
+    Node { span: json.start()..json.end(), value }
+}
+
+fn from_json_property(property: &ast::ObjectProp<'_>) -> Member {
+    Member {
+        key: property.name.as_str().to_owned(),
+        key_span: property.name.start()..property.name.end(),
+        node: from_json(&property.value),
+    }
+}
+
+fn parse_toml(source: &str) -> Result<Node> {
+    let document = Document::parse(source).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        syntax_error(source, offset, error.message())
+    })?;
+    Ok(from_toml(document.as_item(), Separator::Newline))
+}
+
+/// A table that a dotted key implies has the separator of the `outer` table.
+fn from_toml(item: &Item, outer: Separator) -> Node {
+    let value = if let Some(table) = item.as_table_like() {
+        let separator = if item.is_inline_table() { Separator::Comma } else { outer };
+        from_toml_table(table, separator)
+    } else if let Some(array) = item.as_array() {
+        Value::List(array.iter().map(from_toml_element).collect())
+    } else {
+        text_or_other(item.as_str())
+    };
+    Node { span: item.span().unwrap_or_default(), value }
+}
+
+fn from_toml_table(table: &dyn TableLike, separator: Separator) -> Value {
+    let mut members = Vec::new();
+    for (key, item) in table.iter() {
+        let key_span = table.key(key).and_then(Key::span).unwrap_or_default();
+        members.push(Member { key: key.to_owned(), key_span, node: from_toml(item, separator) });
+    }
+    Value::Table(members, separator)
+}
+
+/// Only lists of strings matter in a config, so nothing inside an element is read.
+fn from_toml_element(element: &toml_edit::Value) -> Node {
+    Node { span: element.span().unwrap_or_default(), value: text_or_other(element.as_str()) }
+}
+
+fn text_or_other(text: Option<&str>) -> Value {
+    match text {
+        Some(text) => Value::Text(text.to_owned()),
+        None => Value::Other,
     }
 }
