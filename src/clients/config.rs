@@ -1,16 +1,22 @@
-//! One config file, read and written back.
+//! One config file: reading its servers, and writing it back safely.
 
-use super::edit::Edit;
+use super::edit;
+use super::server::{Launch, Server, Way};
+use super::shim::Shim;
+use super::table::{CLIENTS, Client};
 use super::tree::{Node, Syntax};
-use super::{CLIENTS, Client, Launch, Server, Shim, Way};
 use crate::files::{self, draft, encoding};
-use crate::store::Store;
+use crate::store::{self, Store};
 use anyhow::{Context, Result, ensure};
-use std::io::{Read, Write};
+use chrono::Local;
+use indexmap::{IndexMap, IndexSet};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 const SIZE_LIMIT: u64 = 256 << 20;
 
+/// A config file that has not been read yet.
 #[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
@@ -23,111 +29,141 @@ pub struct Config {
     pub source: Source,
     pub text: String,
     pub servers: Vec<Server>,
+    /// The file as it was read, before decoding.
     bytes: Vec<u8>,
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= SIZE_LIMIT, "it is over {} MiB", SIZE_LIMIT >> 20);
-    Ok(bytes)
-}
-
 impl Source {
+    pub fn load(self) -> Result<Config> {
+        let name = self.path.display().to_string();
+        let bytes = read(&self.path).with_context(|| name.clone())?;
+        self.parse(bytes).context(name)
+    }
+
+    pub fn parse(self, bytes: Vec<u8>) -> Result<Config> {
+        let text = io::read_to_string(encoding::decoded(bytes.as_slice()))?;
+        let servers = self.servers_in(&text)?;
+        Ok(Config { source: self, text, servers, bytes })
+    }
+
     fn syntax(&self) -> Syntax {
-        let is_toml = self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
-            || self.client.is_some_and(|client| client.name == "codex");
-        if is_toml { Syntax::Toml } else { Syntax::Json }
+        let has_toml_name = self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
+        let is_codex = self.client.is_some_and(|client| client.name == "codex");
+        if has_toml_name || is_codex { Syntax::Toml } else { Syntax::Json }
+    }
+
+    /// The top-level keys that may hold servers. In a file of no known client, any client's may.
+    fn server_keys(&self) -> IndexSet<&'static str> {
+        match self.client {
+            Some(client) => IndexSet::from([client.key]),
+            None => CLIENTS.iter().map(|client| client.key).collect(),
+        }
     }
 
     fn servers_in(&self, text: &str) -> Result<Vec<Server>> {
         let root = Node::parse(text, self.syntax())?;
-        let keys: indexmap::IndexSet<_> =
-            self.client.map_or(CLIENTS, std::slice::from_ref).iter().map(|client| client.key).collect();
-        let own = keys
-            .into_iter()
-            .filter_map(|key| Some((if self.is_project { "project" } else { "user" }, root.get(key)?)));
-        let projects = root.get("projects").into_iter().flat_map(Node::members);
-        let tables = own.chain(
-            projects.filter_map(|project| Some((project.key.as_str(), project.node.get("mcpServers")?))),
-        );
-        let servers = tables.flat_map(|(scope, table)| {
-            let entries: indexmap::IndexMap<_, _> =
-                table.members().iter().map(|entry| (&entry.key, &entry.node)).collect();
-            entries.into_iter().map(move |(name, entry)| Server {
-                name: name.clone(),
-                scope: scope.to_owned(),
-                way: Way::of(entry, text),
-            })
-        });
-        Ok(servers.collect())
-    }
-
-    pub fn load(self) -> Result<Config> {
-        let name = self.path.display().to_string();
-        read(&self.path).and_then(|bytes| self.parse(bytes)).context(name)
-    }
-
-    pub fn parse(self, bytes: Vec<u8>) -> Result<Config> {
-        let text = std::io::read_to_string(encoding::decoded(&*bytes))?;
-        Ok(Config { servers: self.servers_in(&text)?, source: self, text, bytes })
+        let scope = if self.is_project { "project" } else { "user" };
+        let mut servers = Vec::new();
+        for key in self.server_keys() {
+            if let Some(table) = root.get(key) {
+                servers.extend(servers_of_table(table, scope, text));
+            }
+        }
+        // Claude Code keeps each project's private servers in the user's file.
+        if let Some(projects) = root.get("projects") {
+            for project in projects.members() {
+                if let Some(table) = project.node.get("mcpServers") {
+                    servers.extend(servers_of_table(table, &project.key, text));
+                }
+            }
+        }
+        Ok(servers)
     }
 }
 
-impl Config {
-    /// The text with these servers wrapped in `shim`, or else unwrapped.
-    pub fn edited(&self, chosen: &[usize], shim: Option<&Shim>) -> Result<String> {
-        let edit = |server: &Server| match (server.way.launch(), shim) {
-            (Some(launch), Some(shim)) => launch.wrap(&self.text, self.source.syntax(), &server.name, shim),
-            (Some(launch), None) => launch.unwrap(&self.text),
-            (None, _) => Vec::new(),
-        };
-        let mut edits: Vec<Edit> = chosen.iter().flat_map(|&index| edit(&self.servers[index])).collect();
-        edits.sort_by_key(|edit| std::cmp::Reverse(edit.0.start));
-        let mut text = self.text.clone();
-        edits.into_iter().for_each(|(span, replacement)| text.replace_range(span, &replacement));
+fn servers_of_table(table: &Node, scope: &str, text: &str) -> Vec<Server> {
+    // Of two entries with one name, the last counts, as it does in the clients.
+    let mut entries = IndexMap::new();
+    for member in table.members() {
+        entries.insert(&member.key, &member.node);
+    }
+    let mut servers = Vec::new();
+    for (name, entry) in entries {
+        servers.push(Server { name: name.clone(), scope: scope.to_owned(), way: Way::of(entry, text) });
+    }
+    servers
+}
 
-        let commands = |servers: &[Server]| {
-            Vec::from_iter(
-                servers
-                    .iter()
-                    .map(|server| server.way.launch().map(|launch| Launch::server(launch).to_vec())),
-            )
-        };
-        let is_sound =
-            self.source.servers_in(&text).is_ok_and(|servers| commands(&servers) == commands(&self.servers));
+impl Config {
+    /// The text with the servers at these indexes wrapped in `shim`, or unwrapped if there is none.
+    pub fn edited(&self, chosen: &[usize], shim: Option<&Shim>) -> Result<String> {
+        let mut edits = Vec::new();
+        for &index in chosen {
+            let server = &self.servers[index];
+            let Some(launch) = server.way.launch() else { continue };
+            edits.extend(match shim {
+                Some(shim) => edit::wrap(launch, &self.text, self.source.syntax(), &server.name, shim),
+                None => edit::unwrap(launch, &self.text),
+            });
+        }
+        let text = edit::apply(&self.text, edits);
         ensure!(
-            is_sound,
+            self.starts_same_servers(&text),
             "{}: its layout is one that cannot be edited safely; edit it by hand",
             self.source.path.display()
         );
         Ok(text)
     }
 
-    /// Gives the path of the backup.
+    /// True if the edited text still parses, and each entry still leads to the same command.
+    fn starts_same_servers(&self, edited: &str) -> bool {
+        let Ok(servers) = self.source.servers_in(edited) else { return false };
+        commands(&servers) == commands(&self.servers)
+    }
+
+    /// Backs the file up, replaces it with `text`, and returns the path of the backup.
     pub fn save(&self, text: &str, store: &Store) -> Result<PathBuf> {
-        let (path, folder) = (&self.source.path, store.root().join("backups"));
-        let name = format!(
-            "{}-{}-{}",
-            chrono::Local::now().format("%Y%m%d-%H%M%S"),
-            crate::store::random_hex::<2>(),
-            path.file_name().unwrap_or_default().display()
-        );
-        let backup = folder.join(name);
-        let backed_up = files::create_private_folder(&folder)
-            .and_then(|()| files::create_private(&backup))
-            .and_then(|mut copy| copy.write_all(&self.bytes).and_then(|()| copy.sync_all()));
-        backed_up.with_context(|| format!("cannot back up {} in {}", path.display(), folder.display()))?;
+        let path = &self.source.path;
+        let folder = store.root().join("backups");
+        let backup = self
+            .back_up(&folder)
+            .with_context(|| format!("cannot back up {} in {}", path.display(), folder.display()))?;
         draft::replace(path, |mut draft| {
             draft.write_all(&encoding::encoded_like(&self.bytes, text))?;
-            // Before the last look, which leaves the least time for another writer to slip in.
+            // Syncing is slow. Doing it before the check leaves another writer the least time to slip in.
             draft.sync_all()?;
+            let is_unchanged = read(path)? == self.bytes;
             ensure!(
-                read(path)? == self.bytes,
+                is_unchanged,
                 "{} has changed meanwhile, so it was left alone; try again",
                 path.display()
             );
-            Ok(backup)
-        })
+            Ok(())
+        })?;
+        Ok(backup)
     }
+
+    fn back_up(&self, folder: &Path) -> io::Result<PathBuf> {
+        let time = Local::now().format("%Y%m%d-%H%M%S");
+        let random = store::random_hex::<2>();
+        let name = self.source.path.file_name().unwrap_or_default().display();
+        let path = folder.join(format!("{time}-{random}-{name}"));
+        files::create_private_folder(folder)?;
+        let mut backup = files::create_private(&path)?;
+        backup.write_all(&self.bytes)?;
+        backup.sync_all()?;
+        Ok(path)
+    }
+}
+
+/// Each server's own command, if it has one.
+fn commands(servers: &[Server]) -> Vec<Option<&[String]>> {
+    servers.iter().map(|server| server.way.launch().map(Launch::server)).collect()
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= SIZE_LIMIT, "it is over {} MiB", SIZE_LIMIT >> 20);
+    Ok(bytes)
 }

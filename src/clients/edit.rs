@@ -1,136 +1,174 @@
-//! Wrapping and unwrapping as edits of spans, each the exact inverse of the other.
+//! Wrapping and unwrapping as edits of spans. Each is the exact inverse of the other.
+//!
+//! Wrapping replaces the command with the shim, and puts the shim's flags, `--` and the old command in
+//! front of the arguments.
 
-use super::Launch;
-use super::tree::{Member, Separator, Syntax};
+use super::server::Launch;
+use super::shim::Shim;
+use super::tree::{Member, Node, Separator, Syntax};
 use crate::json::string::quote;
-use crate::store::Store;
-use anyhow::{Context, Result};
+use std::cmp::Reverse;
 use std::ops::Range;
-use std::path::PathBuf;
 
-pub type Edit = (Range<usize>, String);
-
-/// What a wrapped entry runs.
-pub struct Shim {
-    pub path: String,
-    /// The state folder, if it is not the usual one. Clients do not pass the variable on.
-    pub home: Option<String>,
+pub struct Edit {
+    span: Range<usize>,
+    replacement: String,
 }
 
-impl Shim {
-    pub fn this_program(store: Option<&Store>) -> Result<Self> {
-        let own = std::env::current_exe().context("cannot find mcpsnoop's own path")?;
-        // A package manager's link outlives an upgrade, where the file behind it does not.
-        let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-        let mut links = folders
-            .iter()
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(own.file_name().unwrap_or_default()));
-        let path = links.find(|link| link.canonicalize().ok() == own.canonicalize().ok()).unwrap_or(own);
-        let text = |path: PathBuf| {
-            path.to_str().map(str::to_owned).with_context(|| format!("{} is not UTF-8", path.display()))
-        };
-        Ok(Self {
-            path: text(path)?,
-            home: store.and_then(Store::chosen_root).map(|home| text(home.to_owned())).transpose()?,
-        })
+impl Edit {
+    fn replace(node: &Node, replacement: String) -> Self {
+        Self { span: node.span.clone(), replacement }
     }
+
+    fn insert(at: usize, text: String) -> Self {
+        Self { span: at..at, replacement: text }
+    }
+
+    fn delete(span: Range<usize>) -> Self {
+        Self { span, replacement: String::new() }
+    }
+}
+
+pub fn apply(source: &str, mut edits: Vec<Edit>) -> String {
+    // From the end, so that the earlier spans stay valid.
+    edits.sort_by_key(|edit| Reverse(edit.span.start));
+    let mut text = source.to_owned();
+    for edit in edits {
+        text.replace_range(edit.span, &edit.replacement);
+    }
+    text
+}
+
+/// An entry that is wrapped already changes only if its shim has moved.
+pub fn wrap(launch: &Launch, source: &str, syntax: Syntax, label: &str, shim: &Shim) -> Vec<Edit> {
+    let set_command = Edit::replace(&launch.command.node, quote(&shim.path));
+    if launch.has_lost_shim() {
+        return vec![set_command];
+    }
+    if launch.is_wrapped() {
+        return Vec::new();
+    }
+    let words = shim_arguments(launch, source, label, shim);
+    let add_words = match &launch.args {
+        Some(args) => prepend_to_list(&args.node, source, &words),
+        None => add_args_member(launch, source, syntax, &words),
+    };
+    vec![set_command, add_words]
+}
+
+/// The shim's flags, `--` and the server's command, as they are written in the file.
+fn shim_arguments(launch: &Launch, source: &str, label: &str, shim: &Shim) -> Vec<String> {
+    let mut words = Vec::new();
+    // The spelling with `=` tells `unwrap` to leave an empty list, and not to remove `args`.
+    let has_empty_list = launch.args.as_ref().is_some_and(|args| args.node.elements().is_empty());
+    if has_empty_list {
+        words.push(quote(&format!("--label={label}")));
+    } else {
+        words.push(quote("--label"));
+        words.push(quote(label));
+    }
+    if let Some(home) = &shim.home {
+        words.push(quote("--home"));
+        words.push(quote(home));
+    }
+    words.push(quote("--"));
+    words.push(launch.command.node.written_in(source).to_owned());
+    words
+}
+
+/// Puts the words on one line, or each on its own line, as the list has its first element.
+fn prepend_to_list(list: &Node, source: &str, words: &[String]) -> Edit {
+    let Some(first) = list.elements().first() else {
+        let after_bracket = list.span.start + 1;
+        return Edit::insert(after_bracket, words.join(", "));
+    };
+    let spacing = spacing_before(source, first.span.start);
+    let mut text = String::new();
+    for word in words {
+        text.push_str(word);
+        text.push(',');
+        text.push_str(spacing);
+    }
+    Edit::insert(first.span.start, text)
+}
+
+/// Adds `args` right after the command, laid out like it.
+fn add_args_member(launch: &Launch, source: &str, syntax: Syntax, words: &[String]) -> Edit {
+    let list = format!("[{}]", words.join(", "));
+    let key_start = launch.command.key_span.start;
+    let command_end = launch.command.node.span.end;
+    match (syntax, launch.separator) {
+        (Syntax::Json, _) => {
+            let spacing = spacing_before(source, key_start);
+            Edit::insert(command_end, format!(",{spacing}\"args\": {list}"))
+        }
+        (Syntax::Toml, Separator::Comma) => Edit::insert(command_end, format!(", args = {list}")),
+        (Syntax::Toml, Separator::Newline) => {
+            let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
+            // The indentation, and the first parts of a dotted key.
+            let prefix = &source[line_start(source, key_start)..key_start];
+            Edit::insert(line_end(source, command_end), format!("{newline}{prefix}args = {list}"))
+        }
+    }
+}
+
+pub fn unwrap(launch: &Launch, source: &str) -> Vec<Edit> {
+    let Some(args) = &launch.args else { return Vec::new() };
+    let (shim_words, server_words) = args.node.elements().split_at(launch.shim_len());
+    // The last of the words that wrapping added is the server's command.
+    let Some(command) = shim_words.last() else { return Vec::new() };
+    let mut edits = vec![Edit::replace(&launch.command.node, command.written_in(source).to_owned())];
+
+    let had_args = !server_words.is_empty() || launch.words[1].starts_with("--label=");
+    if !had_args && let Some(member) = added_args_member(launch, args, source) {
+        edits.push(Edit::delete(member));
+        return edits;
+    }
+    // One by one, so that a comment between them stays.
+    for word in shim_words {
+        edits.push(Edit::delete(word.span.start..skip_comma(source, word.span.end)));
+    }
+    edits
+}
+
+/// The span to delete, if `args` stands where [`add_args_member`] puts it.
+fn added_args_member(launch: &Launch, args: &Member, source: &str) -> Option<Range<usize>> {
+    let key_start = args.key_span.start;
+    let args_end = args.node.span.end;
+    match launch.separator {
+        Separator::Newline => Some(previous_line_end(source, key_start)..args_end),
+        Separator::Comma => {
+            let command_end = launch.command.node.span.end;
+            let between = source.get(command_end..key_start)?;
+            if between.trim() == "," { Some(command_end..args_end) } else { None }
+        }
+    }
+}
+
+/// The position after a comma and the white space around it, or `at` if no comma follows.
+fn skip_comma(source: &str, at: usize) -> usize {
+    match source[at..].trim_start().strip_prefix(',') {
+        Some(rest) => source.len() - rest.trim_start().len(),
+        None => at,
+    }
+}
+
+/// The newline and indentation before `at` if it begins its line, or else one space.
+fn spacing_before(source: &str, at: usize) -> &str {
+    let before = &source[previous_line_end(source, at)..at];
+    if before.trim().is_empty() { before } else { " " }
 }
 
 fn line_start(source: &str, at: usize) -> usize {
-    source[..at].rfind('\n').map_or(0, |end| end + 1)
+    source[..at].rfind('\n').map_or(0, |newline| newline + 1)
 }
 
-/// The line end and the text that stand before `at` on its line.
-fn line_lead(source: &str, at: usize) -> &str {
-    let start = line_start(source, at).saturating_sub(1);
-    &source[start - usize::from(source[..start].ends_with('\r'))..at]
+fn line_end(source: &str, at: usize) -> usize {
+    source[at..].find(['\r', '\n']).map_or(source.len(), |length| at + length)
 }
 
-/// What parts something at `at` from the comma before it.
-fn spacing(source: &str, at: usize) -> &str {
-    Some(line_lead(source, at)).filter(|lead| lead.trim().is_empty()).unwrap_or(" ")
-}
-
-impl Launch {
-    pub(super) fn wrap(&self, source: &str, syntax: Syntax, label: &str, shim: &Shim) -> Vec<Edit> {
-        let command = &self.command.node.span;
-        let mut edits = vec![(command.clone(), quote(&shim.path))];
-        if self.is_wrapped() {
-            return if self.has_lost_shim() { edits } else { Vec::new() };
-        }
-        // The flag's other spelling is how unwrapping knows to leave an empty list.
-        let had_empty_list = self.args.is_some() && self.words.len() == 1;
-        let label = if had_empty_list {
-            vec![format!("--label={label}")]
-        } else {
-            vec!["--label".to_owned(), label.to_owned()]
-        };
-        let flags = label
-            .into_iter()
-            .chain(shim.home.iter().flat_map(|home| ["--home".to_owned(), home.clone()]))
-            .chain(["--".to_owned()]);
-        let words =
-            Vec::from_iter(flags.map(|word| quote(&word)).chain([source[command.clone()].to_owned()]));
-
-        let (at, text) =
-            match self.args.as_ref().map(|args| (args.node.span.start, args.node.elements().first())) {
-                Some((_, Some(first))) => (
-                    first.span.start,
-                    words.iter().flat_map(|word| [word, ",", spacing(source, first.span.start)]).collect(),
-                ),
-                Some((bracket, None)) => (bracket + 1, words.join(", ")),
-                None => self.new_args(source, syntax, &words.join(", ")),
-            };
-        edits.push((at..at, text));
-        edits
-    }
-
-    /// Right after the command, and spelled like it.
-    fn new_args(&self, source: &str, syntax: Syntax, words: &str) -> (usize, String) {
-        let (key, value) = (&self.command.key_span, &self.command.node.span);
-        match (syntax, self.separator) {
-            (Syntax::Json, _) => (value.end, format!(",{}\"args\": [{words}]", spacing(source, key.start))),
-            (Syntax::Toml, Separator::Comma) => (value.end, format!(", args = [{words}]")),
-            (Syntax::Toml, Separator::Newline) => {
-                let line_end =
-                    source[value.end..].find(['\r', '\n']).map_or(source.len(), |length| value.end + length);
-                let lead = &source[line_start(source, key.start)..key.start];
-                (
-                    line_end,
-                    format!("{}{lead}args = [{words}]", if source.contains("\r\n") { "\r\n" } else { "\n" }),
-                )
-            }
-        }
-    }
-
-    pub(super) fn unwrap(&self, source: &str) -> Vec<Edit> {
-        let Some(args) = self.args.as_ref().filter(|_| self.is_wrapped()) else { return Vec::new() };
-        let (leaving, staying) = args.node.elements().split_at(self.shim_len());
-        let mut edits = vec![(
-            self.command.node.span.clone(),
-            source[leaving[leaving.len() - 1].span.clone()].to_owned(),
-        )];
-        let was_added = staying.is_empty() && !self.words[1].starts_with("--label=");
-        match self.added_member(source, args).filter(|_| was_added) {
-            Some(member) => edits.push((member, String::new())),
-            // One by one, so that a comment between them stays.
-            None => edits.extend(leaving.iter().map(|word| {
-                let rest = &source[word.span.end..];
-                let after_comma = rest.trim_start().strip_prefix(',').map_or(rest, str::trim_start);
-                (word.span.start..source.len() - after_comma.len(), String::new())
-            })),
-        }
-        edits
-    }
-
-    /// The span of `args`, if it stands as [`Self::new_args`] puts it.
-    fn added_member(&self, source: &str, args: &Member) -> Option<Range<usize>> {
-        let (command_end, key) = (self.command.node.span.end, args.key_span.start);
-        let start = match self.separator {
-            Separator::Comma => (source.get(command_end..key)?.trim() == ",").then_some(command_end)?,
-            Separator::Newline => key - line_lead(source, key).len(),
-        };
-        Some(start..args.node.span.end)
-    }
+/// Where the `\n` or `\r\n` before the line of `at` begins, or 0 on the first line.
+fn previous_line_end(source: &str, at: usize) -> usize {
+    let Some(newline) = source[..at].rfind('\n') else { return 0 };
+    if source[..newline].ends_with('\r') { newline - 1 } else { newline }
 }

@@ -1,11 +1,14 @@
 //! MCP clients' config files: where they are, which servers they name, and how to put the shim in.
 //!
-//! Both syntaxes are read into one [`tree`] of spans. An edit replaces spans, so all else keeps its bytes.
+//! [`sources`] finds the files of the known [`CLIENTS`]. Loading a [`Source`] gives a [`Config`] with its
+//! [`Server`]s. JSON and TOML are both read into one `tree` of spans, and an edit replaces only spans, so
+//! all else keeps its bytes.
 
 mod config;
 mod discover;
 mod edit;
 mod server;
+mod shim;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -13,6 +16,6 @@ mod tree;
 
 pub use config::{Config, Source};
 pub use discover::sources;
-pub use edit::Shim;
 pub use server::{Launch, Server, Way};
+pub use shim::Shim;
 pub use table::{CLIENTS, Client};
