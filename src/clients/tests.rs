@@ -1,58 +1,138 @@
+//! Wrapping and unwrapping, in each layout that a config can have.
+
 use super::{Config, Shim, Source};
 use crate::store::Store;
+use regex::Regex;
+use std::fs;
 
 fn config(name: &str, text: &str) -> Config {
-    Source { path: name.into(), client: None, is_project: false }.parse(text.into()).unwrap()
+    let source = Source { path: name.into(), client: None, is_project: false };
+    source.parse(text.into()).unwrap()
 }
 
-fn edited(name: &str, text: &str, wraps: bool) -> String {
-    let (config, shim) = (config(name, text), Shim { path: "mcpsnoop".into(), home: None });
-    config.edited(&Vec::from_iter(0..config.servers.len()), wraps.then_some(&shim)).unwrap()
+fn edit_all(name: &str, text: &str, shim: Option<&Shim>) -> String {
+    let config = config(name, text);
+    let all: Vec<usize> = (0..config.servers.len()).collect();
+    config.edited(&all, shim).unwrap()
 }
 
-/// Each text is given wrapped. `«…»` marks what wrapping has added, and `‹…›` the command that it has moved.
-#[rustfmt::skip]
-const CASES: &[(&str, &str)] = &[
-    ("json", r#"{"servers":{"a":{"command":‹"${dir}/x"›,"args":[«"--label", "a", "--", "${dir}/x", »"é",7]}}}"#),
-    ("json", "{\"mcpServers\": {\n\t\"a\": {\n\t\t\"command\": ‹\"x\"›«,\n\t\t\"args\": [\"--label\", \"a\", \"--\", \"x\"]» // why\n\t},\n}}"),
-    ("json", "{\"mcpServers\": {\"a\": {\"args\": [ // first\n  «\"--label\",\n  \"a\",\n  \"--\",\n  \"x\",\n  »\"y\",\n], \"command\": ‹\"x\"›}}}"),
-    ("json", r#"{"projects":{"/p":{"mcpServers":{"--":{"command":‹"x"›,"args":[«"--label=--", "--", "x"» ],"env":{}}}}}}"#),
-    ("json", r#"{"context_servers":{"a":{"command":{"path":‹"x"›«, "args": ["--label", "a", "--", "x"]»}},"b":{"settings":{}}}}"#),
-    ("toml", "[mcp_servers.a]\n  command = ‹'C:\\x'› # why«\n  args = [\"--label\", \"a\", \"--\", 'C:\\x']»\n[mcp_servers.a.env]\nK = \"v\"\n"),
-    ("toml", "[mcp_servers]\na.command = ‹\"x\"›«\na.args = [\"--label\", \"a\", \"--\", \"x\"]»"),
-    ("toml", "mcp_servers.\"a b\" = { command = ‹\"x\"›«, args = [\"--label\", \"a b\", \"--\", \"x\"]» }\n"),
-    ("toml", "[mcp_servers.a]\ncommand = ‹\"x\"›\nargs = [«\"--label\", \"a\", \"--\", \"x\", »\"--\", \"y\"]\n"),
-];
+fn wrap(name: &str, text: &str) -> String {
+    edit_all(name, text, Some(&Shim { path: "mcpsnoop".into(), home: None }))
+}
 
-#[test]
-fn wrapping_touches_nothing_else_and_unwrapping_undoes_it() {
-    let (added, moved) = (regex::Regex::new("(?s)«(.*?)»").unwrap(), regex::Regex::new("‹(.*?)›").unwrap());
-    for ((ending, case), line_end) in CASES.iter().flat_map(|case| [(case, "\n"), (case, "\r\n")]) {
-        let (name, case) = (format!("config.{ending}"), case.replace('\n', line_end));
-        let plain = moved.replace_all(&added.replace_all(&case, ""), "$1").into_owned();
-        let wrapped = moved.replace_all(&added.replace_all(&case, "$1"), "\"mcpsnoop\"").into_owned();
-        assert_eq!(edited(&name, &plain, true), wrapped);
-        assert_eq!(edited(&name, &wrapped, true), wrapped);
-        assert_eq!(edited(&name, &wrapped, false), plain);
+fn unwrap(name: &str, text: &str) -> String {
+    edit_all(name, text, None)
+}
+
+/// In `marked`, `«…»` is what wrapping adds, and `‹…›` is the command that it replaces with the shim.
+#[track_caller]
+fn assert_round_trip(name: &str, marked: &str) {
+    let added = Regex::new("(?s)«(.*?)»").unwrap();
+    let command = Regex::new("‹(.*?)›").unwrap();
+    for line_end in ["\n", "\r\n"] {
+        let marked = marked.replace('\n', line_end);
+        let plain = added.replace_all(&marked, "");
+        let plain = command.replace_all(&plain, "$1");
+        let wrapped = added.replace_all(&marked, "$1");
+        let wrapped = command.replace_all(&wrapped, "\"mcpsnoop\"");
+        assert_eq!(wrap(name, &plain), wrapped);
+        assert_eq!(wrap(name, &wrapped), wrapped, "a second wrapping changes nothing");
+        assert_eq!(unwrap(name, &wrapped), plain);
     }
 }
 
 #[test]
+fn json_arguments_are_added_in_the_layout_of_the_list() {
+    let on_one_line = r#"{"servers":{"a":{
+        "command":‹"${dir}/x"›,"args":[«"--label", "a", "--", "${dir}/x", »"é",7]
+    }}}"#;
+    assert_round_trip("c.json", on_one_line);
+
+    let one_to_a_line = r#"{"mcpServers": {"a": {"args": [ // first
+        «"--label",
+        "a",
+        "--",
+        "x",
+        »"y",
+    ], "command": ‹"x"›}}}"#;
+    assert_round_trip("c.json", one_to_a_line);
+}
+
+#[test]
+fn an_empty_json_list_stays_and_a_missing_one_stays_missing() {
+    let empty = r#"{"projects":{"/p":{"mcpServers":{
+        "--":{"command":‹"x"›,"args":[«"--label=--", "--", "x"» ],"env":{}}
+    }}}}"#;
+    assert_round_trip("c.json", empty);
+
+    let missing = r#"{"mcpServers": {
+        "a": {
+            "command": ‹"x"›«,
+            "args": ["--label", "a", "--", "x"]» // why
+        },
+    }}"#;
+    assert_round_trip("c.json", missing);
+    assert_round_trip("c.json", &missing.replace("    ", "\t"));
+}
+
+#[test]
+fn zeds_nested_command_is_wrapped() {
+    let nested = r#"{"context_servers":{
+        "a":{"command":{"path":‹"x"›«, "args": ["--label", "a", "--", "x"]»}},"b":{"settings":{}}
+    }}"#;
+    assert_round_trip("c.json", nested);
+}
+
+#[test]
+fn toml_is_wrapped_in_each_kind_of_table() {
+    let with_header = r#"[mcp_servers.a]
+        command = ‹'C:\x'› # why«
+        args = ["--label", "a", "--", 'C:\x']»
+        [mcp_servers.a.env]
+        K = "v"
+    "#;
+    assert_round_trip("c.toml", with_header);
+
+    let dotted = r#"[mcp_servers]
+        a.command = ‹"x"›«
+        a.args = ["--label", "a", "--", "x"]»"#;
+    assert_round_trip("c.toml", dotted);
+
+    let inline = r#"mcp_servers."a b" = { command = ‹"x"›«, args = ["--label", "a b", "--", "x"]» }"#;
+    assert_round_trip("c.toml", inline);
+}
+
+#[test]
+fn the_servers_own_dashes_stay() {
+    let config = r#"[mcp_servers.a]
+        command = ‹"x"›
+        args = [«"--label", "a", "--", "x", »"--", "y"]
+    "#;
+    assert_round_trip("c.toml", config);
+}
+
+#[test]
 fn edits_made_while_wrapped_survive() {
-    let wrapped = r#"{"servers":{"a":{"command":"/gone/mcpsnoop","args":["--redact-secrets", /* c */ "--", "new", "--added"]}}}"#;
+    let wrapped = concat!(
+        r#"{"servers":{"a":{"command":"/gone/mcpsnoop","#,
+        r#""args":["--redact-secrets", /* c */ "--", "new", "--added"]}}}"#,
+    );
     assert_eq!(
-        edited("c.json", wrapped, false),
+        unwrap("c.json", wrapped),
         r#"{"servers":{"a":{"command":"new","args":[/* c */ "--added"]}}}"#
     );
-    assert_eq!(edited("c.json", wrapped, true), wrapped.replace("/gone/", ""));
+    assert_eq!(wrap("c.json", wrapped), wrapped.replace("/gone/", ""));
 }
 
 #[test]
 fn a_file_that_has_changed_meanwhile_is_left_alone() {
     let folder = tempfile::tempdir().unwrap();
+    let store = Store::at(folder.path().to_owned());
     let path = folder.path().join("c.json");
-    std::fs::write(&path, "{ }").unwrap();
-    let refusal =
-        config(path.to_str().unwrap(), "{}").save("[]", &Store::at(folder.path().to_owned())).unwrap_err();
-    assert!(refusal.to_string().contains("changed meanwhile") && std::fs::read(path).unwrap() == b"{ }");
+    let config = config(path.to_str().unwrap(), "{}");
+    fs::write(&path, "{ }").unwrap();
+
+    let error = config.save("[]", &store).unwrap_err();
+    assert!(error.to_string().contains("changed meanwhile"), "{error}");
+    assert_eq!(fs::read_to_string(path).unwrap(), "{ }");
 }
