@@ -3,24 +3,24 @@
 use crate::support::{Home, column, testdata};
 use crate::terminal::Terminal;
 use serde_json::{Value, json};
+use std::{fs, mem};
 
 fn log(name: &str) -> String {
-    std::fs::read_to_string(testdata(&format!("go-logs/{name}.jsonl"))).unwrap()
+    fs::read_to_string(testdata(&format!("go-logs/{name}.jsonl"))).unwrap()
 }
 
 #[test]
 fn both_transports_open_in_every_command() {
     let home = Home::new();
-    for (name, calls) in [("stdio", [11, 8, 2, 0, 1]), ("http", [11, 8, 2, 1, 0])] {
+    let outcomes = ["total", "ok", "err", "pending", "cancelled"];
+    for (name, counts) in [("stdio", [11, 8, 2, 0, 1]), ("http", [11, 8, 2, 1, 0])] {
         home.write("t.jsonl", log(name));
         let stats = home.stats("t.jsonl");
-        assert_eq!(
-            ["total", "ok", "err", "pending", "cancelled"].map(|count| &stats["calls"][count]),
-            calls,
-            "{name}"
-        );
-        assert_eq!((&stats["revisions"], &stats["dropped"]), (&json!(["2026-07-28"]), &json!(0)));
+        assert_eq!(outcomes.map(|outcome| &stats["calls"][outcome]), counts, "{name}");
+        assert_eq!(stats["revisions"], json!(["2026-07-28"]));
+        assert_eq!(stats["dropped"], 0);
         assert_eq!(column(&home.findings("t.jsonl"), "rule"), ["call-failed"; 2]);
+
         home.run("share t.jsonl -o t.mcpcap").exits(0);
         assert_eq!(home.frames("t.mcpcap"), home.frames("t.jsonl"));
         home.run("diff t.jsonl t.mcpcap --exit-code").exits(0);
@@ -30,66 +30,85 @@ fn both_transports_open_in_every_command() {
 
 #[test]
 fn a_log_reads_the_same_however_it_was_saved() {
-    let (home, clean) = (Home::new(), log("stdio"));
+    let home = Home::new();
+    let clean = log("stdio");
     home.write("t.jsonl", &clean);
     let frames = home.frames("t.jsonl");
-    let wide = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved = [
-        format!("\u{feff}\n{}", clean.replace('\n', "\r\n\r\n")).into_bytes(),
-        format!("{clean}{}", &clean[..70]).into(),
-        clean.trim_end().into(),
-        wide,
-    ];
-    for bytes in saved {
+
+    let with_blank_lines = format!("\u{feff}\n{}", clean.replace('\n', "\r\n\r\n")).into_bytes();
+    let with_cut_last_line = format!("{clean}{}", &clean[..70]).into_bytes();
+    let without_last_newline = clean.trim_end().as_bytes().to_vec();
+    let as_utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [with_blank_lines, with_cut_last_line, without_last_newline, as_utf16] {
         home.write("t.jsonl", &bytes);
         assert_eq!(home.frames("t.jsonl"), frames);
-        assert_eq!(home.feed("stats --json -", bytes).json()["frames"], frames.len());
+        let piped = home.feed("stats --json -", bytes).json();
+        assert_eq!(piped["frames"], frames.len());
     }
+}
+
+/// The log's lines, with the call of `add` numbered and stamped after its response.
+fn with_late_request(log: &str) -> Vec<String> {
+    let mut lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let index = lines.iter().position(|line| line["raw"]["params"]["name"] == "add").unwrap();
+    let [request, response] = lines.get_disjoint_mut([index, index + 1]).unwrap();
+    mem::swap(&mut request["seq"], &mut response["seq"]);
+    mem::swap(&mut request["ts"], &mut response["ts"]);
+    lines.swap(index, index + 1);
+    lines.iter().map(Value::to_string).collect()
 }
 
 #[test]
 fn a_response_before_its_request_pairs_and_a_bad_line_costs_one_frame() {
     for name in ["stdio", "http"] {
-        let (home, mut lines) = (
-            Home::new(),
-            Vec::from_iter(log(name).lines().map(|line| serde_json::from_str::<Value>(line).unwrap())),
-        );
-        let request = lines.iter().position(|line| line["raw"]["params"]["name"] == "add").unwrap();
-        lines.swap(request, request + 1);
-        for field in ["seq", "ts"] {
-            let earlier = lines[request + 1][field].take();
-            lines[request + 1][field] = std::mem::replace(&mut lines[request][field], earlier);
-        }
-        let mut lines = Vec::from_iter(lines.iter().map(Value::to_string));
+        let home = Home::new();
+        let mut lines = with_late_request(&log(name));
         lines[11].truncate(90);
         home.write("t.jsonl", lines.join("\n"));
+
         let stats = home.run("stats --json t.jsonl").exits(0);
-        assert!(stats.err.contains("line 12 was skipped") && stats.json()["dropped"] == 1, "{}", stats.err);
+        assert!(stats.err.contains("line 12 was skipped"), "{}", stats.err);
+        assert_eq!(stats.json()["dropped"], 1);
         assert_eq!(column(&home.frames("t.jsonl -f 'id:3 status:ok'"), "kind"), ["req", "resp"]);
     }
+}
+
+/// One log in which the lines of the two sessions alternate.
+fn interleaved_logs() -> String {
+    let stdio = log("stdio");
+    let http = log("http");
+    let mut http_lines = http.split_inclusive('\n');
+    let mut mixed = String::new();
+    for line in stdio.split_inclusive('\n') {
+        mixed.push_str(line);
+        mixed.push_str(http_lines.next().unwrap_or("\n"));
+    }
+    mixed
 }
 
 #[test]
 fn of_several_sessions_commands_take_the_newest_and_the_ui_shows_all() {
     let home = Home::new();
-    let mixed: String = log("stdio")
-        .split_inclusive('\n')
-        .zip(log("http").split_inclusive('\n').chain(["\n"; 9]))
-        .flat_map(|pair| [pair.0, pair.1])
-        .collect();
-    home.write("both.jsonl", &mixed);
+    home.write("both.jsonl", interleaved_logs());
     let newest = home.run("stats --json both.jsonl");
-    assert!(newest.json()["label"] == "modern-http" && newest.err.contains("--session"));
+    assert_eq!(newest.json()["label"], "modern-http");
+    assert!(newest.err.contains("--session"), "{}", newest.err);
     assert_eq!(home.stats("both.jsonl --session modern-19")["transport"], "stdio");
     home.run("stats both.jsonl --session modern").refuses("must name one");
     Terminal::start(&home, "open both.jsonl").shows("modern-http").shows("stdio");
+}
 
-    home.write(".local/state/mcpsnoop/sessions/both.jsonl", mixed);
+#[test]
+fn each_session_of_a_log_in_the_sessions_folder_is_listed() {
+    let home = Home::new();
+    home.write(".local/state/mcpsnoop/sessions/both.jsonl", interleaved_logs());
     let listed = home.run("ls --json").json();
-    assert_eq!(
-        [column(listed.as_array().unwrap(), "label"), column(listed.as_array().unwrap(), "frames")],
-        [["modern-http", "modern"], ["33", "35"]]
-    );
+    let sessions = listed.as_array().unwrap();
+    assert_eq!(column(sessions, "label"), ["modern-http", "modern"]);
+    assert_eq!(column(sessions, "frames"), ["33", "35"]);
     assert_eq!(home.stats("modern")["transport"], "stdio");
-    Terminal::start(&home, "").shows("1/2").press("j\r").shows("server/discover").shows("1/35");
+
+    let mut viewer = Terminal::start(&home, "");
+    viewer.shows("1/2");
+    viewer.press("j\r").shows("server/discover").shows("1/35");
 }
