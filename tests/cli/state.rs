@@ -1,19 +1,33 @@
-//! Settings, and the disk.
+//! The state folder: settings, pruning and a full disk.
 
-use crate::support::{Home, PING, column, wait_until};
+use crate::support::{Home, PING, column, read_line, wait_until};
 use crate::terminal::Terminal;
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 const SETTINGS: &str = ".local/state/mcpsnoop/config.toml";
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
+/// The sessions' labels, newest first.
 fn labels(home: &Home) -> Vec<String> {
-    column(home.run("ls --json").json().as_array().unwrap(), "label")
+    let listed = home.run("ls --json").json();
+    column(listed.as_array().unwrap(), "label")
+}
+
+fn has_session(home: &Home, label: &str) -> bool {
+    labels(home).iter().any(|listed| listed == label)
 }
 
 /// Makes the newest session's file look this old.
-fn age(home: &Home, days: u64) {
-    let file = std::fs::File::open(home.run("ls --json").json()[0]["path"].as_str().unwrap()).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
+fn backdate_newest(home: &Home, age: Duration) {
+    let listed = home.run("ls --json").json();
+    let file = File::open(listed[0]["path"].as_str().unwrap()).unwrap();
+    file.set_modified(SystemTime::now() - age).unwrap();
+}
+
+fn record_finished_session(home: &Home, flags: &str, age: Duration) {
+    home.run(&format!("{flags} -- true"));
+    backdate_newest(home, age);
 }
 
 #[test]
@@ -21,11 +35,14 @@ fn settings_apply_and_flags_win() {
     let home = Home::new();
     home.write(SETTINGS, "\u{feff}slow = '1us'\r\n[redact]\r\nkeys = ['port']\r\n");
     let call = PING.replace("\"ping\"", r#""ping","params":{"port":"Gullhaven"}"#);
-    for (flags, is_kept) in [("--no-redact", true), ("", false)] {
-        home.feed(&format!("{flags} -- sh -c 'read line'"), &call).exits(0);
-        assert_eq!(home.run("show").out.contains("Gullhaven"), is_kept);
-    }
-    assert_eq!([home.frames("-f status:slow").len(), home.frames("-f status:slow --slow 1h").len()], [1, 0]);
+
+    home.feed("--no-redact -- sh -c 'read line'", &call).exits(0);
+    assert!(home.run("show").out.contains("Gullhaven"));
+    home.feed("-- sh -c 'read line'", &call).exits(0);
+    assert!(!home.run("show").out.contains("Gullhaven"));
+
+    assert_eq!(home.frames("-f status:slow").len(), 1);
+    assert_eq!(home.frames("-f status:slow --slow 1h").len(), 0);
 }
 
 #[test]
@@ -37,9 +54,12 @@ fn broken_settings_stop_recording_and_never_traffic() {
     ] {
         let home = Home::new();
         home.write(SETTINGS, settings);
-        let ran = home.feed("-w t.mcpcap -- cat", PING).exits(0);
-        assert!(ran.out == PING && ran.err.contains(cause) && ran.err.lines().count() == 1, "{}", ran.err);
+        let shim = home.feed("-w t.mcpcap -- cat", PING).exits(0);
+        assert_eq!(shim.out, PING);
+        assert!(shim.err.contains(cause), "{}", shim.err);
+        assert_eq!(shim.err.lines().count(), 1, "{}", shim.err);
         assert!(!home.path("t.mcpcap").exists());
+
         home.run("share DATA/v1-stdio.mcpcap -o t.mcpcap").refuses(cause);
         assert!(home.run("stats DATA/v1-stdio.mcpcap").exits(0).err.contains(cause));
         assert!(home.run("ls").exits(0).err.contains(cause));
@@ -47,41 +67,43 @@ fn broken_settings_stop_recording_and_never_traffic() {
 }
 
 #[test]
+fn pruning_needs_a_limit_with_a_clear_unit() {
+    let home = Home::new();
+    home.run("prune").refuses("--older-than");
+    let bare_size = home.run("prune --max-size 2").exits(2);
+    assert!(bare_size.err.contains("2gb"), "{}", bare_size.err);
+    let minutes_or_months = home.run("prune --older-than 6m --yes").exits(2);
+    assert!(minutes_or_months.err.contains("6months"), "{}", minutes_or_months.err);
+}
+
+#[test]
 fn pruning_takes_finished_sessions_and_only_when_asked() {
     let home = Home::new();
     let mut live = home.spawn("--label live -- cat");
     wait_until("a live session", || labels(&home) == ["live"]);
-    age(&home, 90);
-    for (flags, days) in [
-        ("--label old", 40),
-        ("--label named -w named.mcpcap", 40),
-        ("--label recent", 2),
-        ("--label new", 0),
-    ] {
-        home.run(&format!("{flags} -- true"));
-        age(&home, days);
-    }
-    home.run("prune").refuses("--older-than");
-    home.run("prune --max-size 2").exits(2);
-    assert!(home.run("prune --older-than 6m --yes").exits(2).err.contains("6months"));
-    home.run("prune --older-than 30d").refuses("--yes");
-    assert!(
-        home.run("prune --older-than 30d --dry-run").out.contains("Would remove 1 session")
-            && labels(&home).len() == 5
-    );
-    assert_eq!(
-        Terminal::start(&home, "prune --older-than 30d")
-            .shows("for good?")
-            .press("y\r")
-            .shows("Removed 1 session")
-            .exit_code(),
-        0
-    );
-    assert!(!labels(&home).contains(&"old".to_owned()));
+    backdate_newest(&home, 90 * DAY);
+    record_finished_session(&home, "--label old", 40 * DAY);
+    record_finished_session(&home, "--label named -w named.mcpcap", 40 * DAY);
+    record_finished_session(&home, "--label recent", 2 * DAY);
+    record_finished_session(&home, "--label new", Duration::ZERO);
 
+    home.run("prune --older-than 30d").refuses("--yes");
+    assert!(home.run("prune --older-than 30d --dry-run").out.contains("Would remove 1 session"));
+    assert_eq!(labels(&home).len(), 5);
+
+    let mut prune = Terminal::start(&home, "prune --older-than 30d");
+    prune.shows("for good?");
+    prune.press("y\r").shows("Removed 1 session");
+    assert_eq!(prune.exit_code(), 0);
+    assert!(!has_session(&home, "old"));
+
+    // With a limit in the settings, each shim prunes.
     home.write(SETTINGS, "retention.older_than = '1d'");
     home.run("--label newest -- true");
-    assert!(labels(&home).contains(&"new".to_owned()) && !labels(&home).contains(&"recent".to_owned()));
+    assert!(has_session(&home, "new"));
+    assert!(!has_session(&home, "recent"));
+
+    // No size limit removes a live capture, or one that the user has named.
     home.run("--label inside -w .local/state/mcpsnoop/sessions/mine.mcpcap -- true");
     home.run("prune --max-size 1b --yes").exits(0);
     assert_eq!(labels(&home), ["inside", "named", "live"]);
@@ -93,12 +115,13 @@ fn the_recorder_stops_short_of_a_full_disk() {
     let home = Home::new();
     home.write(SETTINGS, "retention.keep_free = '900pb'");
     let mut shim = home.spawn("-- cat");
-    assert!(crate::support::read_line(shim.0.stderr.as_mut().unwrap()).contains("nearly full"));
+    let mut stderr = shim.0.stderr.take().unwrap();
+    assert!(read_line(&mut stderr).contains("nearly full"));
     wait_until("the gap", || column(&home.frames(""), "event") == ["gap"]);
+
     shim.send(PING);
-    assert!(shim.line().contains("ping") && shim.finish().success());
-    assert_eq!(
-        (crate::support::read_line(shim.0.stderr.as_mut().unwrap()), &home.stats("")["dropped"]),
-        (String::new(), &2.into())
-    );
+    assert!(shim.line().contains("ping"));
+    assert!(shim.finish().success());
+    assert_eq!(read_line(&mut stderr), "", "it warns only once");
+    assert_eq!(home.stats("")["dropped"], 2);
 }

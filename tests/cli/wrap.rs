@@ -3,110 +3,154 @@
 use crate::sdk::{Era, converse_with};
 use crate::support::{Home, MCPSNOOP, column, peer, run};
 use serde_json::{Value, json};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 
-const APPLICATIONS: &str = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+const CLAUDE_DESKTOP: &str = if cfg!(target_os = "macos") {
+    "Library/Application Support/Claude/claude_desktop_config.json"
+} else {
+    ".config/Claude/claude_desktop_config.json"
+};
+const CLAUDE_CODE_CONFIG: &str =
+    r#"{"n":1e+300,"projects":{"/p":{"mcpServers":{"code":{"command":"cat","args":[],"env":{}}}}}}"#;
+const VSCODE_CONFIG: &str = concat!(
+    r#"{"servers": {"vscode": {"command": "cat", "args": ["${input:f}",],}, /* c */ "#,
+    r#""far": {"url": "https://tides.test/mcp"}}}"#,
+);
+const CODEX_CONFIG: &str = "model = 'm'\n\n[mcp_servers.codex]\ncommand = \"cat\" # c\n";
 
-/// Gives each file's name and bytes. Every client has one stdio server that is called after it.
-fn clients(home: &Home) -> Vec<(String, String)> {
-    let entry = |key: &str, name: &str| {
-        format!("{{\n  \"{key}\": {{\n    \"{name}\": {{\n      \"command\": \"cat\"\n    }}\n  }}\n}}\n")
-    };
-    let files = [
-        (format!("{APPLICATIONS}/Claude/claude_desktop_config.json"), format!("\u{feff}{}", entry("mcpServers", "desktop").replace('\n', "\r\n"))),
-        (".claude.json".into(), json!({"n": 1e300, "projects": {"/p": {"mcpServers": {"code": {"command": "cat", "args": [], "env": {}}}}}}).to_string()),
-        (".cursor/mcp.json".into(), entry("mcpServers", "cursor")),
-        ("work/.vscode/mcp.json".into(), r#"{"servers": {"vscode": {"command": "cat", "args": ["${input:f}",],}, /* c */ "far": {"url": "https://tides.test/mcp"}}}"#.into()),
-        (".codeium/windsurf/mcp_config.json".into(), entry("mcpServers", "windsurf")),
-        (".codex/config.toml".into(), "model = 'm'\n\n[mcp_servers.codex]\ncommand = \"cat\" # c\n".into()),
-        (".gemini/settings.json".into(), entry("mcpServers", "gemini")),
-        (".config/zed/settings.json".into(), format!("// c\n{}", entry("context_servers", "zed"))),
-    ];
-    files.iter().for_each(|(name, text)| home.write(name, text));
-    ["work/.git/HEAD", "work/src/a"].into_iter().for_each(|name| home.write(name, ""));
-    files.into()
+/// The text of each file, by its path from the home folder.
+type Files = BTreeMap<&'static str, String>;
+
+fn json_config(key: &str, server: &str) -> String {
+    format!("{{\n  \"{key}\": {{\n    \"{server}\": {{\n      \"command\": \"cat\"\n    }}\n  }}\n}}\n")
+}
+
+/// Gives every client one stdio server that is named after it. `work` is a repository.
+fn write_client_configs(home: &Home) -> Files {
+    let saved_on_windows = format!("\u{feff}{}", json_config("mcpServers", "desktop").replace('\n', "\r\n"));
+    let files = Files::from([
+        (CLAUDE_DESKTOP, saved_on_windows),
+        (".claude.json", CLAUDE_CODE_CONFIG.to_owned()),
+        (".cursor/mcp.json", json_config("mcpServers", "cursor")),
+        ("work/.vscode/mcp.json", VSCODE_CONFIG.to_owned()),
+        (".codeium/windsurf/mcp_config.json", json_config("mcpServers", "windsurf")),
+        (".codex/config.toml", CODEX_CONFIG.to_owned()),
+        (".gemini/settings.json", json_config("mcpServers", "gemini")),
+        (".config/zed/settings.json", format!("// c\n{}", json_config("context_servers", "zed"))),
+    ]);
+    for (name, text) in &files {
+        home.write(name, text);
+    }
+    home.write("work/.git/HEAD", "");
+    home.write("work/src/a", "");
+    files
+}
+
+fn read_text(home: &Home, name: &str) -> String {
+    String::from_utf8(home.read(name)).unwrap()
+}
+
+fn read_again(home: &Home, files: &Files) -> Files {
+    files.keys().map(|&name| (name, read_text(home, name))).collect()
+}
+
+/// The texts of all backups, sorted.
+fn backups(home: &Home) -> Vec<String> {
+    let mut texts = Vec::new();
+    for backup in fs::read_dir(home.state("backups")).unwrap() {
+        texts.push(fs::read_to_string(backup.unwrap().path()).unwrap());
+    }
+    texts.sort();
+    texts
+}
+
+#[track_caller]
+fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
 #[test]
 fn every_client_is_wrapped_and_unwrapped_to_the_same_bytes() {
     let home = Home::new();
-    let files = clients(&home);
-    std::fs::rename(home.path(".cursor/mcp.json"), home.path("dotfile")).unwrap();
-    std::os::unix::fs::symlink("../dotfile", home.path(".cursor/mcp.json")).unwrap();
-    std::fs::set_permissions(home.path("dotfile"), PermissionsExt::from_mode(0o640)).unwrap();
-    let snoop = |line: &str| run(home.command(line).current_dir(home.path("work/src")), b"").exits(0);
-    let contents = || {
-        Vec::from_iter(
-            files.iter().map(|(name, _)| (name.clone(), String::from_utf8(home.read(name)).unwrap())),
-        )
-    };
+    let original = write_client_configs(&home);
+    // One config is a link into the user's dotfiles, with a mode of its own.
+    let link = home.path(".cursor/mcp.json");
+    let dotfile = home.path("dotfile");
+    fs::rename(&link, &dotfile).unwrap();
+    symlink("../dotfile", &link).unwrap();
+    fs::set_permissions(&dotfile, Permissions::from_mode(0o640)).unwrap();
+    let in_project = |line: &str| run(home.command(line).current_dir(home.path("work/src")), b"").exits(0);
 
-    assert!(snoop("wrap --all --dry-run").out.contains(&format!("+command = \"{MCPSNOOP}\" # c")));
-    assert_eq!(contents(), files);
-    let said = snoop("wrap --all").out;
-    assert!(
-        said.contains("mcpsnoop http --target https://tides.test/mcp")
-            && said.lines().last().unwrap().starts_with("Restart Claude Desktop, Claude Code")
-    );
-    let (listed, wrapped) = (snoop("wrap --json").json(), contents());
-    let names = column(listed.as_array().unwrap().iter().filter(|server| server["wrapped"] == true), "name");
-    assert_eq!(names.join(" "), "desktop code cursor vscode windsurf codex gemini zed");
-    assert!(snoop("wrap --all").out.contains("Nothing was changed") && contents() == wrapped);
-    let backups = std::fs::read_dir(home.state("backups"))
-        .unwrap()
-        .map(|backup| std::fs::read_to_string(backup.unwrap().path()).unwrap());
-    assert_eq!(backups.filter(|backup| files.iter().any(|file| file.1 == *backup)).count(), files.len());
+    assert_contains(&in_project("wrap --all --dry-run").out, &format!("+command = \"{MCPSNOOP}\" # c"));
+    assert_eq!(read_again(&home, &original), original);
 
-    snoop("unwrap --all");
-    assert_eq!(contents(), files);
-    assert!(
-        home.path(".cursor/mcp.json").is_symlink()
-            && home.path("dotfile").metadata().unwrap().permissions().mode() & 0o777 == 0o640
+    let output = in_project("wrap --all").out;
+    assert_contains(&output, "mcpsnoop http --target https://tides.test/mcp");
+    assert!(output.lines().last().unwrap().starts_with("Restart Claude Desktop, Claude Code"), "{output}");
+    let listed = in_project("wrap --json").json();
+    let wrapped_servers = listed.as_array().unwrap().iter().filter(|server| server["wrapped"] == true);
+    assert_eq!(
+        column(wrapped_servers, "name").join(" "),
+        "desktop code cursor vscode windsurf codex gemini zed"
     );
+
+    let wrapped = read_again(&home, &original);
+    assert_contains(&in_project("wrap --all").out, "Nothing was changed");
+    assert_eq!(read_again(&home, &original), wrapped);
+    let mut original_texts: Vec<String> = original.values().cloned().collect();
+    original_texts.sort();
+    assert_eq!(backups(&home), original_texts);
+
+    in_project("unwrap --all");
+    assert_eq!(read_again(&home, &original), original);
+    assert!(link.is_symlink());
+    assert_eq!(dotfile.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]
 fn ambiguity_and_broken_files_change_nothing() {
-    let (home, twice) =
-        (Home::new(), r#"{"mcpServers": {"tides": {"command": "cat"}, "odd": {"command": "npx -y tides"}}}"#);
-    [".cursor/mcp.json", ".mcp.json"].into_iter().for_each(|name| home.write(name, twice));
+    let home = Home::new();
+    let config = r#"{"mcpServers": {"tides": {"command": "cat"}, "odd": {"command": "npx -y tides"}}}"#;
+    home.write(".cursor/mcp.json", config);
+    home.write(".mcp.json", config);
     home.write(".gemini/settings.json", "{\n  \"mcpServers\": {}\n  \"theme\": 1\n}");
+
     let ambiguous = home.run("wrap tides");
-    assert!(
-        ambiguous.err.contains("--client cursor")
-            && ambiguous.err.contains("settings.json: line 2, column 19"),
-        "{}",
-        ambiguous.err
-    );
+    assert_contains(&ambiguous.err, "--client cursor");
+    assert_contains(&ambiguous.err, "settings.json: line 2, column 19");
     ambiguous.refuses("2 servers are called tides");
     home.run("wrap tide").refuses("there are tides, odd");
     home.run("wrap odd --client cursor").refuses("move those to args");
     home.run("wrap --all --config .gemini/settings.json").refuses("line 2");
-    assert!(home.read(".mcp.json") == twice.as_bytes() && home.read(".cursor/mcp.json") == twice.as_bytes());
-    assert!(home.run("wrap tides --client cursor").exits(0).out.contains("Restart Cursor"));
-    assert!(home.run("unwrap tides").exits(0).out.contains("unwrapped tides"));
+    assert_eq!(read_text(&home, ".mcp.json"), config);
+    assert_eq!(read_text(&home, ".cursor/mcp.json"), config);
+
+    assert_contains(&home.run("wrap tides --client cursor").exits(0).out, "Restart Cursor");
+    assert_contains(&home.run("unwrap tides").exits(0).out, "unwrapped tides");
 }
 
 #[test]
 fn entries_and_flags_that_will_not_work_are_named() {
     let home = Home::new();
-    let shim = |args: &str| json!({"command": "mcpsnoop", "args": Vec::from_iter(args.split(' '))});
     let servers = json!({
-        "typo": shim("--redact-secret -- cat"), "undashed": shim("--label u cat"), "away": shim("--home /a -- cat"),
-        "one": {"url": "https://one.test/mcp"}, "two": {"url": "https://two.test/mcp"},
+        "typo": {"command": "mcpsnoop", "args": ["--redact-secret", "--", "cat"]},
+        "undashed": {"command": "mcpsnoop", "args": ["--label", "u", "cat"]},
+        "away": {"command": "mcpsnoop", "args": ["--home", "/a", "--", "cat"]},
+        "one": {"url": "https://one.test/mcp"},
+        "two": {"url": "https://two.test/mcp"},
     });
     home.write(".mcp.json", json!({"mcpServers": servers}).to_string());
-    let said = home.run("wrap --all").exits(0).out;
-    for words in [
-        "cannot start: unexpected argument '--redact-secret'",
-        "lacks the --",
-        "records to /a",
-        "one.test/mcp --listen :7000",
-        "two.test/mcp --listen :7001",
-        "Nothing was changed",
-    ] {
-        assert!(said.contains(words), "{said}");
-    }
+
+    let output = home.run("wrap --all").exits(0).out;
+    assert_contains(&output, "cannot start: unexpected argument '--redact-secret'");
+    assert_contains(&output, "lacks the --");
+    assert_contains(&output, "records to /a");
+    assert_contains(&output, "one.test/mcp --listen :7000");
+    assert_contains(&output, "two.test/mcp --listen :7001");
+    assert_contains(&output, "Nothing was changed");
+
     home.run("wrap one --scope projct").refuses("no server has the scope projct; there are project");
     home.write("t.json", json!({"mcpservers": servers}).to_string());
     home.run("wrap one --config t.json").refuses("t.json has no servers under mcpServers or");
@@ -114,21 +158,28 @@ fn entries_and_flags_that_will_not_work_are_named() {
 
 #[test]
 fn a_wrapped_entry_records_and_replays_with_its_own_keys() {
-    let (home, secret) = (Home::new(), "Zq7".repeat(8));
+    let home = Home::new();
+    let secret = "Zq7".repeat(8);
+    // This server starts only if it gets the secret both as a variable and as an argument.
     home.write("server", format!("[ \"$TIDE_KEY $2\" = '{secret} {secret}' ] && exec {} serve", peer()));
     let entry = json!({"command": "sh", "args": ["server", "--token", secret], "env": {"TIDE_KEY": secret}});
     home.write(".cursor/mcp.json", json!({"mcpServers": {"my tides": entry}}).to_string());
-    let snoop = |line: &str| run(home.command(line).env("MCPSNOOP_HOME", "elsewhere"), b"").exits(0);
-    snoop("wrap 'my tides'");
+    let mcpsnoop = |line: &str| run(home.command(line).env("MCPSNOOP_HOME", "elsewhere"), b"").exits(0);
+    mcpsnoop("wrap 'my tides'");
 
-    let entry =
-        &serde_json::from_slice::<Value>(&home.read(".cursor/mcp.json")).unwrap()["mcpServers"]["my tides"];
-    let mut launched = home.program(entry["command"].as_str().unwrap());
-    launched
-        .args(entry["args"].as_array().unwrap().iter().filter_map(Value::as_str))
-        .env("TIDE_KEY", &secret);
-    converse_with(launched, Era::Legacy);
-    assert!(snoop("wrap --json").json()[0]["last_seen"].is_string() && !snoop("wrap").out.contains(&secret));
-    let replayed = snoop("replay 'my tides' --yes");
-    assert!(replayed.err.contains("TIDE_KEY from") && !replayed.err.contains(&secret), "{}", replayed.err);
+    // The entry is started as a client would, without `MCPSNOOP_HOME`.
+    let config: Value = serde_json::from_slice(&home.read(".cursor/mcp.json")).unwrap();
+    let wrapped = &config["mcpServers"]["my tides"];
+    let mut command = home.program(wrapped["command"].as_str().unwrap());
+    for argument in wrapped["args"].as_array().unwrap() {
+        command.arg(argument.as_str().unwrap());
+    }
+    command.env("TIDE_KEY", &secret);
+    converse_with(command, Era::Legacy);
+
+    assert!(mcpsnoop("wrap --json").json()[0]["last_seen"].is_string());
+    assert!(!mcpsnoop("wrap").out.contains(&secret));
+    let replayed = mcpsnoop("replay 'my tides' --yes");
+    assert_contains(&replayed.err, "TIDE_KEY from");
+    assert!(!replayed.err.contains(&secret), "{}", replayed.err);
 }
