@@ -5,20 +5,24 @@
 mod decoding;
 mod destination;
 mod disk;
+mod disk_space;
 mod framer;
 mod label;
 mod live;
+mod output;
 pub mod proxy;
 mod queue;
 mod recorder;
-mod room;
+mod recording;
 pub mod shim;
 mod tap;
 mod track;
 mod warning;
+mod worker;
 
 pub use destination::Destination;
 #[cfg(any(test, fuzzing))]
 pub use framer::{Framer, Framing};
-pub use recorder::{Recorder, Recording};
-pub use tap::{BodyShape, ExchangeTap, Tap, Taps};
+pub use recorder::Recorder;
+pub use recording::Recording;
+pub use tap::Tap;

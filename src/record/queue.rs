@@ -1,6 +1,6 @@
 //! The buffer between those who forward traffic and the recorder thread.
 
-use super::BodyShape;
+use super::track::BodyShape;
 use super::warning::Warning;
 use mcpcap::{Body, Record, Stream};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

@@ -1,22 +1,11 @@
 //! How those who forward traffic show it to the recorder.
 
-use super::decoding::Encoding;
 use super::framer::Framing;
 use super::queue::{Item, Queue};
+use super::track::BodyShape;
 use mcpcap::{Body, Channel, End, EndCause, Header, Record, RequestHead, ResponseHead, Stream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-/// How an HTTP body becomes frames.
-#[derive(Clone, Default)]
-pub struct BodyShape {
-    pub framing: Framing,
-    pub encoding: Option<Encoding>,
-    /// Only its size is recorded.
-    pub is_withheld: bool,
-    /// A stream that waits for whatever the server may send. Its opening and its end are frames.
-    pub is_standing: bool,
-}
 
 pub struct Taps {
     queue: Arc<Queue>,

@@ -1,9 +1,19 @@
 //! One stream on the recorder's thread: decoded if need be, then framed.
 
-use super::BodyShape;
-use super::decoding::Decoder;
+use super::decoding::{Decoder, Encoding};
 use super::framer::{Emit, Framer, Framing};
 use mcpcap::{Body, EndCause, Gap, Payload, PayloadFlags, Record, Stream};
+
+/// How an HTTP body becomes frames.
+#[derive(Clone, Default)]
+pub struct BodyShape {
+    pub framing: Framing,
+    pub encoding: Option<Encoding>,
+    /// Only its size is recorded.
+    pub is_withheld: bool,
+    /// A stream that waits for whatever the server may send. Its opening and its end are frames.
+    pub is_standing: bool,
+}
 
 enum Treatment {
     Plain,

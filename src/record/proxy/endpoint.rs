@@ -1,6 +1,6 @@
 //! HTTP+SSE opens with the URL to post to, and clients refuse one on another origin.
 
-use super::rewrite::Pointer;
+use super::urls::Pointer;
 use crate::protocol::sse;
 use crate::transport::{Body, BodyError};
 use bytes::Bytes;

@@ -3,7 +3,8 @@
 use super::body::Tapped;
 use crate::record::decoding::Encoding;
 use crate::record::framer::Framing;
-use crate::record::{BodyShape, ExchangeTap, Tap, Taps};
+use crate::record::tap::{ExchangeTap, Tap, Taps};
+use crate::record::track::BodyShape;
 use crate::redact::WITHHELD;
 use crate::transport::{self, Body};
 use http_body_util::BodyExt;

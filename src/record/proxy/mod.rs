@@ -3,8 +3,12 @@
 mod body;
 mod endpoint;
 mod exchange;
+mod hop_by_hop;
 mod rewrite;
+mod route;
+mod urls;
 
+use super::tap::Taps;
 use super::{Recorder, Recording, label};
 use crate::transport::client::Upstream;
 use crate::transport::guard::Guard;
@@ -21,7 +25,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Proxy {
     upstream: Upstream,
-    taps: super::Taps,
+    taps: Taps,
     /// Whether OAuth metadata is made to name the proxy as its resource.
     rewrites_resource: bool,
     /// Whether the latest client dialled the bare root, and not the target's path.
@@ -75,7 +79,7 @@ impl Proxy {
         objection: Option<String>,
     ) -> Response<Body> {
         let (mut head, body) = request.into_parts();
-        let route = rewrite::route(&self.upstream.target, &head.uri);
+        let route = route::route(&self.upstream.target, &head.uri);
         if route.to_endpoint {
             self.root_was_dialled.store(head.uri.path() == "/", Ordering::Relaxed);
         }
@@ -83,7 +87,7 @@ impl Proxy {
         let body = RequestBody::begin(body, |beginning| exchange.tap_request(&head, beginning)).await;
 
         let way_back = Return::of(self, &head, route.path.clone());
-        rewrite::remove_hop_by_hop(&mut head.headers);
+        hop_by_hop::remove_hop_by_hop(&mut head.headers);
         way_back.prepare(&mut head.headers);
         head.version = Version::HTTP_11;
         let (status, cause) = match (objection, self.upstream.target.at(route.path)) {

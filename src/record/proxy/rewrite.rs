@@ -1,82 +1,18 @@
 //! The little that changes on the way: paths going up, and URLs that would lead a client past us.
 
+use super::hop_by_hop::remove_hop_by_hop;
+use super::urls::Pointer;
 use super::{Proxy, endpoint};
 use crate::json::{Json, string};
-use crate::transport::{self, Body, Target};
+use crate::transport::{self, Body};
 use http_body_util::{BodyExt, Limited};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::PathAndQuery;
-use hyper::{Method, Response, StatusCode, Uri};
+use hyper::{Method, Response, StatusCode};
 use std::sync::atomic::Ordering;
 
 const METADATA_LIMIT: usize = 1 << 20;
-
-#[rustfmt::skip]
-const HOP_BY_HOP: [&str; 8] = [
-    "connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization", "te",
-    "transfer-encoding", "upgrade",
-];
-
-pub fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    let options = || {
-        headers.get_all(header::CONNECTION).iter().flat_map(|value| value.to_str().unwrap_or("").split(','))
-    };
-    let is_hop = |name: &&HeaderName| {
-        HOP_BY_HOP.contains(&name.as_str())
-            || options().any(|option| option.trim().eq_ignore_ascii_case(name.as_str()))
-    };
-    let names: Vec<_> = headers.keys().filter(is_hop).cloned().collect();
-    names.into_iter().for_each(|name| _ = headers.remove(name));
-}
-
-pub struct Route {
-    pub path: PathAndQuery,
-    pub to_endpoint: bool,
-}
-
-pub fn route(target: &Target, asked: &Uri) -> Route {
-    let as_asked = asked.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/"));
-    let is_root = asked.path() == "/";
-    let to_endpoint =
-        is_root || asked.path().trim_end_matches('/') == target.path.path().trim_end_matches('/');
-    if !to_endpoint || as_asked == target.path || !is_root && target.path.query().is_none() {
-        return Route { path: as_asked, to_endpoint };
-    }
-    let own = target.path.query().into_iter().flat_map(|query| query.split('&'));
-    let more = asked
-        .query()
-        .into_iter()
-        .flat_map(|query| query.split('&'))
-        .filter(|pair| !own.clone().any(|own| own == *pair));
-    let query = own.clone().chain(more).collect::<Vec<_>>().join("&");
-    let path = if is_root { target.path.path() } else { asked.path() };
-    let joined = if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") };
-    Route { path: joined.parse().unwrap_or(as_asked), to_endpoint }
-}
-
-/// Turns a URL that the server gave into the one that leads the client back through the proxy.
-pub struct Pointer {
-    target: Target,
-    host: Option<HeaderValue>,
-    /// The path upstream, if it is not the one that the client asked for.
-    moved_to: Option<PathAndQuery>,
-}
-
-impl Pointer {
-    fn origin(&self) -> Option<String> {
-        Some(format!("http://{}", self.host.as_ref()?.to_str().ok()?))
-    }
-
-    pub fn point_back(&self, url: &str) -> Option<String> {
-        if let Some(rest) = self.target.strip_origin(url) {
-            return Some(self.origin()? + rest);
-        }
-        let is_relative = !url.starts_with(['/', '?', '#']) && !url.split(['/', '?']).next()?.contains(':');
-        let (folder, _) = self.moved_to.as_ref().filter(|_| is_relative)?.path().rsplit_once('/')?;
-        Some(format!("{folder}/{url}"))
-    }
-}
 
 /// What is needed of a request to pass its answer on.
 pub struct Return<'a> {
