@@ -1,118 +1,10 @@
 //! What a person would call a server, given its command line: the package, module, script or image,
 //! and not the program that launches it.
 
+use super::launchers::{LAUNCHERS, Launcher};
 use crate::redact::WITHHELD;
-
-struct Launcher {
-    programs: &'static [&'static str],
-    /// Words between the program and what it launches.
-    verbs: &'static [&'static str],
-    /// Flags whose value is the next argument.
-    value_flags: &'static [&'static str],
-    /// Flags whose value names the project, for when the script's own name says nothing.
-    project_flags: &'static [&'static str],
-}
-
-const LAUNCHERS: &[Launcher] = &[
-    Launcher {
-        programs: &["npx", "bunx", "pnpx", "npm", "pnpm", "yarn"],
-        verbs: &["exec", "dlx", "run", "x"],
-        value_flags: &["--registry", "--cache", "--loglevel", "--userconfig", "--node-options"],
-        project_flags: &["-p", "--package", "--prefix", "-C", "--dir", "--cwd"],
-    },
-    Launcher {
-        programs: &["uvx", "uv", "pipx", "poetry", "fastmcp", "mcp"],
-        verbs: &["tool", "run"],
-        value_flags: &[
-            "--with",
-            "-w",
-            "--with-editable",
-            "--with-requirements",
-            "--python",
-            "-p",
-            "--index",
-            "--index-url",
-            "-i",
-            "--extra-index-url",
-            "--default-index",
-            "--env-file",
-            "--extra",
-            "--group",
-            "--cache-dir",
-        ],
-        project_flags: &["--from", "--spec", "--directory", "--project", "--package", "-C"],
-    },
-    Launcher {
-        programs: &["python", "pythonw", "py"],
-        verbs: &[],
-        value_flags: &["-X", "-W"],
-        project_flags: &[],
-    },
-    Launcher {
-        programs: &["node", "nodejs", "bun", "deno", "tsx", "ts-node"],
-        verbs: &["run", "x"],
-        value_flags: &["-r", "--require", "--import", "--loader", "--env-file", "--config", "--conditions"],
-        project_flags: &["--cwd"],
-    },
-    Launcher {
-        programs: &["docker", "podman"],
-        verbs: &["run", "exec", "container", "compose"],
-        value_flags: &[
-            "-e",
-            "--env",
-            "--env-file",
-            "-v",
-            "--volume",
-            "--mount",
-            "-p",
-            "--publish",
-            "--name",
-            "--network",
-            "--net",
-            "-w",
-            "--workdir",
-            "-u",
-            "--user",
-            "--entrypoint",
-            "--platform",
-            "--pull",
-            "-l",
-            "--label",
-            "-m",
-            "--memory",
-            "--cpus",
-            "--add-host",
-            "--cap-add",
-            "--cap-drop",
-            "--security-opt",
-            "--device",
-            "--gpus",
-            "--tmpfs",
-            "-h",
-            "--hostname",
-            "--dns",
-            "-f",
-            "--file",
-            "--context",
-            "--shm-size",
-            "--restart",
-            "--ulimit",
-        ],
-        project_flags: &[],
-    },
-    Launcher {
-        programs: &["java", "dotnet", "go", "ruby", "php"],
-        verbs: &["run", "exec"],
-        value_flags: &["-cp", "-classpath"],
-        project_flags: &["--project"],
-    },
-    Launcher {
-        programs: &["env", "exec", "cmd", "wsl", "nice", "sudo", "sh", "bash", "zsh"],
-        verbs: &["/c", "/d", "/s"],
-        value_flags: &["-u", "-n", "-d"],
-        project_flags: &[],
-    },
-];
+use crate::transport::Target;
+use crate::transport::guard::is_loopback;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh"];
 const EXTENSIONS: &[&str] = &[
@@ -120,95 +12,139 @@ const EXTENSIONS: &[&str] = &[
     "bat", "git",
 ];
 /// Names of files and folders that any project might have.
-const GENERIC: &[&str] = &[
+const GENERIC_NAMES: &[&str] = &[
     "", ".", "..", "index", "main", "__main__", "server", "app", "cli", "run", "start", "stdio", "dist",
     "build", "src", "bin", ".bin", "lib", "out", "cmd", "target", "release", "debug", "tmp",
 ];
 
+/// What follows a package's or an image's name: its version, tag or extras.
+const VERSION_SEPARATORS: [char; 7] = ['@', ':', '=', '<', '>', '~', '['];
+const PATH_SEPARATORS: [char; 2] = ['/', '\\'];
+
 pub fn of_command(command: &[String]) -> String {
-    let program = command.first().map_or("", |program| stem(file_name(program)));
-    let fallback = if program.is_empty() { "server" } else { program };
-    launched(command)
-        .filter(|label| !label.is_empty() && !label.contains(WITHHELD))
-        .unwrap_or_else(|| fallback.to_owned())
+    if let Some(label) = server_name(command)
+        && !label.is_empty()
+        && !label.contains(WITHHELD)
+    {
+        return label;
+    }
+    let program = command.first().map_or("", |program| program_name(program));
+    let label = if program.is_empty() { "server" } else { program };
+    label.to_owned()
 }
 
 /// The host, with its port if that is all that tells local servers apart.
-pub fn of_url(target: &crate::transport::Target) -> String {
-    let is_local = crate::transport::guard::is_loopback(target.authority.host());
-    if is_local { target.authority.as_str() } else { target.authority.host() }.to_owned()
+pub fn of_url(target: &Target) -> String {
+    let host = target.authority.host();
+    let label = if is_loopback(host) { target.authority.as_str() } else { host };
+    label.to_owned()
 }
 
-fn launched(command: &[String]) -> Option<String> {
-    let (program, mut arguments) = command.split_first()?;
-    let name = stem(file_name(program)).to_lowercase();
+/// Follows launchers, which may be nested, to what they start.
+fn server_name(command: &[String]) -> Option<String> {
+    let (program, arguments) = command.split_first()?;
+    let name = program_name(program).to_lowercase();
+    // `python3.11` is `python`.
     let name = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
     let Some(launcher) = LAUNCHERS.iter().find(|launcher| launcher.programs.contains(&name)) else {
-        return Some(of_target(program));
+        return Some(short_name(program));
     };
+    match parse_arguments(launcher, name, arguments)? {
+        Launched::ShellScript(script) => {
+            let words = shell_words::split(script).ok()?;
+            let last_command = words.rsplit(|word| word == "&&").next()?;
+            server_name(last_command)
+        }
+        Launched::PythonModule(module) => {
+            let package = module.trim_end_matches(".__main__").trim_end_matches(".server");
+            Some(package.trim_end_matches(".main").to_owned())
+        }
+        Launched::Command { words, project } => {
+            let label = match words.first() {
+                // An image called `node` or `mcp` is not a launcher.
+                Some(image) if launcher.programs.contains(&"docker") => Some(short_name(image)),
+                _ => server_name(words),
+            };
+            let is_specific = label.as_deref().is_some_and(|label| !GENERIC_NAMES.contains(&label));
+            match project {
+                Some(project) if !is_specific => Some(short_name(project)),
+                _ => label,
+            }
+        }
+    }
+}
+
+/// What a launcher's arguments tell it to start.
+enum Launched<'a> {
+    ShellScript(&'a str),
+    PythonModule(&'a str),
+    Command { words: &'a [String], project: Option<&'a str> },
+}
+
+/// Skips a launcher's own arguments. `None` if it runs inline code, or a flag lacks its value.
+fn parse_arguments<'a>(launcher: &Launcher, name: &str, mut arguments: &'a [String]) -> Option<Launched<'a>> {
     let mut project = None;
     while let Some((argument, rest)) = arguments.split_first() {
         let argument = argument.as_str();
+        let value = rest.first().map(String::as_str);
         if SHELLS.contains(&name) && matches!(argument, "-c" | "-lc" | "-ic") {
-            let words = shell_words::split(rest.first()?).ok()?;
-            return launched(words.rsplit(|word| word == "&&").next()?);
+            return value.map(Launched::ShellScript);
         } else if launcher.project_flags.contains(&argument) {
-            (project, arguments) = (rest.first(), rest.get(1..)?);
+            project = value;
+            arguments = rest.get(1..)?;
         } else if launcher.value_flags.contains(&argument) {
             arguments = rest.get(1..)?;
         } else if matches!(argument, "-c" | "-e" | "--eval") {
             return None;
         } else if argument == "-m" {
-            let module = rest.first()?;
-            return Some(
-                module
-                    .trim_end_matches(".__main__")
-                    .trim_end_matches(".server")
-                    .trim_end_matches(".main")
-                    .into(),
-            );
+            return value.map(Launched::PythonModule);
         } else if argument.starts_with('-') || launcher.verbs.contains(&argument) || is_assignment(argument) {
             arguments = rest;
         } else {
             break;
         }
     }
-    let label = match arguments.first() {
-        // An image called `node` or `mcp` is no launcher.
-        Some(image) if launcher.programs.contains(&"docker") => Some(of_target(image)),
-        _ => launched(arguments),
-    };
-    label
-        .clone()
-        .filter(|label| !GENERIC.contains(&label.as_str()))
-        .or(project.map(|project| of_target(project)))
-        .or(label)
+    Some(Launched::Command { words: arguments, project })
 }
 
+/// True for an environment variable such as `DEBUG=1`.
 fn is_assignment(argument: &str) -> bool {
-    argument
-        .split_once('=')
-        .is_some_and(|(name, _)| !name.contains(|c: char| c.is_lowercase() || "-/".contains(c)))
+    let Some((name, _)) = argument.split_once('=') else { return false };
+    !name.contains(char::is_lowercase) && !name.contains(['-', '/'])
 }
 
-/// Of a package, an image or a path: its last part that says something, less any version.
-fn of_target(target: &str) -> String {
+/// The last part of a package, an image or a path that is not generic, without any version.
+fn short_name(target: &str) -> String {
     let target = target.strip_prefix("npm:").or(target.strip_prefix("jsr:")).unwrap_or(target);
-    let mut names = target.rsplit(['/', '\\']).map(|part| {
-        stem(part.trim_start_matches('@').split(['@', ':', '=', '<', '>', '~', '[']).next().unwrap_or(part))
-    });
-    let own = names.clone().next().unwrap_or_default();
-    names.find(|name| !GENERIC.contains(name)).unwrap_or(own).to_owned()
+    for part in target.rsplit(PATH_SEPARATORS) {
+        let name = bare_name(part);
+        if !GENERIC_NAMES.contains(&name) {
+            return name.to_owned();
+        }
+    }
+    bare_name(file_name(target)).to_owned()
+}
+
+/// One part of a path, without the `@` of a scope, a version or an extension.
+fn bare_name(part: &str) -> &str {
+    let part = part.trim_start_matches('@');
+    let name = part.split_once(VERSION_SEPARATORS).map_or(part, |(name, _)| name);
+    without_extension(name)
+}
+
+fn program_name(path: &str) -> &str {
+    without_extension(file_name(path))
 }
 
 fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    path.rsplit_once(PATH_SEPARATORS).map_or(path, |(_, name)| name)
 }
 
-fn stem(name: &str) -> &str {
-    name.rsplit_once('.')
-        .filter(|(_, extension)| EXTENSIONS.contains(extension))
-        .map_or(name, |(stem, _)| stem)
+fn without_extension(name: &str) -> &str {
+    match name.rsplit_once('.') {
+        Some((stem, extension)) if EXTENSIONS.contains(&extension) => stem,
+        _ => name,
+    }
 }
 
 #[cfg(test)]
@@ -235,7 +171,8 @@ mod tests {
             ("node", "node"),
             ("/bin/cat", "cat"),
         ] {
-            assert_eq!(super::of_command(&shell_words::split(command).unwrap()), label, "{command}");
+            let words = shell_words::split(command).unwrap();
+            assert_eq!(super::of_command(&words), label, "{command}");
         }
     }
 }
