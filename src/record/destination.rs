@@ -17,18 +17,12 @@ pub enum Destination {
 }
 
 impl Destination {
-    /// A folder on the disk that the capture is on.
+    /// A folder on the disk that the capture is on. `None` if it goes to a pipe or a device.
     pub(super) fn folder(&self, store: Option<&Store>) -> Option<PathBuf> {
         match self {
-            Self::File(path) => {
-                Some(path.canonicalize().ok().filter(|path| path.is_file())?.parent()?.to_owned())
-            }
-            Self::Sessions => Some(store?.sessions_folder()),
-            // The state folder is on disk, where a temporary folder may be in memory.
-            Self::Nowhere => store
-                .map(|store| store.root().to_owned())
-                .filter(|root| root.is_dir())
-                .or_else(|| Some(std::env::temp_dir())),
+            Self::Sessions => store.map(Store::sessions_folder),
+            Self::File(path) => folder_of_file(path),
+            Self::Nowhere => Some(temporary_folder(store)),
         }
     }
 
@@ -43,12 +37,31 @@ impl Destination {
             Self::File(path) => {
                 open_named(path, store.ok(), id).with_context(|| format!("cannot write {}", path.display()))
             }
-            Self::Nowhere => tempfile::tempfile_in(self.folder(store.as_ref().ok()).unwrap_or_default())
-                .context("cannot create a temporary file"),
+            Self::Nowhere => {
+                let folder = temporary_folder(store.as_ref().ok());
+                tempfile::tempfile_in(folder).context("cannot create a temporary file")
+            }
         }
     }
 }
 
+fn folder_of_file(path: &Path) -> Option<PathBuf> {
+    let path = path.canonicalize().ok()?;
+    if !path.is_file() {
+        return None;
+    }
+    path.parent().map(Path::to_owned)
+}
+
+/// Prefers the state folder, which is on disk. The system's temporary folder may be in memory.
+fn temporary_folder(store: Option<&Store>) -> PathBuf {
+    match store {
+        Some(store) if store.root().is_dir() => store.root().to_owned(),
+        _ => std::env::temp_dir(),
+    }
+}
+
+/// Opens the path that the user chose, which may be a pipe or a device.
 fn open_named(path: &Path, store: Option<Store>, id: &str) -> Result<File> {
     if let Ok(existing) = fs::metadata(path) {
         ensure!(!carries_traffic(&existing), "it is one of the shim's own standard streams");
@@ -57,22 +70,35 @@ fn open_named(path: &Path, store: Option<Store>, id: &str) -> Result<File> {
         }
     }
     let file = files::create_live_rotating(path)?;
-    // The capture is safe without its pointer, which only makes it show in lists.
-    if let Some(store) = store.filter(|store| store.create().is_ok()) {
+    // The pointer only makes the capture show in lists, so failing to add it is harmless.
+    if let Some(store) = store
+        && store.create().is_ok()
+    {
         let _ = store.add_pointer(id, path);
     }
     Ok(file)
 }
 
+/// True if writing to `target` would mix the capture into our stdin, stdout or stderr.
 #[cfg(unix)]
 fn carries_traffic(target: &fs::Metadata) -> bool {
     use rustix::stdio::{stderr, stdin, stdout};
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
-    let is_target = |stream| {
-        let metadata = rustix::io::dup(stream).ok().and_then(|stream| File::from(stream).metadata().ok());
-        metadata.is_some_and(|stream| (stream.dev(), stream.ino()) == (target.dev(), target.ino()))
-    };
-    !target.file_type().is_char_device() && [stdin(), stdout(), stderr()].into_iter().any(is_target)
+
+    // A terminal or /dev/null can be shared.
+    if target.file_type().is_char_device() {
+        return false;
+    }
+    for stream in [stdin(), stdout(), stderr()] {
+        if let Ok(duplicate) = rustix::io::dup(stream)
+            && let Ok(metadata) = File::from(duplicate).metadata()
+            && metadata.dev() == target.dev()
+            && metadata.ino() == target.ino()
+        {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(windows)]
