@@ -1,17 +1,22 @@
-//! The stdio shim: runs the server, and passes its three streams, its signals and its end through.
+//! The stdio shim. It runs the server, and passes its three streams, its signals and its exit through.
 
+mod pipes;
 mod pump;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-use super::{Recorder, Recording, label};
+use super::label;
+use super::recorder::Recorder;
+use super::recording::Recording;
 use crate::redact;
 use anyhow::{Context, Result};
 use mcpcap::{Body, Channel, Exit, Start, Transport};
 use pump::Pump;
-use std::ffi::OsString;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 use system::Supervisor;
@@ -19,22 +24,27 @@ use system::Supervisor;
 pub use system::{command, end_like, exit_of};
 
 /// How long the server's pipes may stay open after its exit. Beyond that a grandchild holds them.
-const GRACE: Duration = Duration::from_millis(100);
+const PIPE_CLOSE_TIMEOUT: Duration = Duration::from_millis(100);
 /// How long a client that has asked us to end may leave the server's last output unread.
-const PATIENCE_AFTER_SIGNAL: Duration = Duration::from_millis(500);
+const OUTPUT_TIMEOUT_AFTER_SIGNAL: Duration = Duration::from_millis(500);
+/// How often those two timeouts are checked.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
-/// Runs `program` to its end, and says how it ended.
+/// The statuses that a shell gives a command which it cannot start.
+const STATUS_NOT_EXECUTABLE: i32 = 126;
+const STATUS_NOT_FOUND: i32 = 127;
+
+/// Runs `program` to its end, and returns how it ended.
 pub fn run(program: OsString, arguments: Vec<OsString>, recording: Recording) -> Result<Exit> {
     let mut supervisor = Supervisor::install()?;
     let mut server = command(&program);
     server.args(&arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     supervisor.prepare(&mut server);
+    // The server starts first, so that the recorder does not delay it.
     let spawned = server.spawn();
-    let words = [&program]
-        .into_iter()
-        .chain(&arguments)
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect::<Vec<_>>();
+
+    let mut words = vec![to_text(&program)];
+    words.extend(arguments.iter().map(to_text));
     let recorder = Recorder::start(recording, move || describe(&words));
     let exit = match spawned {
         Ok(child) => relay(child, &mut supervisor, &recorder)?,
@@ -49,50 +59,66 @@ pub fn run(program: OsString, arguments: Vec<OsString>, recording: Recording) ->
     Ok(exit)
 }
 
-/// The status that a shell would give, and the cause in words.
-pub fn why_not_started(program: &std::ffi::OsStr, error: &io::Error) -> (i32, String) {
-    let (code, cause) = match error.kind() {
-        io::ErrorKind::NotFound if std::path::Path::new(program).components().count() == 1 => {
-            (127, "command not found on PATH".to_owned())
-        }
-        io::ErrorKind::NotFound if std::path::Path::new(program).exists() => {
-            (127, "the interpreter that it names was not found".to_owned())
-        }
-        io::ErrorKind::NotFound => (127, "no such file".to_owned()),
-        _ => (126, error.to_string()),
+/// The status that a shell would give for `error`, and the cause in words.
+pub fn why_not_started(program: &OsStr, error: &io::Error) -> (i32, String) {
+    if error.kind() != io::ErrorKind::NotFound {
+        return (STATUS_NOT_EXECUTABLE, format!("cannot start {program:?}: {error}"));
+    }
+    let path = Path::new(program);
+    let is_bare_name = path.components().count() == 1;
+    let cause = if is_bare_name {
+        "command not found on PATH"
+    } else if path.exists() {
+        "the interpreter that it names was not found"
+    } else {
+        "no such file"
     };
-    (code, format!("cannot start {program:?}: {cause}"))
+    (STATUS_NOT_FOUND, format!("cannot start {program:?}: {cause}"))
 }
 
-/// A stdio session that runs `command` here, with this environment.
+/// The start of a stdio session that runs `command` in this folder and environment. Of the
+/// variables other than `PATH`, only the names are kept.
 pub fn describe(command: &[String]) -> Start {
     let mut start = Start::default();
     start.transport = Transport::Stdio;
     start.command = redact::command::withhold(command);
     start.label = label::of_command(&start.command);
-    start.directory = std::env::current_dir().ok().map(|directory| directory.to_string_lossy().into_owned());
-    start.path = std::env::var_os("PATH").map(|path| path.to_string_lossy().into_owned());
-    let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+    start.directory = env::current_dir().ok().map(to_text);
+    start.path = env::var_os("PATH").map(to_text);
+    let names = env::vars_os().map(|(name, _)| to_text(name));
     start.variables = names.filter(|name| !name.eq_ignore_ascii_case("PATH")).collect();
     start.variables.sort();
     start
 }
 
+fn to_text(text: impl AsRef<OsStr>) -> String {
+    text.as_ref().to_string_lossy().into_owned()
+}
+
+/// Forwards streams and signals until the server has exited and its output has been passed on.
 fn relay(mut child: Child, supervisor: &mut Supervisor, recorder: &Recorder) -> Result<Exit> {
-    let [stdin, stdout, stderr] = system::pipes(&mut child).context("the server has no pipes")?;
-    let pump = |channel, pipe| Pump::start(channel, pipe, recorder.taps().stdio(channel));
-    pump(Channel::ClientToServer, stdin)?;
-    let outputs = [pump(Channel::ServerToClient, stdout)?, pump(Channel::Stderr, stderr)?];
+    let pipes = system::take_pipes(&mut child).context("the server has no pipes")?;
+    let start_pump = |channel, pipe| Pump::start(channel, pipe, recorder.taps().stdio(channel));
+    // Nothing waits for this one, since a client may keep our stdin open for ever.
+    start_pump(Channel::ClientToServer, pipes.stdin)?;
+    let stdout = start_pump(Channel::ServerToClient, pipes.stdout)?;
+    let stderr = start_pump(Channel::Stderr, pipes.stderr)?;
+
     let status = supervisor.wait(&mut child, |signal| recorder.event(Body::Signal(signal)))?;
-    let exited = Instant::now();
-    for output in outputs {
-        while !output.wait(Duration::from_millis(5)) {
-            if supervisor.was_signalled() && exited.elapsed() > PATIENCE_AFTER_SIGNAL {
-                break;
-            } else if exited.elapsed() > GRACE {
-                output.stop_when_drained();
-            }
+    let exited_at = Instant::now();
+    finish_output(stdout, supervisor, exited_at);
+    finish_output(stderr, supervisor, exited_at);
+    Ok(exit_of(status))
+}
+
+/// Waits for what a server that has exited left in one of its pipes.
+fn finish_output(pump: Pump, supervisor: &mut Supervisor, exited_at: Instant) {
+    while !pump.wait_for_end(POLL_INTERVAL) {
+        if supervisor.was_asked_to_end() && exited_at.elapsed() > OUTPUT_TIMEOUT_AFTER_SIGNAL {
+            return;
+        }
+        if exited_at.elapsed() > PIPE_CLOSE_TIMEOUT {
+            pump.stop_when_drained();
         }
     }
-    Ok(exit_of(status))
 }

@@ -1,10 +1,12 @@
 //! Processes, signals and pipes on Linux and macOS.
 
+use super::pipes::Pipes;
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
 use mcpcap::{Channel, Exit, Signal};
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Resource, Rlimit};
+use rustix::process::{Resource, Rlimit, setrlimit};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
+use signal_hook::low_level::{raise, signal_name};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
@@ -15,77 +17,95 @@ use std::process::{Child, Command, ExitStatus};
 use std::thread::JoinHandle;
 
 const FORWARDED: [c_int; 6] = [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
-/// A file size limit must fail the recorder's write, not kill the shim.
+/// Caught and not forwarded. `SIGCHLD` ends the wait for the server, and `SIGXFSZ` would kill the
+/// shim when the capture reaches a file size limit.
 const CAUGHT: [c_int; 2] = [SIGCHLD, SIGXFSZ];
-/// Ignored by default, so borrowing it changes nothing for anyone else.
+/// Interrupts a pump. It is ignored by default, so using it changes nothing for anyone else.
 const INTERRUPT: c_int = SIGURG;
+/// A shell reports death by a signal as this plus the signal's number.
+const SIGNAL_STATUS_BASE: i32 = 128;
 
-/// A server that does not outlive the thread that spawns it, where the system can see to that.
+/// The command for a server. On Linux, the server is killed when the thread that spawned it ends.
 /// It stays in our process group, since Python clients signal the group to reach grandchildren.
 pub fn command(program: &OsStr) -> Command {
     #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
     let mut command = Command::new(program);
     #[cfg(target_os = "linux")]
-    {
-        let parent = rustix::process::getpid();
-        let die_with_parent = move || {
-            rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-            if rustix::process::getppid() == Some(parent) {
-                Ok(())
-            } else {
-                Err(io::ErrorKind::BrokenPipe.into())
-            }
-        };
-        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(die_with_parent) };
-    }
+    kill_when_parent_dies(&mut command);
     command
 }
 
+#[cfg(target_os = "linux")]
+fn kill_when_parent_dies(command: &mut Command) {
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+    let parent = getpid();
+    let in_child = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // The parent may have died before that call.
+        if getppid() != Some(parent) {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(in_child) };
+}
+
+/// Catches the signals that are sent to the shim, and passes them on to the server.
 pub struct Supervisor {
     signals: SignalsInfo<WithRawSiginfo>,
+    /// The signals that were ignored when the shim started.
     ignored: Vec<c_int>,
-    signalled: bool,
+    was_asked_to_end: bool,
 }
 
 impl Supervisor {
     pub fn install() -> io::Result<Self> {
-        let watched = || FORWARDED.into_iter().chain(CAUGHT);
-        let ignored = watched().filter(|&signal| set_action(signal, None) == libc::SIG_IGN).collect();
-        Ok(Self { ignored, signals: SignalsInfo::new(watched())?, signalled: false })
+        let watched = FORWARDED.into_iter().chain(CAUGHT);
+        // This comes first, since watching a signal replaces its handler.
+        let ignored = watched.clone().filter(|&signal| is_ignored(signal)).collect();
+        let signals = SignalsInfo::new(watched)?;
+        Ok(Self { signals, ignored, was_asked_to_end: false })
     }
 
-    /// Hands on the signals that we were started ignoring, as under `nohup`.
+    /// Makes the server ignore the signals that it would have ignored without us, as under `nohup`.
     pub fn prepare(&self, command: &mut Command) {
         let ignored = self.ignored.clone();
-        let ignore_again = move || {
-            ignored.iter().for_each(|&signal| _ = set_action(signal, Some(libc::SIG_IGN)));
+        let in_child = move || {
+            for &signal in &ignored {
+                set_handler(signal, libc::SIG_IGN);
+            }
             Ok(())
         };
         // SAFETY: `sigaction` is async-signal-safe, and the closure does nothing else.
-        unsafe { command.pre_exec(ignore_again) };
+        unsafe { command.pre_exec(in_child) };
     }
 
-    /// Forwards signals until the server has ended.
-    pub fn wait(&mut self, child: &mut Child, mut received: impl FnMut(Signal)) -> io::Result<ExitStatus> {
+    /// Forwards signals until the server has ended, and tells `on_signal` of each.
+    pub fn wait(&mut self, child: &mut Child, mut on_signal: impl FnMut(Signal)) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            for info in self.signals.wait().filter(|info| FORWARDED.contains(&info.si_signo)) {
-                self.signalled |= asks_to_end(info.si_signo);
-                received(signal(info.si_signo));
+            for info in self.signals.wait() {
+                let number = info.si_signo;
+                if !FORWARDED.contains(&number) {
+                    continue;
+                }
+                self.was_asked_to_end |= asks_to_end(number);
+                on_signal(named_signal(number));
                 if !reached_whole_group(&info) {
                     // SAFETY: the child has not been reaped, so the id is still its own.
-                    unsafe { libc::kill(child.id() as libc::pid_t, info.si_signo) };
+                    unsafe { libc::kill(child.id() as libc::pid_t, number) };
                 }
             }
         }
     }
 
-    pub fn was_signalled(&mut self) -> bool {
-        self.signalled |= self.signals.pending().any(|info| asks_to_end(info.si_signo));
-        self.signalled
+    /// True if a signal has asked the shim to end, before or after the server's exit.
+    pub fn was_asked_to_end(&mut self) -> bool {
+        self.was_asked_to_end |= self.signals.pending().any(|info| asks_to_end(info.si_signo));
+        self.was_asked_to_end
     }
 }
 
@@ -93,7 +113,7 @@ fn asks_to_end(signal: c_int) -> bool {
     matches!(signal, SIGTERM | SIGINT | SIGHUP | SIGQUIT)
 }
 
-/// A terminal's Ctrl-C comes from the kernel, not a process, and the server has it already.
+/// True for a terminal's Ctrl-C or Ctrl-\, which the kernel has sent to the server as well.
 fn reached_whole_group(info: &libc::siginfo_t) -> bool {
     #[cfg(target_os = "linux")]
     let from_kernel = info.si_code == libc::SI_KERNEL;
@@ -102,30 +122,37 @@ fn reached_whole_group(info: &libc::siginfo_t) -> bool {
     from_kernel && matches!(info.si_signo, SIGINT | SIGQUIT)
 }
 
-/// Gives the signal's handler, after which it sets one that does not restart system calls.
-fn set_action(signal: c_int, handler: Option<libc::sighandler_t>) -> libc::sighandler_t {
-    // SAFETY: all zeroes is a valid `sigaction`, and both pointers are null or to live values.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`. With no new action, the call only fills it in.
     unsafe {
-        let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-        new.sa_sigaction = handler.unwrap_or_default();
-        libc::sigaction(
-            signal,
-            if handler.is_some() { &raw const new } else { std::ptr::null() },
-            &raw mut old,
-        );
-        old.sa_sigaction
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
 }
 
-fn signal(number: c_int) -> Signal {
-    let name = signal_hook::low_level::signal_name(number);
-    Signal::new(number, name.map_or_else(|| format!("signal {number}"), str::to_owned))
+/// Sets a handler without `SA_RESTART`, so that the signal interrupts system calls.
+fn set_handler(signal: c_int, handler: libc::sighandler_t) {
+    // SAFETY: all zeroes is a valid `sigaction`, and the pointer for the old action may be null.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler;
+        libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+    }
+}
+
+fn named_signal(number: c_int) -> Signal {
+    match signal_name(number) {
+        Some(name) => Signal::new(number, name),
+        None => Signal::new(number, format!("signal {number}")),
+    }
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    status
-        .signal()
-        .map_or_else(|| Exit::Code(status.code().unwrap_or(1)), |number| Exit::Signal(signal(number)))
+    match status.signal() {
+        Some(number) => Exit::Signal(named_signal(number)),
+        None => Exit::Code(status.code().unwrap_or(1)),
+    }
 }
 
 /// Ends this process the way the server ended.
@@ -134,33 +161,35 @@ pub fn end_like(exit: &Exit) -> ! {
         Exit::Code(code) | Exit::NotStarted { code, .. } => std::process::exit(*code),
         Exit::Signal(signal) => {
             // Our core dump would overwrite the server's.
-            let _ = rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+            let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
             if signal.number != SIGKILL {
-                set_action(signal.number, Some(libc::SIG_DFL));
+                set_handler(signal.number, libc::SIG_DFL);
             }
-            let _ = signal_hook::low_level::raise(signal.number);
-            std::process::exit(128 + signal.number)
+            let _ = raise(signal.number);
+            std::process::exit(SIGNAL_STATUS_BASE + signal.number)
         }
     }
 }
 
-pub fn pipes(child: &mut Child) -> Option<[File; 3]> {
-    let pipes: [OwnedFd; 3] =
-        [child.stdin.take()?.into(), child.stdout.take()?.into(), child.stderr.take()?.into()];
-    Some(pipes.map(File::from))
+pub fn take_pipes(child: &mut Child) -> Option<Pipes> {
+    Some(Pipes {
+        stdin: File::from(OwnedFd::from(child.stdin.take()?)),
+        stdout: File::from(OwnedFd::from(child.stdout.take()?)),
+        stderr: File::from(OwnedFd::from(child.stderr.take()?)),
+    })
 }
 
 /// Our own stream of a channel, without the standard library's buffering.
 pub fn duplicate(channel: Channel) -> io::Result<File> {
-    let own = match channel {
+    let stream = match channel {
         Channel::ClientToServer => rustix::stdio::stdin(),
         Channel::ServerToClient => rustix::stdio::stdout(),
         Channel::Stderr => rustix::stdio::stderr(),
     };
-    Ok(own.try_clone_to_owned()?.into())
+    Ok(stream.try_clone_to_owned()?.into())
 }
 
-/// Closes our own stream, and keeps its number from being given to the next file that is opened.
+/// Closes our own stream. `/dev/null` takes its place, so that no other file gets its number.
 pub fn close(channel: Channel) {
     let Ok(null) = File::options().read(true).write(true).open("/dev/null") else { return };
     let _ = match channel {
@@ -173,11 +202,12 @@ pub fn close(channel: Channel) {
 /// Makes the thread's blocking read or write fail with `Interrupted`.
 pub fn interrupt(thread: &JoinHandle<()>) {
     extern "C" fn do_nothing(_: c_int) {}
-    set_action(INTERRUPT, Some(do_nothing as extern "C" fn(c_int) as libc::sighandler_t));
+    set_handler(INTERRUPT, do_nothing as extern "C" fn(c_int) as libc::sighandler_t);
     // SAFETY: the thread is neither joined nor detached while its handle lives.
     unsafe { libc::pthread_kill(thread.as_pthread_t() as libc::pthread_t, INTERRUPT) };
 }
 
+/// How many bytes the pipe holds.
 pub fn unread_bytes(pipe: &File) -> u64 {
     rustix::io::ioctl_fionread(pipe).unwrap_or(0)
 }

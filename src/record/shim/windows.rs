@@ -1,5 +1,6 @@
 //! Processes and pipes on Windows.
 
+use super::pipes::Pipes;
 use mcpcap::{Channel, Exit, Signal};
 use std::ffi::OsStr;
 use std::fs::File;
@@ -16,37 +17,57 @@ use windows_sys::Win32::System::Console::{self, SetConsoleCtrlHandler, SetStdHan
 use windows_sys::Win32::System::IO::CancelSynchronousIo;
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
-/// The TypeScript SDK does not pass `PATHEXT` on.
+/// The extensions of programs. `PATHEXT` is of no use, since the TypeScript SDK does not pass it on.
 const EXTENSIONS: [&str; 4] = ["exe", "com", "cmd", "bat"];
+/// A shell reports death by a signal as this plus the signal's number.
+const SIGNAL_STATUS_BASE: i32 = 128;
+/// Pipes cannot be polled here, so a stream that would block is tried again after this long.
+const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
-/// A server whose whole tree of processes ends when this process does.
+/// The command for a server whose whole tree of processes ends when this process does.
 pub fn command(program: &OsStr) -> Command {
     static JOB: Once = Once::new();
-    // Children are born into their parent's job, so none can slip out before it is assigned.
-    JOB.call_once(|| {
-        let mut limits = win32job::ExtendedLimitInfo::new();
-        limits.limit_kill_on_job_close();
-        if let Ok(job) = win32job::Job::create_with_limit_info(&limits)
-            && job.assign_current_process().is_ok()
-        {
-            job.into_handle();
-        }
-    });
-    Command::new(find(Path::new(program)).unwrap_or_else(|| program.into()))
+    JOB.call_once(join_kill_on_close_job);
+    match find_program(Path::new(program)) {
+        Some(path) => Command::new(path),
+        None => Command::new(program),
+    }
+}
+
+/// Puts this process in the job, and not the server. Children are born into their parent's job, so
+/// none can slip out before it is assigned.
+fn join_kill_on_close_job() {
+    let mut limits = win32job::ExtendedLimitInfo::new();
+    limits.limit_kill_on_job_close();
+    if let Ok(job) = win32job::Job::create_with_limit_info(&limits)
+        && job.assign_current_process().is_ok()
+    {
+        // The handle stays open until this process ends.
+        job.into_handle();
+    }
 }
 
 /// The standard library only tries `.exe`, and `npx` is `npx.cmd`.
-fn find(program: &Path) -> Option<PathBuf> {
-    let folders = match program.components().count() {
-        1 => std::env::split_paths(&std::env::var_os("PATH")?).collect(),
-        _ => vec![PathBuf::new()],
-    };
-    let mut candidates = folders
-        .iter()
-        .flat_map(|folder| EXTENSIONS.map(|extension| folder.join(program).with_added_extension(extension)));
-    candidates.find(|candidate| candidate.is_file())
+fn find_program(program: &Path) -> Option<PathBuf> {
+    let is_bare_name = program.components().count() == 1;
+    if !is_bare_name {
+        return find_with_extension(program);
+    }
+    let search_path = std::env::var_os("PATH")?;
+    std::env::split_paths(&search_path).find_map(|folder| find_with_extension(&folder.join(program)))
 }
 
+fn find_with_extension(path: &Path) -> Option<PathBuf> {
+    for extension in EXTENSIONS {
+        let candidate = path.with_added_extension(extension);
+        if candidate.is_file() {
+            return Some(candidate);
+        }
+    }
+    None
+}
+
+/// There are no signals to forward on Windows, so this only waits.
 pub struct Supervisor;
 
 impl Supervisor {
@@ -66,7 +87,7 @@ impl Supervisor {
         child.wait()
     }
 
-    pub fn was_signalled(&mut self) -> bool {
+    pub fn was_asked_to_end(&mut self) -> bool {
         false
     }
 }
@@ -77,16 +98,19 @@ pub fn exit_of(status: ExitStatus) -> Exit {
 
 /// Ends this process the way the server ended.
 pub fn end_like(exit: &Exit) -> ! {
-    std::process::exit(match exit {
+    let code = match exit {
         Exit::Code(code) | Exit::NotStarted { code, .. } => *code,
-        Exit::Signal(signal) => 128 + signal.number,
-    })
+        Exit::Signal(signal) => SIGNAL_STATUS_BASE + signal.number,
+    };
+    std::process::exit(code)
 }
 
-pub fn pipes(child: &mut Child) -> Option<[File; 3]> {
-    let pipes: [OwnedHandle; 3] =
-        [child.stdin.take()?.into(), child.stdout.take()?.into(), child.stderr.take()?.into()];
-    Some(pipes.map(File::from))
+pub fn take_pipes(child: &mut Child) -> Option<Pipes> {
+    Some(Pipes {
+        stdin: File::from(OwnedHandle::from(child.stdin.take()?)),
+        stdout: File::from(OwnedHandle::from(child.stdout.take()?)),
+        stderr: File::from(OwnedHandle::from(child.stderr.take()?)),
+    })
 }
 
 /// Our own stream of a channel, without the standard library's buffering.
@@ -99,6 +123,7 @@ pub fn duplicate(channel: Channel) -> io::Result<File> {
     Ok(handle?.into())
 }
 
+/// Closes our own stream.
 pub fn close(channel: Channel) {
     let slot = match channel {
         Channel::ClientToServer => Console::STD_INPUT_HANDLE,
@@ -119,6 +144,7 @@ pub fn interrupt(thread: &JoinHandle<()>) {
     unsafe { CancelSynchronousIo(thread.as_raw_handle()) };
 }
 
+/// How many bytes the pipe holds.
 pub fn unread_bytes(pipe: &File) -> u64 {
     let mut unread = 0;
     // SAFETY: the handle is open, and the only pointer that is not null is to a live integer.
@@ -127,9 +153,9 @@ pub fn unread_bytes(pipe: &File) -> u64 {
 }
 
 pub fn wait_readable(_: &File) {
-    std::thread::sleep(Duration::from_millis(1));
+    std::thread::sleep(RETRY_INTERVAL);
 }
 
-pub fn wait_writable(stream: &File) {
-    wait_readable(stream);
+pub fn wait_writable(_: &File) {
+    std::thread::sleep(RETRY_INTERVAL);
 }
