@@ -1,17 +1,23 @@
-//! HTTP as the proxy, replay, the mock and the OTLP exporter all need it.
+//! Listening for and dialling HTTP, for the proxy, replay, the mock and the OTLP exporter.
 
 pub mod client;
 pub mod guard;
+mod interruption;
 pub mod listen;
 mod target;
 
 pub use target::Target;
 
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Response, StatusCode};
+use std::error::Error;
+use std::fmt::Display;
+use std::io;
+use tokio::runtime::{Builder, Runtime};
 
 pub type BodyError = hyper::Error;
 pub type Body = UnsyncBoxBody<Bytes, BodyError>;
@@ -19,50 +25,59 @@ pub type Body = UnsyncBoxBody<Bytes, BodyError>;
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
 
+/// A body that is complete from the start.
 pub fn whole(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }
 
-pub fn reply(status: StatusCode, media: &'static str, body: Body) -> Response<Body> {
+pub fn reply(status: StatusCode, media_type: &'static str, body: Body) -> Response<Body> {
     let mut response = Response::new(body);
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
     response
 }
 
-/// An answer of our own, in words.
-pub fn refusal(status: StatusCode, cause: impl std::fmt::Display) -> Response<Body> {
-    reply(status, "text/plain; charset=utf-8", whole(format!("mcpsnoop: {cause}\n")))
+/// An error response from mcpsnoop itself, in plain text.
+pub fn refusal(status: StatusCode, cause: impl Display) -> Response<Body> {
+    let text = format!("mcpsnoop: {cause}\n");
+    reply(status, "text/plain; charset=utf-8", whole(text))
 }
 
-pub fn has_media_type(headers: &HeaderMap, media: &str) -> bool {
-    let start = headers.get(CONTENT_TYPE).and_then(|value| value.as_bytes().get(..media.len()));
-    start.is_some_and(|start| start.eq_ignore_ascii_case(media.as_bytes()))
+/// True if the `Content-Type` begins with `media_type`, in any case.
+pub fn has_media_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let Some(content_type) = headers.get(CONTENT_TYPE) else { return false };
+    let Some(prefix) = content_type.as_bytes().get(..media_type.len()) else { return false };
+    prefix.eq_ignore_ascii_case(media_type.as_bytes())
 }
 
-/// `Name: value`, as given on the command line. Errors leave the value out, since it may be a secret.
-pub fn parse_headers(lines: &[String]) -> anyhow::Result<HeaderMap> {
-    use anyhow::Context;
-    let parse = |line: &String| {
+/// Parses headers as given on the command line: `Name: value`. Errors leave the value out, since
+/// it may be a secret.
+pub fn parse_headers(lines: &[String]) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for line in lines {
         let (name, value) = line.split_once(':').context("a header is written as 'Name: value'")?;
         let name =
             HeaderName::try_from(name.trim()).context("what stands before a header's colon is no name")?;
         let value = HeaderValue::from_bytes(value.trim().as_bytes())
             .with_context(|| format!("the value of the header {name} has a control character"))?;
-        Ok((name, value))
-    };
-    lines.iter().map(parse).collect()
+        headers.append(name, value);
+    }
+    Ok(headers)
 }
 
-/// An error with its causes, since hyper's own message only names the phase.
-pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut causes: Vec<_> =
-        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
-    causes.dedup();
-    causes[usize::from(causes.len() > 1 && causes[0].starts_with("client error"))..].join(": ")
+/// An error with its causes, since hyper's own message only names the phase that failed.
+pub fn explain(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    let mut messages: Vec<String> = chain.map(ToString::to_string).collect();
+    messages.dedup();
+    // A message such as "client error (Connect)" adds nothing to its causes.
+    if messages.len() > 1 && messages[0].starts_with("client error") {
+        messages.remove(0);
+    }
+    messages.join(": ")
 }
 
 /// One thread keeps up with any server, and saves handing each message between cores.
-pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+pub fn runtime() -> io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
 }

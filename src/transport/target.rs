@@ -1,65 +1,74 @@
 //! A server's URL.
 
-use super::guard;
+use super::guard::is_loopback;
+use crate::redact::text::withhold;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Uri;
 use hyper::header::HeaderValue;
 use hyper::http::uri::{Authority, PathAndQuery, Scheme};
+use percent_encoding::percent_decode_str;
+use std::fmt;
+use std::str::FromStr;
+
+const HTTP_PORT: u16 = 80;
+const HTTPS_PORT: u16 = 443;
+const NOT_A_URL: &str = "that is not a URL such as http://localhost:3000/PATH";
 
 #[derive(Clone, Debug)]
 pub struct Target {
     pub scheme: Scheme,
-    /// Without a user and password.
+    /// The host and port, without a user and password.
     pub authority: Authority,
     pub path: PathAndQuery,
-    /// What the URL's user and password stand for.
+    /// The URL's user and password, as an `Authorization` header.
     pub authorization: Option<HeaderValue>,
 }
 
-impl std::str::FromStr for Target {
+impl FromStr for Target {
     type Err = anyhow::Error;
 
     fn from_str(url: &str) -> Result<Self> {
-        const EXAMPLE: &str = "that is not a URL such as http://localhost:3000/PATH";
-        let parts = url.trim().parse::<Uri>().context(EXAMPLE)?.into_parts();
-        let scheme =
-            parts.scheme.filter(|scheme| [Scheme::HTTP, Scheme::HTTPS].contains(scheme)).context(EXAMPLE)?;
-        let full = parts.authority.context(EXAMPLE)?;
-        let (user, host) = full.as_str().rsplit_once('@').unwrap_or(("", full.as_str()));
-        let authority: Authority = host.parse().context(EXAMPLE)?;
-        ensure!(!authority.host().is_empty(), EXAMPLE);
-        ensure!(
-            authority.port().is_some() || authority == authority.host(),
-            "the target's port is not a number up to 65535"
-        );
-        let mut user: Vec<u8> = percent_encoding::percent_decode_str(user).collect();
-        user.extend((!user.is_empty() && !user.contains(&b':')).then_some(b':'));
-        let basic = (!user.is_empty()).then(|| format!("Basic {}", BASE64_STANDARD.encode(user)).try_into());
-        let path = parts.path_and_query.context(EXAMPLE)?.to_string().parse()?;
-        Ok(Self { scheme, authority, path, authorization: basic.transpose()? })
+        let parts = url.trim().parse::<Uri>().context(NOT_A_URL)?.into_parts();
+        let scheme = parts.scheme.context(NOT_A_URL)?;
+        ensure!(scheme == Scheme::HTTP || scheme == Scheme::HTTPS, NOT_A_URL);
+
+        let full_authority = parts.authority.context(NOT_A_URL)?;
+        let full_authority = full_authority.as_str();
+        let (user_info, host_and_port) = full_authority.rsplit_once('@').unwrap_or(("", full_authority));
+        let authority: Authority = host_and_port.parse().context(NOT_A_URL)?;
+        ensure!(!authority.host().is_empty(), NOT_A_URL);
+        let has_port = authority != authority.host();
+        ensure!(!has_port || authority.port().is_some(), "the target's port is not a number up to 65535");
+
+        // The round trip through text turns an empty path into `/`.
+        let path = parts.path_and_query.context(NOT_A_URL)?.to_string().parse()?;
+        let authorization = if user_info.is_empty() { None } else { Some(basic_authorization(user_info)?) };
+        Ok(Self { scheme, authority, path, authorization })
     }
 }
 
-/// Less its credentials.
-impl std::fmt::Display for Target {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{}://{}{}",
-            self.scheme,
-            self.authority,
-            crate::redact::text::withhold(self.path.as_str())
-        )
+/// The `Authorization` header for the `user` or `user:password` of a URL.
+fn basic_authorization(user_info: &str) -> Result<HeaderValue> {
+    let mut credentials: Vec<u8> = percent_decode_str(user_info).collect();
+    if !credentials.contains(&b':') {
+        credentials.push(b':');
     }
+    let value = format!("Basic {}", BASE64_STANDARD.encode(credentials));
+    Ok(HeaderValue::try_from(value)?)
 }
 
-fn port(scheme: &Scheme, authority: &Authority) -> u16 {
-    authority.port_u16().unwrap_or(if *scheme == Scheme::HTTPS { 443 } else { 80 })
+/// Shows the URL without its credentials.
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = withhold(self.path.as_str());
+        write!(out, "{}://{}{path}", self.scheme, self.authority)
+    }
 }
 
 impl Target {
-    pub fn at(&self, path: PathAndQuery) -> Result<Uri, hyper::http::Error> {
+    /// The URL of `path` on this server.
+    pub fn uri_for(&self, path: PathAndQuery) -> Result<Uri, hyper::http::Error> {
         Uri::builder()
             .scheme(self.scheme.clone())
             .authority(self.authority.clone())
@@ -68,10 +77,10 @@ impl Target {
     }
 
     pub fn port(&self) -> u16 {
-        port(&self.scheme, &self.authority)
+        port_or_default(&self.scheme, &self.authority)
     }
 
-    /// What follows the origin in a URL that names this server.
+    /// What follows the origin in `url`, if that origin is this server.
     pub fn strip_origin<'a>(&self, url: &'a str) -> Option<&'a str> {
         let (scheme, rest) = url.split_once("//")?;
         let scheme = if scheme.is_empty() {
@@ -79,17 +88,36 @@ impl Target {
         } else {
             scheme.to_lowercase().strip_suffix(':')?.parse().ok()?
         };
-        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let authority_end = rest.find(['/', '?', '#']).unwrap_or(rest.len());
+        let (authority, path) = rest.split_at(authority_end);
         let authority: Authority = authority.parse().ok()?;
-        // A local server often calls itself by another of this machine's names.
-        let is_local = |host: &str| guard::is_loopback(host) || matches!(host, "0.0.0.0" | "[::]");
-        let is_same_host = authority.host().eq_ignore_ascii_case(self.authority.host())
-            || is_local(authority.host()) && is_local(self.authority.host());
-        // So does one behind a TLS terminator, by the other scheme.
-        let is_same_port = port(&scheme, &authority) == self.port()
-            || self.scheme == Scheme::HTTPS && self.port() == 443 && authority.port().is_none();
-        (is_same_host && is_same_port).then_some(rest)
+        let is_this_server = self.has_host(authority.host()) && self.has_port(&scheme, &authority);
+        is_this_server.then_some(path)
     }
+
+    fn has_host(&self, host: &str) -> bool {
+        let own_host = self.authority.host();
+        // A local server often calls itself by another of this machine's names.
+        host.eq_ignore_ascii_case(own_host) || (is_local(host) && is_local(own_host))
+    }
+
+    fn has_port(&self, scheme: &Scheme, authority: &Authority) -> bool {
+        if port_or_default(scheme, authority) == self.port() {
+            return true;
+        }
+        // A server behind a TLS terminator often gives its own URLs as `http`.
+        let is_default_https = self.scheme == Scheme::HTTPS && self.port() == HTTPS_PORT;
+        is_default_https && authority.port().is_none()
+    }
+}
+
+fn port_or_default(scheme: &Scheme, authority: &Authority) -> u16 {
+    let default = if *scheme == Scheme::HTTPS { HTTPS_PORT } else { HTTP_PORT };
+    authority.port_u16().unwrap_or(default)
+}
+
+fn is_local(host: &str) -> bool {
+    is_loopback(host) || matches!(host, "0.0.0.0" | "[::]")
 }
 
 #[cfg(test)]
@@ -110,9 +138,17 @@ mod tests {
         for (target, url, rest) in cases {
             assert_eq!(target.parse::<Target>().unwrap().strip_origin(url), rest, "{url}");
         }
+    }
+
+    #[test]
+    fn only_http_urls_parse() {
         for wrong in ["localhost:3000", "ftp://a/", "http://a:99999/", "/mcp", ""] {
             assert!(wrong.parse::<Target>().is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn credentials_are_not_shown() {
         assert_eq!("http://a:b@c".parse::<Target>().unwrap().to_string(), "http://c/");
     }
 }

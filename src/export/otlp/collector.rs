@@ -65,7 +65,7 @@ impl Collector {
 
     async fn exchange(&self, body: Bytes) -> Result<(StatusCode, Bytes)> {
         let target = &self.upstream.target;
-        let request = Request::post(target.at(target.path.clone())?)
+        let request = Request::post(target.uri_for(target.path.clone())?)
             .header(header::CONTENT_TYPE, transport::JSON)
             .body(transport::whole(body))?;
         let (head, body) = self

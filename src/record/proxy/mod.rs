@@ -90,7 +90,7 @@ impl Proxy {
         hop_by_hop::remove_hop_by_hop(&mut head.headers);
         way_back.prepare(&mut head.headers);
         head.version = Version::HTTP_11;
-        let (status, cause) = match (objection, self.upstream.target.at(route.path)) {
+        let (status, cause) = match (objection, self.upstream.target.uri_for(route.path)) {
             (Some(objection), _) => (StatusCode::FORBIDDEN, objection),
             (None, Err(error)) => (StatusCode::BAD_REQUEST, error.to_string()),
             (None, Ok(uri)) => {
