@@ -1,6 +1,6 @@
-//! Bodies that are recorded as they are read.
+//! HTTP bodies that are recorded as they are read.
 
-use crate::record::Tap;
+use crate::record::tap::Tap;
 use crate::transport::{self, Body, BodyError};
 use bytes::Bytes;
 use http_body_util::BodyExt;
@@ -11,27 +11,60 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
+use tokio::time::timeout;
 
-/// How long a request waits for its body to catch up with its head.
-const HEAD_START: Duration = Duration::from_millis(20);
+/// How long a request waits for its body before it is forwarded.
+const READ_AHEAD_TIMEOUT: Duration = Duration::from_millis(20);
 const READ_AHEAD_LIMIT: usize = 1 << 20;
+/// How long the proxy's own error response waits for the rest of the request.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-type Read = Option<Result<Frame<Bytes>, BodyError>>;
+/// One read from a body, which is `None` at its end. The frame is hyper's, and not a capture's.
+pub type NextFrame = Option<Result<Frame<Bytes>, BodyError>>;
 
-pub struct Tapped {
+pub struct TappedBody {
     inner: Body,
     /// `None` once the body has ended.
     tap: Option<Tap>,
-    /// Recorded, and not yet passed on.
-    ahead: VecDeque<Read>,
+    /// Reads that have been recorded, and not yet forwarded.
+    buffered: VecDeque<NextFrame>,
 }
 
-impl Tapped {
+impl TappedBody {
     pub fn new(inner: Body, tap: Tap) -> Self {
-        let mut body = Self { inner, tap: Some(tap), ahead: VecDeque::new() };
+        Self::with_buffered(inner, tap, VecDeque::new())
+    }
+
+    /// Records the reads that have already been taken from `inner`, and forwards them first.
+    fn with_buffered(inner: Body, tap: Tap, reads: VecDeque<NextFrame>) -> Self {
+        let mut body = Self { inner, tap: Some(tap), buffered: VecDeque::new() };
+        for read in &reads {
+            body.record(read);
+        }
         body.end_if_complete();
+        body.buffered = reads;
         body
+    }
+
+    fn record(&mut self, read: &NextFrame) {
+        match read {
+            Some(Ok(frame)) => {
+                if let Some(tap) = &mut self.tap
+                    && let Some(bytes) = frame.data_ref()
+                {
+                    tap.record(bytes);
+                }
+            }
+            Some(Err(error)) => self.end(EndCause::Failed, transport::explain(error)),
+            None => self.end(EndCause::Finished, String::new()),
+        }
+    }
+
+    /// Once hyper has the announced length it stops reading, so the end would never be seen.
+    fn end_if_complete(&mut self) {
+        if self.inner.is_end_stream() {
+            self.end(EndCause::Finished, String::new());
+        }
     }
 
     fn end(&mut self, cause: EndCause, detail: String) {
@@ -39,31 +72,14 @@ impl Tapped {
             tap.end_body(cause, detail);
         }
     }
-
-    /// hyper does not read on once it has the announced length.
-    fn end_if_complete(&mut self) {
-        if self.inner.is_end_stream() {
-            self.end(EndCause::Finished, String::new());
-        }
-    }
-
-    fn record(&mut self, read: &Read) {
-        match read {
-            Some(Ok(frame)) => {
-                self.tap.iter_mut().zip(frame.data_ref()).for_each(|(tap, bytes)| tap.record(bytes))
-            }
-            Some(Err(error)) => self.end(EndCause::Failed, transport::explain(error)),
-            None => self.end(EndCause::Finished, String::new()),
-        }
-    }
 }
 
-impl hyper::body::Body for Tapped {
+impl hyper::body::Body for TappedBody {
     type Data = Bytes;
     type Error = BodyError;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Read> {
-        if let Some(read) = self.ahead.pop_front() {
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<NextFrame> {
+        if let Some(read) = self.buffered.pop_front() {
             return Poll::Ready(read);
         }
         if self.tap.is_none() {
@@ -73,8 +89,9 @@ impl hyper::body::Body for Tapped {
         self.record(&read);
         self.end_if_complete();
         if matches!(read, Some(Err(_))) {
-            // hyper drops what it has not yet written when a body fails, so it gets a turn first.
-            self.ahead.push_back(read);
+            // When a body fails, hyper discards what it has not yet written. Holding the error
+            // back for one poll lets it write that first.
+            self.buffered.push_back(read);
             context.waker().wake_by_ref();
             return Poll::Pending;
         }
@@ -82,67 +99,53 @@ impl hyper::body::Body for Tapped {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.ahead.is_empty() && self.tap.is_none()
+        self.buffered.is_empty() && self.tap.is_none()
     }
 
     fn size_hint(&self) -> SizeHint {
-        if self.ahead.is_empty() { self.inner.size_hint() } else { SizeHint::default() }
+        if self.buffered.is_empty() { self.inner.size_hint() } else { SizeHint::default() }
     }
 }
 
-impl Drop for Tapped {
+impl Drop for TappedBody {
     fn drop(&mut self) {
         self.end(EndCause::Abandoned, String::new());
     }
 }
 
-/// Shared, so that what the server never read can still be recorded.
+/// A request's body. The proxy shares it with hyper, to record the rest if the server never reads it.
 #[derive(Clone)]
-pub struct RequestBody(Arc<Mutex<Tapped>>);
+pub struct RequestBody(Arc<Mutex<TappedBody>>);
 
 impl RequestBody {
-    /// Reads a little ahead. A server may refuse a request by its head, and that refusal would
-    /// otherwise be recorded before the call that it ends.
-    pub async fn begin(mut inner: Body, tap: impl FnOnce(&[u8]) -> Tap) -> Self {
-        let (mut ahead, mut length) = (VecDeque::<Read>::new(), 0);
-        let reading = async {
-            while length < READ_AHEAD_LIMIT
-                && !inner.is_end_stream()
-                && matches!(ahead.back(), None | Some(Some(Ok(_))))
-            {
-                let read = inner.frame().await;
-                length += data(&read).len();
-                ahead.push_back(read);
-            }
-        };
-        let _ = tokio::time::timeout(HEAD_START, reading).await;
-        let mut body =
-            Tapped { tap: Some(tap(ahead.front().map_or(&[], data))), inner, ahead: VecDeque::new() };
-        ahead.iter().for_each(|read| body.record(read));
-        body.end_if_complete();
-        body.ahead = ahead;
-        Self(Arc::new(body.into()))
+    /// Reads and records the beginning of a body before the request is forwarded. A server may
+    /// refuse a request by its head, and that refusal would otherwise be recorded before the call
+    /// that it ends. `make_tap` gets the first bytes.
+    pub async fn read_ahead(mut inner: Body, make_tap: impl FnOnce(&[u8]) -> Tap) -> Self {
+        let mut reads = VecDeque::new();
+        let _ = timeout(READ_AHEAD_TIMEOUT, read_up_to_limit(&mut inner, &mut reads)).await;
+        let prefix = reads.front().map(data_of).unwrap_or_default();
+        let tap = make_tap(prefix);
+        let body = TappedBody::with_buffered(inner, tap, reads);
+        Self(Arc::new(Mutex::new(body)))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Tapped> {
+    /// Reads what is left, so that it is recorded.
+    pub async fn drain(mut self) {
+        let read_to_end = async { while let Some(Ok(_)) = self.frame().await {} };
+        let _ = timeout(DRAIN_TIMEOUT, read_to_end).await;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, TappedBody> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    pub async fn record_the_rest(mut self) {
-        let _ = tokio::time::timeout(DRAIN_TIMEOUT, async { while let Some(Ok(_)) = self.frame().await {} })
-            .await;
-    }
-}
-
-fn data(read: &Read) -> &[u8] {
-    read.as_ref().and_then(|read| read.as_ref().ok()?.data_ref()).map_or(&[], |bytes| bytes)
 }
 
 impl hyper::body::Body for RequestBody {
     type Data = Bytes;
     type Error = BodyError;
 
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Read> {
+    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<NextFrame> {
         Pin::new(&mut *self.lock()).poll_frame(context)
     }
 
@@ -153,4 +156,27 @@ impl hyper::body::Body for RequestBody {
     fn size_hint(&self) -> SizeHint {
         self.lock().size_hint()
     }
+}
+
+/// Fills `reads` in place, so that a timeout loses nothing.
+async fn read_up_to_limit(body: &mut Body, reads: &mut VecDeque<NextFrame>) {
+    let mut length = 0;
+    while length < READ_AHEAD_LIMIT && !body.is_end_stream() {
+        let read = body.frame().await;
+        let has_ended = !matches!(read, Some(Ok(_)));
+        length += data_of(&read).len();
+        reads.push_back(read);
+        if has_ended {
+            return;
+        }
+    }
+}
+
+fn data_of(read: &NextFrame) -> &[u8] {
+    if let Some(Ok(frame)) = read
+        && let Some(bytes) = frame.data_ref()
+    {
+        return bytes;
+    }
+    &[]
 }

@@ -1,6 +1,8 @@
-//! HTTP+SSE opens with the URL to post to, and clients refuse one on another origin.
+//! Rewrites the `endpoint` event. The HTTP+SSE transport opens with it to tell the client where to
+//! post, and clients refuse a URL on another origin than the stream's.
 
-use super::urls::Pointer;
+use super::body::NextFrame;
+use super::urls::UrlRewriter;
 use crate::protocol::sse;
 use crate::transport::{Body, BodyError};
 use bytes::Bytes;
@@ -8,68 +10,84 @@ use hyper::body::Frame;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+/// A line that is longer than this is not taken for a URL.
 const URL_LIMIT: usize = 16 << 10;
 
-/// Holds back at most the line with the stream's first data, and only if that may be a URL.
-pub struct Rewriter {
+/// An event stream whose first data is rewritten if it is a URL. Up to there, lines are held back
+/// until they are complete, unless they turn out to hold JSON. The rest passes untouched.
+pub struct EndpointRewriter {
     inner: Body,
-    /// `None` once that line has passed.
-    pointer: Option<Pointer>,
+    urls: UrlRewriter,
+    /// True once the first data has passed.
+    is_done: bool,
+    /// The incomplete line that is held back.
     line: Vec<u8>,
+    /// True if the latest `event` field was `endpoint`.
     is_endpoint_event: bool,
 }
 
-impl Rewriter {
-    pub fn new(inner: Body, pointer: Pointer) -> Self {
-        Self { inner, pointer: Some(pointer), line: Vec::new(), is_endpoint_event: false }
+impl EndpointRewriter {
+    pub fn new(inner: Body, urls: UrlRewriter) -> Self {
+        Self { inner, urls, is_done: false, line: Vec::new(), is_endpoint_event: false }
     }
 
+    /// Takes the stream's next bytes, and returns those that can be forwarded.
     fn rewrite(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut passed = Vec::new();
-        for piece in bytes.split_inclusive(|byte| b"\r\n".contains(byte)) {
-            let Some(pointer) = &self.pointer else {
-                passed.extend_from_slice(piece);
+        let mut output = Vec::new();
+        for piece in bytes.split_inclusive(is_line_break) {
+            if self.is_done {
+                output.extend_from_slice(piece);
                 continue;
-            };
-            self.line.extend_from_slice(piece);
-            let is_whole = self.line.ends_with(b"\n") || self.line.ends_with(b"\r");
-            let field = sse::fields(&self.line).next();
-            match field {
-                Some((b"data", [b'{' | b'[', ..])) => self.pointer = None,
-                _ if self.line.len() > URL_LIMIT => self.pointer = None,
-                _ if !is_whole => continue,
-                Some((b"data", url @ [_, ..])) => {
-                    let url = String::from_utf8_lossy(url).into_owned();
-                    if let Some(own) =
-                        pointer.point_back(&url).filter(|_| self.is_endpoint_event || url.contains("//"))
-                    {
-                        self.line = String::from_utf8_lossy(&self.line).replacen(&url, &own, 1).into_bytes();
-                    }
-                    self.pointer = None;
-                }
-                Some((b"event", name)) => self.is_endpoint_event = name == b"endpoint",
-                _ => {}
             }
-            passed.append(&mut self.line);
+            self.line.extend_from_slice(piece);
+            if self.line_cannot_be_url() {
+                self.is_done = true;
+                output.append(&mut self.line);
+            } else if self.line.last().is_some_and(is_line_break) {
+                self.rewrite_complete_line();
+                output.append(&mut self.line);
+            }
         }
-        passed
+        output
+    }
+
+    fn line_cannot_be_url(&self) -> bool {
+        let is_json = matches!(sse::fields(&self.line).next(), Some((b"data", [b'{' | b'[', ..])));
+        is_json || self.line.len() > URL_LIMIT
+    }
+
+    fn rewrite_complete_line(&mut self) {
+        let Some((name, value)) = sse::fields(&self.line).next() else { return };
+        if name == b"event" {
+            self.is_endpoint_event = value == b"endpoint";
+        } else if name == b"data" && !value.is_empty() {
+            self.is_done = true;
+            let url = String::from_utf8_lossy(value);
+            let is_url = self.is_endpoint_event || url.contains("//");
+            if is_url && let Some(rewritten) = self.urls.rewrite(&url) {
+                let line = String::from_utf8_lossy(&self.line).replacen(&*url, &rewritten, 1);
+                self.line = line.into_bytes();
+            }
+        }
     }
 }
 
-impl hyper::body::Body for Rewriter {
+fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
+}
+
+impl hyper::body::Body for EndpointRewriter {
     type Data = Bytes;
     type Error = BodyError;
 
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        Poll::Ready(match ready!(Pin::new(&mut self.inner).poll_frame(context)) {
-            Some(Ok(frame)) if self.pointer.is_some() => {
-                Some(Ok(frame.map_data(|bytes| self.rewrite(&bytes).into())))
-            }
-            None if !self.line.is_empty() => Some(Ok(Frame::data(std::mem::take(&mut self.line).into()))),
-            read => read,
-        })
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<NextFrame> {
+        let next = ready!(Pin::new(&mut self.inner).poll_frame(context));
+        let frame = match next {
+            Some(Ok(frame)) if !self.is_done => frame.map_data(|bytes| self.rewrite(&bytes).into()),
+            // The stream has ended within a line that was held back.
+            None if !self.line.is_empty() => Frame::data(std::mem::take(&mut self.line).into()),
+            unchanged => return Poll::Ready(unchanged),
+        };
+        Poll::Ready(Some(Ok(frame)))
     }
 }

@@ -1,57 +1,73 @@
-//! The reverse proxy. Bodies stream through, and each is shown to a tap on its way.
+//! The reverse proxy. Bodies stream through it, and each passes a tap on its way.
 
 mod body;
 mod endpoint;
 mod exchange;
 mod hop_by_hop;
+mod oauth;
 mod rewrite;
 mod route;
 mod urls;
 
+use super::label;
+use super::recorder::Recorder;
+use super::recording::Recording;
 use super::tap::Taps;
-use super::{Recorder, Recording, label};
 use crate::transport::client::Upstream;
 use crate::transport::guard::Guard;
 use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body};
 use body::RequestBody;
-use exchange::Exchange;
+use exchange::{Exchange, Responder};
 use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::http::request::Parts;
+use hyper::http::uri::PathAndQuery;
 use hyper::{Request, Response, StatusCode, Version};
 use mcpcap::{Start, Traits, Transport};
-use rewrite::Return;
+use oauth::ResourceRewriter;
+use rewrite::ResponseRewriter;
+use route::Route;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use tokio::runtime::Runtime;
+
+/// Serves until a signal comes, and then closes the streams that are still open and the capture.
+pub fn run(runtime: Runtime, listeners: Listeners, guard: Guard, (proxy, recorder): (Proxy, Recorder)) {
+    let service = Arc::new(Service { proxy, guard });
+    let handle = move |request, connection| Arc::clone(&service).handle(request, connection);
+    let signal = runtime.block_on(listeners.serve(handle));
+    recorder.event(mcpcap::Body::Signal(signal));
+    recorder.stop_streams();
+    // Dropping the runtime drops its tasks, whose taps record the end of their streams.
+    drop(runtime);
+    recorder.finish();
+}
+
+/// A proxy that listens for clients.
+struct Service {
+    proxy: Proxy,
+    guard: Guard,
+}
+
+impl Service {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>, connection: Connection) -> Response<Body> {
+        let rejection = self.guard.objection(request.headers(), connection.local.ip());
+        let request = request.map(BodyExt::boxed_unsync);
+        self.proxy.forward(request, connection.peer.to_string(), rejection).await
+    }
+}
 
 pub struct Proxy {
     upstream: Upstream,
     taps: Taps,
-    /// Whether OAuth metadata is made to name the proxy as its resource.
-    rewrites_resource: bool,
-    /// Whether the latest client dialled the bare root, and not the target's path.
-    root_was_dialled: AtomicBool,
+    /// `None` unless the user asked for OAuth metadata to name the proxy as its resource.
+    resource: Option<ResourceRewriter>,
 }
 
-/// Runs until a signal comes. `runtime` ends with it, and closes the streams that are still open.
-pub fn run(
-    runtime: tokio::runtime::Runtime,
-    listeners: Listeners,
-    guard: Guard,
-    (proxy, recorder): (Proxy, Recorder),
-) {
-    let shared = Arc::new((proxy, guard));
-    let signal = runtime.block_on(listeners.serve(move |request, connection: Connection| {
-        let shared = Arc::clone(&shared);
-        async move {
-            let objection = shared.1.objection(request.headers(), connection.local.ip());
-            let request = request.map(BodyExt::boxed_unsync);
-            shared.0.forward(request, connection.peer.to_string(), objection).await
-        }
-    }));
-    recorder.event(mcpcap::Body::Signal(signal));
-    recorder.stop_streams();
-    drop(runtime);
-    recorder.finish();
+/// Why the proxy answers a request itself.
+struct Failure {
+    status: StatusCode,
+    cause: String,
 }
 
 impl Proxy {
@@ -62,55 +78,75 @@ impl Proxy {
         rewrites_resource: bool,
     ) -> (Self, Recorder) {
         let mut start = Start::default();
-        (start.transport, start.traits) = (Transport::Http, traits);
-        (start.target, start.label) = (Some(upstream.target.to_string()), label::of_url(&upstream.target));
+        start.transport = Transport::Http;
+        start.traits = traits;
+        start.target = Some(upstream.target.to_string());
+        start.label = label::of_url(&upstream.target);
         let recorder = Recorder::start(recording, || start);
-        (
-            Self { upstream, taps: recorder.taps(), rewrites_resource, root_was_dialled: false.into() },
-            recorder,
-        )
+        let resource = rewrites_resource.then(ResourceRewriter::default);
+        let proxy = Self { upstream, taps: recorder.taps(), resource };
+        (proxy, recorder)
     }
 
-    /// Records a request and its answer. With an `objection` the server never sees it.
+    /// Forwards a request, and records it and its response. With a `rejection`, the server never
+    /// sees the request, and the client gets that text in a 403.
     pub async fn forward(
         &self,
         request: Request<Body>,
         peer: String,
-        objection: Option<String>,
+        rejection: Option<String>,
     ) -> Response<Body> {
         let (mut head, body) = request.into_parts();
-        let route = route::route(&self.upstream.target, &head.uri);
-        if route.to_endpoint {
-            self.root_was_dialled.store(head.uri.path() == "/", Ordering::Relaxed);
+        let target = &self.upstream.target;
+        let route = Route::new(target, &head.uri);
+        if route.to_endpoint
+            && let Some(resource) = &self.resource
+        {
+            resource.note_endpoint_path(head.uri.path());
         }
-        let mut exchange = Exchange::open(&self.taps, &head, peer, route.to_endpoint, &self.upstream.headers);
-        let body = RequestBody::begin(body, |beginning| exchange.tap_request(&head, beginning)).await;
+        let mut exchange = Exchange::open(&self.taps, &head, peer, &route, &self.upstream.headers);
+        let body = RequestBody::read_ahead(body, |prefix| exchange.tap_request_body(&head, prefix)).await;
 
-        let way_back = Return::of(self, &head, route.path.clone());
-        hop_by_hop::remove_hop_by_hop(&mut head.headers);
-        way_back.prepare(&mut head.headers);
-        head.version = Version::HTTP_11;
-        let (status, cause) = match (objection, self.upstream.target.uri_for(route.path)) {
-            (Some(objection), _) => (StatusCode::FORBIDDEN, objection),
-            (None, Err(error)) => (StatusCode::BAD_REQUEST, error.to_string()),
-            (None, Ok(uri)) => {
-                head.uri = uri;
-                match self.upstream.send(Request::from_parts(head, body.clone().boxed_unsync())).await {
-                    Ok(response) => {
-                        let response = response.map(BodyExt::boxed_unsync);
-                        return way_back.pass(exchange.answer(response, false)).await;
-                    }
-                    Err(error) => {
-                        let what = if error.is_connect() { "cannot reach" } else { "no answer from" };
-                        (
-                            StatusCode::BAD_GATEWAY,
-                            format!("{what} {}: {}", self.upstream.target, transport::explain(&error)),
-                        )
-                    }
-                }
-            }
+        let rewriter = ResponseRewriter::new(target, self.resource.as_ref(), &head, &route);
+        hop_by_hop::remove(&mut head.headers);
+        rewriter.prepare_request(&mut head.headers);
+        let result = match rejection {
+            Some(cause) => Err(Failure { status: StatusCode::FORBIDDEN, cause }),
+            None => self.send(head, route.path, &body).await,
         };
-        body.record_the_rest().await;
-        exchange.answer(transport::refusal(status, cause), true)
+        match result {
+            Ok(response) => {
+                let response = exchange.record_response(response, Responder::Server);
+                rewriter.rewrite(response).await
+            }
+            Err(failure) => {
+                body.drain().await;
+                let response = transport::refusal(failure.status, failure.cause);
+                exchange.record_response(response, Responder::Proxy)
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        mut head: Parts,
+        path: PathAndQuery,
+        body: &RequestBody,
+    ) -> Result<Response<Body>, Failure> {
+        let target = &self.upstream.target;
+        head.version = Version::HTTP_11;
+        head.uri = match target.uri_for(path) {
+            Ok(uri) => uri,
+            Err(error) => return Err(Failure { status: StatusCode::BAD_REQUEST, cause: error.to_string() }),
+        };
+        let request = Request::from_parts(head, body.clone().boxed_unsync());
+        match self.upstream.send(request).await {
+            Ok(response) => Ok(response.map(BodyExt::boxed_unsync)),
+            Err(error) => {
+                let problem = if error.is_connect() { "cannot reach" } else { "no answer from" };
+                let cause = format!("{problem} {target}: {}", transport::explain(&error));
+                Err(Failure { status: StatusCode::BAD_GATEWAY, cause })
+            }
+        }
     }
 }

@@ -1,119 +1,106 @@
-//! The little that changes on the way: paths going up, and URLs that would lead a client past us.
+//! The little that changes in a response on its way to the client. The capture keeps the original.
 
-use super::hop_by_hop::remove_hop_by_hop;
-use super::urls::Pointer;
-use super::{Proxy, endpoint};
-use crate::json::{Json, string};
-use crate::transport::{self, Body};
-use http_body_util::{BodyExt, Limited};
+use super::endpoint::EndpointRewriter;
+use super::hop_by_hop;
+use super::oauth::{self, ResourceRewriter};
+use super::route::Route;
+use super::urls::UrlRewriter;
+use crate::transport::{self, Body, Target};
+use http_body_util::BodyExt;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::PathAndQuery;
-use hyper::{Method, Response, StatusCode};
-use std::sync::atomic::Ordering;
+use hyper::{Method, Response, StatusCode, Version};
 
-const METADATA_LIMIT: usize = 1 << 20;
-
-/// What is needed of a request to pass its answer on.
-pub struct Return<'a> {
-    proxy: &'a Proxy,
-    host: Option<HeaderValue>,
-    moved_to: Option<PathAndQuery>,
+/// Keeps what is needed of a request to rewrite its response.
+pub struct ResponseRewriter<'a> {
+    target: &'a Target,
+    resource: Option<&'a ResourceRewriter>,
+    proxy_host: Option<HeaderValue>,
+    upstream_path: Option<PathAndQuery>,
     is_get: bool,
-    is_metadata: bool,
+    /// True if the request is for OAuth metadata that is to be rewritten.
+    rewrites_metadata: bool,
 }
 
-impl<'a> Return<'a> {
-    pub fn of(proxy: &'a Proxy, head: &Parts, path: PathAndQuery) -> Self {
-        let is_get = head.method == Method::GET;
+impl<'a> ResponseRewriter<'a> {
+    pub fn new(
+        target: &'a Target,
+        resource: Option<&'a ResourceRewriter>,
+        request: &Parts,
+        route: &Route,
+    ) -> Self {
+        let is_get = request.method == Method::GET;
+        let path = route.path.path();
+        let is_path_changed = path != request.uri.path();
         Self {
-            proxy,
-            host: head.headers.get(header::HOST).cloned(),
-            is_metadata: proxy.rewrites_resource
-                && is_get
-                && path.path().contains("/.well-known/oauth-protected-resource"),
-            moved_to: Some(path).filter(|path| path.path() != head.uri.path()),
+            target,
+            resource,
+            proxy_host: request.headers.get(header::HOST).cloned(),
+            upstream_path: is_path_changed.then(|| route.path.clone()),
             is_get,
+            rewrites_metadata: resource.is_some() && is_get && oauth::is_resource_metadata_path(path),
         }
     }
 
-    pub fn prepare(&self, headers: &mut HeaderMap) {
-        if self.is_metadata {
+    /// Asks the server not to compress a body that is to be edited.
+    pub fn prepare_request(&self, headers: &mut HeaderMap) {
+        if self.rewrites_metadata {
             headers.remove(header::ACCEPT_ENCODING);
         }
     }
 
-    fn pointer(&self) -> Pointer {
-        Pointer {
-            target: self.proxy.upstream.target.clone(),
-            host: self.host.clone(),
-            moved_to: self.moved_to.clone(),
+    pub async fn rewrite(self, mut response: Response<Body>) -> Response<Body> {
+        *response.version_mut() = Version::HTTP_11;
+        self.rewrite_headers(response.headers_mut());
+        if self.may_announce_endpoint(response.headers()) {
+            response.headers_mut().remove(header::CONTENT_LENGTH);
+            return response.map(|body| EndpointRewriter::new(body, self.urls()).boxed_unsync());
+        }
+        if self.rewrites_metadata
+            && response.status() == StatusCode::OK
+            && let Some(resource) = self.resource
+        {
+            return resource.rewrite_metadata(response, &self.urls()).await;
+        }
+        response
+    }
+
+    fn rewrite_headers(&self, headers: &mut HeaderMap) {
+        hop_by_hop::remove(headers);
+        edit_header(headers, header::LOCATION, |url| self.urls().rewrite(url));
+        if self.resource.is_some() {
+            let rewrite_challenge = |challenge: &str| oauth::rewrite_challenge(challenge, &self.urls());
+            edit_header(headers, header::WWW_AUTHENTICATE, rewrite_challenge);
         }
     }
 
-    pub async fn pass(self, mut response: Response<Body>) -> Response<Body> {
-        *response.version_mut() = hyper::Version::HTTP_11;
-        let headers = response.headers_mut();
-        remove_hop_by_hop(headers);
-        replace(headers, header::LOCATION, |url| self.pointer().point_back(url));
-        if self.proxy.rewrites_resource {
-            replace(headers, header::WWW_AUTHENTICATE, |challenge| {
-                let url = challenge
-                    .split_once("resource_metadata=")?
-                    .1
-                    .trim_start_matches('"')
-                    .split(['"', ',', ' '])
-                    .next()?;
-                Some(challenge.replace(url, &self.pointer().point_back(url)?))
-            });
-        }
-        if self.is_get
+    /// True for an uncompressed event stream that may be the opening of an HTTP+SSE session.
+    fn may_announce_endpoint(&self, headers: &HeaderMap) -> bool {
+        self.is_get
             && transport::has_media_type(headers, transport::EVENT_STREAM)
             && !headers.contains_key(header::CONTENT_ENCODING)
-        {
-            headers.remove(header::CONTENT_LENGTH);
-            return response.map(|body| endpoint::Rewriter::new(body, self.pointer()).boxed_unsync());
-        }
-        if self.is_metadata && response.status() == StatusCode::OK {
-            self.name_the_proxy(response).await
-        } else {
-            response
-        }
     }
 
-    async fn name_the_proxy(self, response: Response<Body>) -> Response<Body> {
-        let (mut head, body) = response.into_parts();
-        let document = match Limited::new(body, METADATA_LIMIT).collect().await {
-            Ok(collected) => collected.to_bytes(),
-            Err(error) => {
-                return transport::refusal(
-                    StatusCode::BAD_GATEWAY,
-                    format!("cannot read the OAuth metadata: {error}"),
-                );
-            }
-        };
-        // The resource must begin the URL that the client dialled.
-        let path = if self.proxy.root_was_dialled.load(Ordering::Relaxed) {
-            "/"
-        } else {
-            self.proxy.upstream.target.path.path()
-        };
-        let rewritten =
-            Json::from_bytes(&document).zip(self.pointer().origin()).and_then(|(document, origin)| {
-                Some(document.with(document.get("resource")?, &string::quote(&(origin + path))))
-            });
-        head.headers.remove(header::CONTENT_LENGTH);
-        Response::from_parts(
-            head,
-            rewritten.map_or_else(|| transport::whole(document.clone()), transport::whole),
-        )
+    /// Made on demand, since most responses hold no URL.
+    fn urls(&self) -> UrlRewriter {
+        UrlRewriter {
+            target: self.target.clone(),
+            proxy_host: self.proxy_host.clone(),
+            upstream_path: self.upstream_path.clone(),
+        }
     }
 }
 
-fn replace(headers: &mut HeaderMap, name: HeaderName, change: impl Fn(&str) -> Option<String>) {
-    for (_, value) in headers.iter_mut().filter(|header| *header.0 == name) {
-        if let Some(changed) = value.to_str().ok().and_then(|old| change(old)?.try_into().ok()) {
-            *value = changed;
+/// Replaces each value of the header `name` for which `edit` returns a new one.
+fn edit_header(headers: &mut HeaderMap, name: HeaderName, edit: impl Fn(&str) -> Option<String>) {
+    for (header_name, value) in headers.iter_mut() {
+        if *header_name == name
+            && let Ok(text) = value.to_str()
+            && let Some(edited) = edit(text)
+            && let Ok(edited) = HeaderValue::try_from(edited)
+        {
+            *value = edited;
         }
     }
 }

@@ -4,25 +4,38 @@ use crate::transport::Target;
 use hyper::header::HeaderValue;
 use hyper::http::uri::PathAndQuery;
 
-/// Turns a URL that the server gave into the one that leads the client back through the proxy.
-pub struct Pointer {
+/// Rewrites the URLs in the response to one request.
+pub struct UrlRewriter {
     pub target: Target,
-    pub host: Option<HeaderValue>,
-    /// The path upstream, if it is not the one that the client asked for.
-    pub moved_to: Option<PathAndQuery>,
+    /// The request's `Host`, which is the client's name for the proxy.
+    pub proxy_host: Option<HeaderValue>,
+    /// The path on the server, if it is not the one that the client asked for.
+    pub upstream_path: Option<PathAndQuery>,
 }
 
-impl Pointer {
-    pub fn origin(&self) -> Option<String> {
-        Some(format!("http://{}", self.host.as_ref()?.to_str().ok()?))
+impl UrlRewriter {
+    pub fn proxy_origin(&self) -> Option<String> {
+        let host = self.proxy_host.as_ref()?.to_str().ok()?;
+        Some(format!("http://{host}"))
     }
 
-    pub fn point_back(&self, url: &str) -> Option<String> {
-        if let Some(rest) = self.target.strip_origin(url) {
-            return Some(self.origin()? + rest);
+    /// The URL that leads to `url` through the proxy. `None` if `url` is to stay as it is.
+    pub fn rewrite(&self, url: &str) -> Option<String> {
+        if let Some(path) = self.target.strip_origin(url) {
+            return Some(self.proxy_origin()? + path);
         }
-        let is_relative = !url.starts_with(['/', '?', '#']) && !url.split(['/', '?']).next()?.contains(':');
-        let (folder, _) = self.moved_to.as_ref().filter(|_| is_relative)?.path().rsplit_once('/')?;
+        if !is_relative_path(url) {
+            return None;
+        }
+        // The client would resolve it against the path that it asked for, and not the server's.
+        let base = self.upstream_path.as_ref()?.path();
+        let (folder, _) = base.rsplit_once('/')?;
         Some(format!("{folder}/{url}"))
     }
+}
+
+/// True for a URL such as `messages?id=1`, which has no scheme and does not start at the root.
+fn is_relative_path(url: &str) -> bool {
+    let first_segment = url.split_once(['/', '?']).map_or(url, |(first, _)| first);
+    !url.starts_with(['/', '?', '#']) && !first_segment.contains(':')
 }
