@@ -13,7 +13,7 @@ use crate::progress::Progress;
 use crate::protocol::peek::Peek;
 use crate::protocol::{Symbols, sse};
 use crate::query::Query;
-use crate::record::{Framer, Framing};
+use crate::record::{Framer, Framing, Timestamp};
 use crate::redact::{Redactor, Rules};
 use crate::session::{Session, Timing};
 use crate::source::import::Conversion;
@@ -111,10 +111,10 @@ pub fn framing(input: &[u8]) -> Result<()> {
     };
     for (index, read) in bytes.chunks(usize::from(*step) + 1).enumerate() {
         let time = index as u64 * u64::from(*form) * 1000;
-        framer.push(time, read, emit);
-        framer.tick(time + u64::from(*form) * 200, emit);
+        framer.push(Timestamp::from_micros(time), read, emit);
+        framer.tick(Timestamp::from_micros(time + u64::from(*form) * 200), emit);
     }
-    framer.end_frame(u64::MAX, emit);
+    framer.end_frame(Timestamp::from_micros(u64::MAX), emit);
     assert_eq!(recorded, bytes);
     sse::endpoint_path(&String::from_utf8_lossy(&sse::Event::parse(bytes).data), "/sse?a");
     Ok(())

@@ -1,11 +1,16 @@
-//! Undoes a content encoding, for the capture only.
+//! Decompresses HTTP bodies for the capture. The traffic itself stays compressed.
 
+use brotli_decompressor::DecompressorWriter;
+use flate2::write::{MultiGzDecoder, ZlibDecoder};
 use std::cell::RefCell;
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::rc::Rc;
+use zstd::stream::write::Decoder as ZstdDecoder;
 
-/// Small, so that what one piece expands to is handed over before the next is read.
+/// Input is decoded in small pieces, which bounds how much output is held at a time.
 const PIECE_LEN: usize = 1 << 10;
+const BROTLI_BUFFER_LEN: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Encoding {
@@ -16,7 +21,8 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    pub fn named(name: &str) -> Option<Self> {
+    /// Parses the value of a `Content-Encoding` header.
+    pub fn from_name(name: &str) -> Option<Self> {
         match name.trim().to_lowercase().as_str() {
             "gzip" | "x-gzip" => Some(Self::Gzip),
             "deflate" => Some(Self::Deflate),
@@ -27,16 +33,17 @@ impl Encoding {
     }
 }
 
+/// A buffer that a decompressor writes to while the [`Decoder`] empties it.
 #[derive(Clone, Default)]
-struct Decoded(Rc<RefCell<Vec<u8>>>);
+struct SharedBuffer(Rc<RefCell<Vec<u8>>>);
 
-impl Write for Decoded {
+impl Write for SharedBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut held = self.0.borrow_mut();
-        if held.len() > mcpcap::MESSAGE_LIMIT {
+        let mut buffer = self.0.borrow_mut();
+        if buffer.len() > mcpcap::MESSAGE_LIMIT {
             return Err(io::Error::other("it expands beyond the message limit"));
         }
-        held.write(bytes)
+        buffer.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -46,31 +53,36 @@ impl Write for Decoded {
 
 pub struct Decoder {
     input: Box<dyn Write>,
-    decoded: Decoded,
+    output: SharedBuffer,
 }
 
 impl Decoder {
     pub fn new(encoding: Encoding) -> io::Result<Self> {
-        let decoded = Decoded::default();
+        let output = SharedBuffer::default();
+        let writer = output.clone();
         let input: Box<dyn Write> = match encoding {
-            Encoding::Gzip => Box::new(flate2::write::MultiGzDecoder::new(decoded.clone())),
-            Encoding::Deflate => Box::new(flate2::write::ZlibDecoder::new(decoded.clone())),
-            Encoding::Brotli => {
-                Box::new(brotli_decompressor::DecompressorWriter::new(decoded.clone(), 16 << 10))
-            }
-            Encoding::Zstd => Box::new(zstd::stream::write::Decoder::new(decoded.clone())?),
+            Encoding::Gzip => Box::new(MultiGzDecoder::new(writer)),
+            Encoding::Deflate => Box::new(ZlibDecoder::new(writer)),
+            Encoding::Brotli => Box::new(DecompressorWriter::new(writer, BROTLI_BUFFER_LEN)),
+            Encoding::Zstd => Box::new(ZstdDecoder::new(writer)?),
         };
-        Ok(Self { input, decoded })
+        Ok(Self { input, output })
     }
 
-    /// Stops early once `take` gives false.
-    pub fn push(&mut self, encoded: &[u8], mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+    /// Decodes the next bytes and passes the result to `consume`, piece by piece, until it breaks.
+    pub fn push(
+        &mut self,
+        encoded: &[u8],
+        mut consume: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> io::Result<()> {
         for piece in encoded.chunks(PIECE_LEN) {
-            let outcome = self.input.write_all(piece).and_then(|()| self.input.flush());
-            if !take(&self.decoded.0.take()) {
+            let result = self.input.write_all(piece).and_then(|()| self.input.flush());
+            // What was decoded before an error is still worth recording.
+            let decoded = self.output.0.take();
+            if consume(&decoded).is_break() {
                 break;
             }
-            outcome?;
+            result?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The capture's file. What cannot be written is kept and tried again, so that a disk that fills
 //! and recovers leaves no hole in the file.
 
-use super::live::Sender;
+use super::live::LiveFeed;
 use crate::files;
 use crate::store::Store;
 use std::fs::File;
@@ -12,51 +12,70 @@ const WRITE_LEN: usize = 256 << 10;
 
 pub struct Disk {
     file: File,
-    is_regular: bool,
+    /// False for a pipe or a device, which has no offsets and cannot be read back.
+    is_regular_file: bool,
     length: u64,
-    live: Option<Sender>,
+    live_feed: Option<LiveFeed>,
 }
 
 impl Disk {
     pub fn new(file: File, store: Option<&Store>) -> Self {
-        let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let store = store.filter(|_| is_regular).cloned();
-        let live = store.and_then(|store| Sender::start(store, file.try_clone().ok()?).ok());
-        Self { is_regular, file, length: 0, live }
+        let is_regular_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        let mut live_feed = None;
+        if is_regular_file
+            && let Some(store) = store
+            && let Ok(capture) = file.try_clone()
+        {
+            live_feed = LiveFeed::start(store.clone(), capture).ok();
+        }
+        Self { file, is_regular_file, length: 0, live_feed }
     }
 
-    /// Lets a viewer have the rest, and marks the file as no longer live.
-    pub fn close(self, progress: impl Fn()) -> File {
-        self.live.into_iter().for_each(|live| live.finish(&progress));
+    /// Sends the rest to the viewer, if any, and marks the file as finished by unlocking it.
+    pub fn close(self, on_progress: impl Fn()) -> File {
+        if let Some(live_feed) = self.live_feed {
+            live_feed.finish(on_progress);
+        }
         let _ = self.file.unlock();
         self.file
     }
 
-    /// Writes `backlog` and leaves in it what could not be written.
-    pub fn drain(&mut self, backlog: &mut Vec<u8>, progress: impl Fn()) -> io::Result<()> {
-        let mut written = 0;
-        let outcome = loop {
-            let bytes = &backlog[written..backlog.len().min(written + WRITE_LEN)];
-            if bytes.is_empty() {
-                break Ok(());
-            }
-            match if self.is_regular {
-                files::write_at(&self.file, bytes, self.length)
-            } else {
-                self.file.write(bytes)
-            } {
-                Ok(0) => break Err(io::ErrorKind::WriteZero.into()),
-                Ok(length) => {
-                    written += length;
-                    self.length += length as u64;
-                    progress();
+    /// Writes `backlog`, and leaves in it what could not be written.
+    pub fn write_backlog(&mut self, backlog: &mut Vec<u8>, on_progress: impl Fn()) -> io::Result<()> {
+        let length_before = self.length;
+        let result = self.append_all(backlog, on_progress);
+        let written = (self.length - length_before) as usize;
+        backlog.drain(..written);
+        if written > 0
+            && let Some(live_feed) = &self.live_feed
+        {
+            live_feed.notify_growth();
+        }
+        result
+    }
+
+    fn append_all(&mut self, mut bytes: &[u8], on_progress: impl Fn()) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let piece = &bytes[..bytes.len().min(WRITE_LEN)];
+            match self.write(piece) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => {
+                    bytes = &bytes[written..];
+                    self.length += written as u64;
+                    on_progress();
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => break Err(error),
+                Err(error) => return Err(error),
             }
-        };
-        backlog.drain(..written);
-        self.live.iter().filter(|_| written > 0).for_each(Sender::file_has_grown);
-        outcome
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_regular_file {
+            files::write_at(&self.file, bytes, self.length)
+        } else {
+            self.file.write(bytes)
+        }
     }
 }

@@ -4,89 +4,117 @@
 use crate::files;
 use crate::store::Store;
 use crate::store::socket::Connection;
-use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::traits::Stream as _;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
-/// How often it looks for a viewer, or checks that its viewer is still there.
-const LOOK_EVERY: Duration = Duration::from_millis(1100);
-/// How long a viewer that takes nothing may delay the recorder's end.
-const PATIENCE: Duration = Duration::from_millis(200);
+/// How often the thread looks for a viewer, or checks that its viewer is still there.
+const POLL_INTERVAL: Duration = Duration::from_millis(1100);
+/// How long a viewer that reads nothing may delay the recorder's end.
+const FINISH_TIMEOUT: Duration = Duration::from_millis(200);
 const SEND_LEN: usize = 64 << 10;
 
-pub struct Sender {
+/// The recorder's handle on the thread that feeds viewers.
+pub struct LiveFeed {
+    /// A message means that the file has grown. Dropping it means that the file is complete.
     growth: mpsc::SyncSender<()>,
-    /// Nothing is sent on these two: they signal by being dropped.
-    running: mpsc::Sender<()>,
+    /// Dropping it tells the thread to stop looking for viewers.
+    stop: mpsc::Sender<()>,
+    /// Disconnects when the thread ends.
     finished: mpsc::Receiver<()>,
-    sent: Arc<AtomicU64>,
+    bytes_sent: Arc<AtomicU64>,
 }
 
-impl Sender {
+impl LiveFeed {
     pub fn start(store: Store, capture: File) -> io::Result<Self> {
-        let (growth, grown) = mpsc::sync_channel(1);
-        let ((running, stopped), (done, finished)) = (mpsc::channel::<()>(), mpsc::channel::<()>());
-        let sent = Arc::<AtomicU64>::default();
-        let progress = Arc::clone(&sent);
-        std::thread::Builder::new().name("live".into()).spawn(move || {
-            let mut is_last_try = false;
-            while store.connect().and_then(|viewer| feed(viewer, &capture, &grown, &progress)).is_err()
-                && !is_last_try
-            {
-                is_last_try = stopped.recv_timeout(LOOK_EVERY) == Err(mpsc::RecvTimeoutError::Disconnected);
-            }
-            drop((capture, done));
+        let (growth_sender, growth) = mpsc::sync_channel(1);
+        let (stop_sender, stop) = mpsc::channel();
+        let (finished_sender, finished) = mpsc::channel::<()>();
+        let bytes_sent = Arc::new(AtomicU64::new(0));
+        let feeder = Feeder { store, capture, growth, stop, bytes_sent: Arc::clone(&bytes_sent) };
+        thread::Builder::new().name("live".into()).spawn(move || {
+            feeder.run();
+            // The file is closed before the recorder learns that this thread is done.
+            drop(feeder);
+            drop(finished_sender);
         })?;
-        Ok(Self { growth, running, finished, sent })
+        Ok(Self { growth: growth_sender, stop: stop_sender, finished, bytes_sent })
     }
 
-    pub fn file_has_grown(&self) {
+    pub fn notify_growth(&self) {
+        // A full channel holds the same news already.
         let _ = self.growth.try_send(());
     }
 
-    /// Waits for the rest to be sent, as long as the viewer takes it.
-    pub fn finish(self, progress: impl Fn()) {
-        drop((self.growth, self.running));
-        let mut sent = self.sent.load(Ordering::Relaxed);
-        while self.finished.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
-            if std::mem::replace(&mut sent, self.sent.load(Ordering::Relaxed)) == sent {
+    /// Waits for the rest to be sent, as long as the viewer keeps reading.
+    pub fn finish(self, on_progress: impl Fn()) {
+        drop(self.growth);
+        drop(self.stop);
+        let mut sent_before = self.bytes_sent.load(Ordering::Relaxed);
+        while self.finished.recv_timeout(FINISH_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+            let sent = self.bytes_sent.load(Ordering::Relaxed);
+            if sent == sent_before {
                 return;
             }
-            progress();
+            sent_before = sent;
+            on_progress();
         }
     }
 }
 
-/// Succeeds once the whole, finished capture has been sent.
-fn feed(
-    mut viewer: Connection,
-    capture: &File,
-    grown: &mpsc::Receiver<()>,
-    sent: &AtomicU64,
-) -> io::Result<()> {
-    let (mut buffer, mut offset, mut is_finished) = (vec![0; SEND_LEN], 0, false);
-    loop {
-        let length = files::read_at(capture, &mut buffer, offset)?;
-        viewer.write_all(&buffer[..length])?;
-        offset += length as u64;
-        sent.store(offset, Ordering::Relaxed);
-        match length {
-            1.. => {}
-            0 if is_finished => return Ok(()),
-            0 => match grown.recv_timeout(LOOK_EVERY) {
+/// The thread's side of a [`LiveFeed`].
+struct Feeder {
+    store: Store,
+    capture: File,
+    growth: mpsc::Receiver<()>,
+    stop: mpsc::Receiver<()>,
+    bytes_sent: Arc<AtomicU64>,
+}
+
+impl Feeder {
+    fn run(&self) {
+        while self.feed_viewer().is_err() {
+            if self.stop.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Disconnected) {
+                // One last try, for a viewer that has started since the previous one.
+                let _ = self.feed_viewer();
+                return;
+            }
+        }
+    }
+
+    /// Connects to a viewer, and succeeds once it has been sent the whole, finished capture.
+    fn feed_viewer(&self) -> io::Result<()> {
+        let mut viewer = self.store.connect()?;
+        let mut buffer = vec![0; SEND_LEN];
+        let mut offset = 0;
+        let mut is_complete = false;
+        loop {
+            let length = files::read_at(&self.capture, &mut buffer, offset)?;
+            viewer.write_all(&buffer[..length])?;
+            offset += length as u64;
+            self.bytes_sent.store(offset, Ordering::Relaxed);
+            if length > 0 {
+                continue;
+            }
+            if is_complete {
+                return Ok(());
+            }
+            match self.growth.recv_timeout(POLL_INTERVAL) {
                 Ok(()) => {}
-                Err(mpsc::RecvTimeoutError::Timeout) => ensure_open(&mut viewer)?,
-                Err(mpsc::RecvTimeoutError::Disconnected) => is_finished = true,
-            },
+                Err(RecvTimeoutError::Timeout) => ensure_connected(&mut viewer)?,
+                Err(RecvTimeoutError::Disconnected) => is_complete = true,
+            }
         }
     }
 }
 
-/// A viewer never writes, so anything but an empty socket means that it has gone.
-fn ensure_open(viewer: &mut Connection) -> io::Result<()> {
+/// A viewer never writes, so a read that does not block means that it has gone.
+fn ensure_connected(viewer: &mut Connection) -> io::Result<()> {
     viewer.set_nonblocking(true)?;
     match viewer.read(&mut [0]) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => viewer.set_nonblocking(false),

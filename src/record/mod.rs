@@ -1,7 +1,16 @@
-//! The recording half. Whoever forwards traffic shows each read to a [`Tap`], which stamps and
-//! queues it. One thread splits the queue into frames, compresses them and writes the capture.
-//! Nothing that goes wrong on that thread reaches the traffic.
+//! Writes captures of traffic without disturbing it.
+//!
+//! The [`shim`] and the [`proxy`] forward traffic, and pass each read to a [`Tap`], which
+//! timestamps and queues it. The [`Recorder`] owns one thread that does all the rest:
+//!
+//! ```text
+//! tap ► queue ► worker ► track (decode, split into frames) ► output (redact, compress) ► disk ► live
+//! ```
+//!
+//! No failure on that thread reaches the traffic.
 
+mod batch;
+mod clock;
 mod decoding;
 mod destination;
 mod disk;
@@ -21,6 +30,8 @@ mod track;
 mod warning;
 mod worker;
 
+#[cfg(any(test, fuzzing))]
+pub use clock::Timestamp;
 pub use destination::Destination;
 #[cfg(any(test, fuzzing))]
 pub use framer::{Framer, Framing};

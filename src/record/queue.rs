@@ -1,60 +1,24 @@
-//! The buffer between those who forward traffic and the recorder thread.
+//! The buffer between the threads that forward traffic and the recorder thread.
+//!
+//! Taps fill one batch while the recorder works on another. When the batch is full, traffic waits
+//! only as long as the recorder makes progress. After that it passes, and is counted as lost.
 
-use super::track::BodyShape;
+use super::batch::{Batch, Item, Loss};
+use super::clock::Timestamp;
 use super::warning::Warning;
-use mcpcap::{Body, Record, Stream};
+use mcpcap::{Body, Record};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// One batch fills while the recorder works on another, so the queue holds twice this at most.
+/// The size of a full batch. There are two, so the queue holds twice this at most.
 const BATCH_LIMIT: usize = 32 << 20;
-/// A batch this large is worth the recorder's attention before its tick.
-const EAGER_BATCH: usize = 1 << 20;
-const RESTING_CAPACITY: usize = 64 << 10;
+/// A batch of this size wakes the recorder before its tick is over.
+const EARLY_WAKE_SIZE: usize = 1 << 20;
+/// How long traffic waits for a recorder that makes no progress.
 pub const STALL_LIMIT: Duration = Duration::from_millis(250);
 
-pub enum Item {
-    /// The next `length` bytes of the batch.
-    Bytes {
-        time: u64,
-        stream: Stream,
-        length: usize,
-    },
-    /// An HTTP body begins.
-    Open {
-        time: u64,
-        stream: Stream,
-        shape: BodyShape,
-    },
-    Record(Record<'static>),
-    Lost(Box<Loss>),
-}
-
-#[derive(Default)]
-pub struct Loss {
-    pub time: u64,
-    pub frames: u64,
-    pub bytes: u64,
-    pub streams: std::collections::BTreeSet<Stream>,
-    pub reason: &'static str,
-}
-
-#[derive(Default)]
-pub struct Batch {
-    pub bytes: Vec<u8>,
-    pub items: Vec<Item>,
-    /// The memory that it holds, roughly.
-    pub weight: usize,
-}
-
-impl Batch {
-    fn shrink(&mut self) {
-        self.bytes.shrink_to(RESTING_CAPACITY);
-        self.items.shrink_to(RESTING_CAPACITY / size_of::<Item>());
-    }
-}
-
+/// What happens to traffic that arrives at the queue.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Admission {
     /// When the queue is full, traffic waits as long as the recorder makes progress.
@@ -66,131 +30,159 @@ pub enum Admission {
     Refused(&'static str),
 }
 
+/// The part of the queue that is behind its lock.
 #[derive(Default)]
 pub struct State {
     pub batch: Batch,
+    /// The loss that is being counted. It joins the batch ahead of the next item.
     loss: Option<Loss>,
     admission: Admission,
-    /// The weight at which the recorder wants to be woken, while it waits.
+    /// While the recorder waits, the batch size at which to wake it.
     wake_at: Option<usize>,
-    closed: bool,
+    is_closed: bool,
 }
 
 impl State {
-    pub fn push(&mut self, item: Item, weight: usize) {
-        self.settle_loss();
-        self.batch.items.push(item);
-        self.batch.weight += weight + size_of::<Item>();
+    /// True if an item of `size` bytes may be pushed.
+    pub fn admits(&self, size: usize) -> bool {
+        let is_refused = matches!(self.admission, Admission::Refused(_));
+        !is_refused && self.has_room_for(size)
     }
 
-    fn settle_loss(&mut self) {
+    /// An empty batch takes an item of any size.
+    fn has_room_for(&self, size: usize) -> bool {
+        self.batch.size == 0 || self.batch.size + size <= BATCH_LIMIT
+    }
+
+    /// `size` is the memory that the item takes besides itself.
+    pub fn push(&mut self, item: Item, size: usize) {
+        self.push_loss();
+        self.batch.items.push(item);
+        self.batch.size += size + size_of::<Item>();
+    }
+
+    fn push_loss(&mut self) {
         if let Some(loss) = self.loss.take() {
-            self.batch.items.push(Item::Lost(Box::new(loss)));
+            self.batch.items.push(Item::Loss(Box::new(loss)));
         }
     }
 
-    pub fn lose(&mut self, time: u64, stream: Option<Stream>, frames: u64, bytes: usize) {
-        let reason =
-            if let Admission::Refused(reason) = self.admission { reason } else { "the disk stalled" };
-        let loss = self.loss.get_or_insert_with(|| Loss { time, reason, ..Loss::default() });
-        loss.frames += frames;
-        loss.bytes += bytes as u64;
-        loss.streams.extend(stream);
+    /// The loss in which to count dropped traffic. If there is none, one begins at `time`.
+    pub fn current_loss(&mut self, time: Timestamp) -> &mut Loss {
+        let reason = match self.admission {
+            Admission::Refused(reason) => reason,
+            Admission::Open | Admission::Stalled => "the disk stalled",
+        };
+        self.loss.get_or_insert_with(|| Loss { time, reason, ..Loss::default() })
     }
 }
 
 pub struct Queue {
-    epoch: Instant,
+    session_start: Instant,
     state: Mutex<State>,
+    /// Wakes the recorder.
     filled: Condvar,
+    /// Wakes the taps that wait for room.
     emptied: Condvar,
-    heartbeat: AtomicU64,
-    /// From now on, streams end because the recorder does.
-    stopping: AtomicBool,
+    /// Counts the recorder's steps, which tells a slow recorder from a stalled one.
+    progress: AtomicU64,
+    /// Once set, streams end because mcpsnoop is stopping, and not because of a peer.
+    is_stopping: AtomicBool,
     pub warning: Warning,
 }
 
+/// The side of the taps and of the `Recorder` handle.
 impl Queue {
     pub fn new() -> Self {
         Self {
-            epoch: Instant::now(),
+            session_start: Instant::now(),
             state: Mutex::default(),
             filled: Condvar::new(),
             emptied: Condvar::new(),
-            heartbeat: AtomicU64::new(0),
-            stopping: AtomicBool::new(false),
+            progress: AtomicU64::new(0),
+            is_stopping: AtomicBool::new(false),
             warning: Warning::default(),
         }
     }
 
-    /// Microseconds since the session began.
-    pub fn now(&self) -> u64 {
-        self.epoch.elapsed().as_micros() as u64
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from_micros(self.session_start.elapsed().as_micros() as u64)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Locks the queue, and says whether it takes `weight` more.
-    pub fn admit(&self, weight: usize) -> (MutexGuard<'_, State>, bool) {
+    /// Locks the queue once it has room for `size` more bytes, or once waiting is of no use.
+    /// [`State::admits`] tells which. Give the guard back to [`unlock`](Self::unlock).
+    pub fn lock_for(&self, size: usize) -> MutexGuard<'_, State> {
         let mut state = self.lock();
-        let is_full = |state: &State| state.batch.weight > 0 && state.batch.weight + weight > BATCH_LIMIT;
-        while state.admission == Admission::Open && is_full(&state) {
-            let heartbeat = self.heartbeat();
-            let waited;
-            (state, waited) =
+        while state.admission == Admission::Open && !state.has_room_for(size) {
+            let progress_before = self.progress();
+            let (guard, wait) =
                 self.emptied.wait_timeout(state, STALL_LIMIT).unwrap_or_else(PoisonError::into_inner);
-            if waited.timed_out() && self.heartbeat() == heartbeat {
+            state = guard;
+            if wait.timed_out() && self.progress() == progress_before {
                 state.admission = Admission::Stalled;
                 self.warning.raise("writing the capture has stalled, so frames are being dropped from it");
             }
         }
-        let admitted = !matches!(state.admission, Admission::Refused(_)) && !is_full(&state);
-        (state, admitted)
+        state
     }
 
-    pub fn release(&self, mut state: MutexGuard<'_, State>) {
-        let weight = state.batch.weight;
-        let wake = state.wake_at.take_if(|wake_at| weight >= *wake_at).is_some();
+    /// Unlocks the queue, and wakes the recorder if the batch has reached the size that it waits for.
+    pub fn unlock(&self, mut state: MutexGuard<'_, State>) {
+        let should_wake = state.wake_at.is_some_and(|wake_at| state.batch.size >= wake_at);
+        if should_wake {
+            state.wake_at = None;
+        }
         drop(state);
-        if wake {
+        if should_wake {
             self.filled.notify_one();
         }
     }
 
-    /// Queues one of the few items that are kept however full the queue is. It is given the time.
-    pub fn keep(&self, weight: usize, item: impl FnOnce(u64) -> Item) {
+    /// Queues one of the few items that are kept however full the queue is. `make_item` gets the time.
+    pub fn force_push(&self, size: usize, make_item: impl FnOnce(Timestamp) -> Item) {
         let mut state = self.lock();
-        state.push(item(self.now()), weight);
-        self.release(state);
+        state.push(make_item(self.now()), size);
+        self.unlock(state);
     }
 
-    pub fn note(&self, numbered: bool, body: Body<'static>) {
-        self.keep(0, |time| {
-            Item::Record(if numbered { Record::frame(time, body) } else { Record::unnumbered(time, body) })
-        });
+    /// Queues a small record that is a frame of its own, however full the queue is.
+    pub fn push_frame(&self, body: Body<'static>) {
+        self.force_push(0, |time| Item::Record(Record::frame(time.as_micros(), body)));
     }
 
-    pub fn stop_streams(&self) {
-        self.stopping.store(true, Ordering::Relaxed);
+    /// Queues a record that takes no frame number, however full the queue is.
+    pub fn push_unnumbered(&self, size: usize, body: Body<'static>) {
+        self.force_push(size, |time| Item::Record(Record::unnumbered(time.as_micros(), body)));
+    }
+
+    pub fn set_stopping(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::Relaxed)
+        self.is_stopping.load(Ordering::Relaxed)
     }
 
+    /// Tells the recorder that the current batch is the last.
     pub fn close(&self) {
-        self.lock().closed = true;
+        self.lock().is_closed = true;
         self.filled.notify_one();
     }
 
-    pub fn beat(&self) {
-        self.heartbeat.fetch_add(1, Ordering::Relaxed);
+    /// A number that changes whenever the recorder gets something done.
+    pub fn progress(&self) -> u64 {
+        self.progress.load(Ordering::Relaxed)
     }
+}
 
-    pub fn heartbeat(&self) -> u64 {
-        self.heartbeat.load(Ordering::Relaxed)
+/// The side of the recorder thread.
+impl Queue {
+    pub fn report_progress(&self) {
+        self.progress.fetch_add(1, Ordering::Relaxed);
     }
 
     pub fn set_admission(&self, admission: Admission) {
@@ -202,51 +194,53 @@ impl Queue {
         self.emptied.notify_all();
     }
 
-    /// Waits until the batch weighs `weight` or the time is up, and says whether it does.
-    fn wait_for(&self, weight: usize, timeout: Duration) -> bool {
+    /// True if the batch reached `size`, or the queue closed, before the timeout.
+    fn wait_for_size(&self, size: usize, timeout: Duration) -> bool {
         let mut state = self.lock();
-        state.wake_at = Some(weight);
-        let waiting = |state: &mut State| state.batch.weight < weight && !state.closed;
-        let (mut state, waited) =
-            self.filled.wait_timeout_while(state, timeout, waiting).unwrap_or_else(PoisonError::into_inner);
+        state.wake_at = Some(size);
+        let must_wait = |state: &mut State| state.batch.size < size && !state.is_closed;
+        let (mut state, wait) =
+            self.filled.wait_timeout_while(state, timeout, must_wait).unwrap_or_else(PoisonError::into_inner);
         state.wake_at = None;
-        !waited.timed_out()
+        !wait.timed_out()
     }
 
-    /// Says whether anything was queued, or the queue closed, in time.
-    pub fn wait_for_anything(&self, timeout: Duration) -> bool {
-        self.wait_for(1, timeout)
+    /// True if anything was queued, or the queue closed, before the timeout.
+    pub fn wait_for_item(&self, timeout: Duration) -> bool {
+        self.wait_for_size(1, timeout)
     }
 
-    /// Lets a tick's worth gather, so that traffic does not pay for a wake-up with each message.
-    pub fn gather(&self, tick: Duration) {
-        self.wait_for(EAGER_BATCH, tick);
+    /// Lets the batch fill for one tick, so that traffic does not pay for a wake-up with each message.
+    pub fn wait_for_batch(&self, tick: Duration) {
+        self.wait_for_size(EARLY_WAKE_SIZE, tick);
     }
 
-    /// Says whether the queue closed in time.
+    /// True if the queue closed before the timeout.
     pub fn wait_for_close(&self, timeout: Duration) -> bool {
-        self.wait_for(usize::MAX, timeout)
+        self.wait_for_size(usize::MAX, timeout)
     }
 
-    /// Swaps what has been queued for the spent `batch`, and says whether it is the last.
-    pub fn take(&self, batch: &mut Batch) -> bool {
+    /// Swaps `batch`, whose items have been drained, for the filled one. True if that is the last.
+    pub fn swap_batch(&self, batch: &mut Batch) -> bool {
         batch.bytes.clear();
-        batch.weight = 0;
+        batch.size = 0;
         let mut state = self.lock();
         if state.admission == Admission::Stalled {
             state.admission = Admission::Open;
         }
-        if state.admission == Admission::Open || state.closed {
-            state.settle_loss();
+        // A loss goes on for as long as traffic is refused, so that it becomes one gap.
+        if state.admission == Admission::Open || state.is_closed {
+            state.push_loss();
         }
         std::mem::swap(&mut state.batch, batch);
         self.emptied.notify_all();
-        state.closed
+        state.is_closed
     }
 
-    pub fn shrink(&self, spent: &mut Batch) {
-        spent.bytes.clear();
-        spent.shrink();
+    /// Frees the spare memory of both batches: the recorder's `drained` one, and the queue's own.
+    pub fn shrink(&self, drained: &mut Batch) {
+        drained.bytes.clear();
+        drained.shrink();
         self.lock().batch.shrink();
     }
 }

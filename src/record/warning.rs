@@ -1,32 +1,44 @@
 //! The one line that a recorder may add to its server's stderr.
 
-use std::io::Write;
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
 use std::time::Duration;
+
+/// How long a warning that is still being printed may delay the end of the process.
+const PRINT_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Warning {
+    /// `None` until a warning is raised. The channel disconnects once it has been printed.
     printed: Mutex<Option<mpsc::Receiver<()>>>,
 }
 
 impl Warning {
-    /// Prints the first problem only, on a thread of its own, since stderr may be a full pipe.
-    pub fn raise(&self, problem: impl std::fmt::Display) {
-        self.printed.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| {
-            let line = format!("mcpsnoop: warning: {problem}; traffic is not affected\n");
-            let (done, printed) = mpsc::channel::<()>();
-            let _ = std::thread::Builder::new().spawn(move || {
-                let _ = std::io::stderr().write_all(line.as_bytes());
-                drop(done);
-            });
-            printed
+    /// Prints the first problem only. That takes a thread of its own, since stderr may be a full pipe.
+    pub fn raise(&self, problem: impl Display) {
+        let mut printed = self.lock();
+        if printed.is_some() {
+            return;
+        }
+        let line = format!("mcpsnoop: warning: {problem}; traffic is not affected\n");
+        let (sender, receiver) = mpsc::channel::<()>();
+        let _ = thread::Builder::new().spawn(move || {
+            let _ = io::stderr().write_all(line.as_bytes());
+            drop(sender);
         });
+        *printed = Some(receiver);
     }
 
-    /// Gives a warning that is on its way a moment to get out before the process ends.
-    pub fn settle(&self) {
-        if let Some(printed) = &*self.printed.lock().unwrap_or_else(PoisonError::into_inner) {
-            let _ = printed.recv_timeout(Duration::from_millis(200));
+    /// Waits a moment for a raised warning to be printed.
+    pub fn flush(&self) {
+        if let Some(printed) = self.lock().as_ref() {
+            let _ = printed.recv_timeout(PRINT_TIMEOUT);
         }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<mpsc::Receiver<()>>> {
+        self.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,15 +1,16 @@
-//! The recorder thread.
+//! The recorder thread. It opens the capture, and turns each batch from the queue into records.
 
+use super::batch::{Batch, Item, Loss};
+use super::clock::{DriftDetector, Timestamp, WallTime};
 use super::destination::Destination;
 use super::disk::Disk;
-use super::disk_space::Room;
+use super::disk_space::DiskSpace;
 use super::output::Output;
-use super::queue::{Admission, Batch, Item, Loss, Queue};
+use super::queue::{Admission, Queue};
 use super::recording::Recording;
-use super::track::Track;
-use crate::index::capture::CaptureWriter;
+use super::track::{BodyShape, Track};
 use crate::redact::Redactor;
-use crate::store::settings::Settings;
+use crate::store::settings::{Retention, Settings};
 use crate::store::{self, Store};
 use anyhow::Result;
 use mcpcap::{Body, EndCause, Gap, Record, Start, Stream, Traits};
@@ -17,178 +18,223 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::Duration;
 
+/// How long a batch fills before it is written.
 const TICK: Duration = Duration::from_millis(8);
-const REST_AFTER: Duration = Duration::from_secs(1);
-const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// The zstd level from each amount of unwritten traffic on: the further behind, the more speed matters.
-const LEVELS: [(usize, i32); 3] = [(16 << 20, -20), (2 << 20, -1), (0, zstd::DEFAULT_COMPRESSION_LEVEL)];
-const DRAIN_AT: usize = 1 << 20;
-/// How far the wall clock may stray from the monotonic one, in microseconds.
-const DRIFT_LIMIT: u64 = 1_000_000;
+/// How long without traffic before the thread frees its buffers and sleeps.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+/// How often a failed write to disk is tried again.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+const DISK_NEARLY_FULL: &str = "the disk is nearly full";
 
 pub struct Worker<'a> {
     queue: &'a Queue,
+    /// The streams that are open.
     tracks: BTreeMap<Stream, Track>,
     output: Output<'a>,
-    room: Room,
-    wall_origin: i64,
+    disk_space: DiskSpace,
+    drift: DriftDetector,
 }
 
 impl<'a> Worker<'a> {
+    /// Opens the capture, and writes `start` to it with what only the recorder knows filled in.
     pub fn open(queue: &'a Queue, recording: Recording, mut start: Start) -> Result<Self> {
         let store = recording.store.as_ref().ok();
-        // Broken settings may hold rules, so nothing is recorded without them.
-        let settings = if recording.redaction.ignores_settings {
-            Settings::load(store).unwrap_or_default()
-        } else {
-            Settings::load(store)?
-        };
-        let redactor =
-            Some(recording.redaction.under(&settings)).filter(|rules| !rules.is_empty()).map(Redactor::new);
+        let settings = load_settings(&recording)?;
+        let rules = recording.redaction.under(&settings);
+        let redactor = if rules.is_empty() { None } else { Some(Redactor::new(rules)) };
+
         start.id = store::new_session_id();
-        let disk = Disk::new(recording.destination.open(recording.store.clone(), &start.id)?, store);
-        start.label = recording.label.unwrap_or(start.label);
+        let file = recording.destination.open(recording.store.clone(), &start.id)?;
+        let disk = Disk::new(file, store);
+
+        if let Some(label) = recording.label {
+            start.label = label;
+        }
         start.recorder = concat!("mcpsnoop ", env!("CARGO_PKG_VERSION")).to_owned();
         start.origin = store.and_then(Store::origin);
         start.traits.set(Traits::EPHEMERAL, matches!(recording.destination, Destination::Nowhere));
-        let wall_origin = start.wall;
-        let mut output =
-            Output { queue, capture: CaptureWriter::new(Vec::new())?, redactor, disk, failure: None };
+        let drift = DriftDetector::new(WallTime { unix_micros: start.wall });
+        let mut output = Output::new(queue, disk, redactor)?;
         output.write(Record::unnumbered(0, Body::Start(Box::new(start))));
-        let room =
-            Room::new(recording.destination.folder(store), settings.retention.keep_free.map(|size| size.0.0));
-        let mut worker = Self { queue, tracks: BTreeMap::new(), output, room, wall_origin };
-        worker.heed_room();
+
+        let reserve = settings.retention.keep_free.map(|size| size.0.0);
+        let disk_space = DiskSpace::new(recording.destination.folder(store), reserve);
+        let mut worker = Self { queue, tracks: BTreeMap::new(), output, disk_space, drift };
+        worker.check_disk_space();
         if let Some(store) = store
             && settings.retention.has_limit()
         {
-            worker.output.drain();
-            // What cannot be removed now is no reason not to record.
-            let _ = store.plan_pruning(&settings.retention).and_then(|pruning| pruning.carry_out());
+            worker.output.write_backlog();
+            prune(store, &settings.retention);
         }
         Ok(worker)
     }
 
-    /// The gap is marked at once, since a recorder that is killed never gets to count it.
-    fn heed_room(&mut self) {
-        const REASON: &str = "the disk is nearly full";
-        if self.room.look() {
-            self.queue.set_admission(if self.room.is_short {
-                Admission::Refused(REASON)
-            } else {
-                Admission::Open
-            });
-            if self.room.is_short {
-                self.queue.note(true, Body::Gap(Gap::new(0, 0, REASON)));
-                self.queue.warning.raise(format_args!(
-                    "{REASON}, so recording has stopped until there is room (see `mcpsnoop prune`)"
-                ));
-            }
-        }
-    }
-
+    /// Records until the queue closes, and returns the finished capture.
     pub fn run(mut self) -> Result<File> {
         let mut batch = Batch::default();
-        let (mut closed, mut bytes_wait) = (false, false);
-        while !closed {
-            while !self.output.drain() {
-                if self.queue.wait_for_close(RETRY_AFTER) {
-                    break;
-                }
+        let mut has_pending_bytes = false;
+        loop {
+            self.write_backlog_with_retries();
+            if !has_pending_bytes {
+                self.wait_for_traffic(&mut batch);
             }
-            if !bytes_wait && !self.queue.wait_for_anything(REST_AFTER) && !self.room.is_short {
-                self.rest(&mut batch);
-            }
-            self.queue.gather(TICK);
-            // Read before the batch is taken, so that no framer gives up on bytes that are queued.
+            self.queue.wait_for_batch(TICK);
+            // The clock is read before the swap, so that no framer times out on a frame whose
+            // end is already in the queue.
             let now = self.queue.now();
-            closed = self.queue.take(&mut batch);
+            let is_last = self.queue.swap_batch(&mut batch);
             self.write_batch(&mut batch);
-            let emit = &mut |record: Record<'_>| self.output.write(record);
-            bytes_wait =
-                self.tracks.values_mut().fold(false, |waiting, track| track.framer.tick(now, emit) | waiting);
-            self.output.capture.flush()?;
-            self.output.failure.take().map_or(Ok(()), Err)?;
-            if !closed {
-                self.heed_room();
+            has_pending_bytes = self.tick_framers(now);
+            self.output.flush()?;
+            if is_last {
+                return self.finish();
             }
+            self.check_disk_space();
         }
-        for track in self.tracks.into_values() {
-            track.end(self.queue.now(), EndCause::Stopped, &mut |record: Record<'_>| {
-                self.output.write(record)
-            });
-        }
-        self.output.capture.finish()?;
-        self.output.drain();
-        Ok(self.output.disk.close(|| self.queue.beat()))
     }
 
-    /// Gives back the memory of the last burst and sleeps until the next.
-    fn rest(&mut self, batch: &mut Batch) {
+    fn finish(mut self) -> Result<File> {
+        for track in self.tracks.into_values() {
+            track.end(self.queue.now(), EndCause::Stopped, &mut self.output.emitter());
+        }
+        self.output.close()
+    }
+
+    /// Returns once the backlog is on disk or the queue has closed.
+    fn write_backlog_with_retries(&mut self) {
+        while !self.output.write_backlog() {
+            if self.queue.wait_for_close(RETRY_INTERVAL) {
+                return;
+            }
+        }
+    }
+
+    /// Waits for something to record. If that takes long, frees the memory of the last burst first.
+    fn wait_for_traffic(&mut self, batch: &mut Batch) {
+        if self.queue.wait_for_item(IDLE_TIMEOUT) {
+            return;
+        }
+        // Refused traffic would not wake this thread, so it stays up to watch for free space.
+        if self.disk_space.is_low() {
+            return;
+        }
         self.queue.shrink(batch);
-        self.tracks.values_mut().for_each(|track| track.framer.shrink());
-        self.output.capture.output().shrink_to(4096);
-        self.queue.wait_for_anything(Duration::MAX);
+        for track in self.tracks.values_mut() {
+            track.framer.shrink();
+        }
+        self.output.shrink();
+        self.queue.wait_for_item(Duration::MAX);
+    }
+
+    /// Stops recording when the disk becomes nearly full, and resumes when there is room again.
+    fn check_disk_space(&mut self) {
+        let was_low = self.disk_space.is_low();
+        self.disk_space.refresh();
+        let is_low = self.disk_space.is_low();
+        if is_low && !was_low {
+            self.queue.set_admission(Admission::Refused(DISK_NEARLY_FULL));
+            // The gap is marked at once, since a recorder that is killed never gets to count it.
+            self.queue.push_frame(Body::Gap(Gap::new(0, 0, DISK_NEARLY_FULL)));
+            self.queue.warning.raise(format_args!(
+                "{DISK_NEARLY_FULL}, so recording has stopped until there is room (see `mcpsnoop prune`)"
+            ));
+        } else if was_low && !is_low {
+            self.queue.set_admission(Admission::Open);
+        }
+    }
+
+    /// Writes the partial frames that have waited long enough. True if some wait for a later tick.
+    fn tick_framers(&mut self, now: Timestamp) -> bool {
+        let mut has_pending_bytes = false;
+        for track in self.tracks.values_mut() {
+            has_pending_bytes |= track.framer.tick(now, &mut self.output.emitter());
+        }
+        has_pending_bytes
     }
 
     fn write_batch(&mut self, batch: &mut Batch) {
-        LEVELS
-            .into_iter()
-            .find(|level| batch.weight >= level.0)
-            .into_iter()
-            .for_each(|level| self.output.capture.set_level(level.1));
-        self.anchor_clock();
-        let (mut bytes, is_redacted) = (batch.bytes.as_slice(), self.output.redactor.is_some());
+        self.output.adapt_compression(batch.size);
+        self.record_clock_drift();
+        let mut bytes = batch.bytes.as_slice();
         for item in batch.items.drain(..) {
             match item {
                 Item::Bytes { time, stream, length } => {
-                    let track =
-                        self.tracks.entry(stream).or_insert_with(|| Track::stdio(stream, is_redacted));
-                    track.push(time, &bytes[..length], &mut |record: Record<'_>| self.output.write(record));
-                    bytes = &bytes[length..];
+                    let (read, rest) = bytes.split_at(length);
+                    self.write_bytes(time, stream, read);
+                    bytes = rest;
                 }
-                Item::Open { time, stream, shape } => {
-                    let mut track =
-                        Track::http(time, stream, shape, &mut |record: Record<'_>| self.output.write(record));
-                    track.framer.keeps_frames_whole = is_redacted;
-                    self.tracks.insert(stream, track);
-                }
+                Item::BodyStart { time, stream, shape } => self.start_body(time, stream, shape),
                 Item::Record(record) => self.write_record(record),
-                Item::Lost(loss) => self.write_gap(&loss),
+                Item::Loss(loss) => self.write_gap(&loss),
             }
-            self.queue.beat();
-            if self.output.capture.output().len() >= DRAIN_AT {
-                self.output.drain();
+            self.queue.report_progress();
+            if self.output.has_large_backlog() {
+                self.output.write_backlog();
             }
         }
+    }
+
+    #[inline]
+    fn write_bytes(&mut self, time: Timestamp, stream: Stream, bytes: &[u8]) {
+        // A stdio stream starts with its first bytes. An HTTP body has its track already.
+        let track = self.tracks.entry(stream).or_insert_with(|| {
+            let mut track = Track::stdio(stream);
+            track.framer.keeps_frames_whole = self.output.has_redactor();
+            track
+        });
+        track.push(time, bytes, &mut self.output.emitter());
+    }
+
+    fn start_body(&mut self, time: Timestamp, stream: Stream, shape: BodyShape) {
+        let mut track = Track::http(time, stream, shape, &mut self.output.emitter());
+        track.framer.keeps_frames_whole = self.output.has_redactor();
+        self.tracks.insert(stream, track);
     }
 
     fn write_record(&mut self, record: Record<'_>) {
         if let Body::End(end) = &record.body
             && let Some(track) = self.tracks.remove(&end.stream)
         {
-            track.end(record.time, end.cause, &mut |record: Record<'_>| self.output.write(record));
+            let time = Timestamp::from_micros(record.time);
+            track.end(time, end.cause, &mut self.output.emitter());
         }
         self.output.write(record);
     }
 
     fn write_gap(&mut self, loss: &Loss) {
-        let mut bytes = loss.bytes;
+        let mut lost_bytes = loss.bytes;
         for stream in &loss.streams {
             if let Some(track) = self.tracks.get_mut(stream) {
-                bytes += track.interrupt(loss.time, &mut |record: Record<'_>| self.output.write(record));
+                lost_bytes += track.interrupt(loss.time, &mut self.output.emitter());
             }
         }
-        self.output.write(Record::frame(loss.time, Body::Gap(Gap::new(loss.frames, bytes, loss.reason))));
+        let gap = Gap::new(loss.frames, lost_bytes, loss.reason);
+        self.output.write(Record::frame(loss.time.as_micros(), Body::Gap(gap)));
     }
 
-    /// The monotonic clock stands still while a laptop sleeps.
-    fn anchor_clock(&mut self) {
-        let (time, wall) = (self.queue.now(), chrono::Utc::now().timestamp_micros());
-        let origin = wall.saturating_sub_unsigned(time);
-        if origin.abs_diff(self.wall_origin) > DRIFT_LIMIT {
-            self.wall_origin = origin;
-            self.output.write(Record::unnumbered(time, Body::Clock(wall)));
+    fn record_clock_drift(&mut self) {
+        let time = self.queue.now();
+        let wall = WallTime::now();
+        if self.drift.update(time, wall) {
+            self.output.write(Record::unnumbered(time.as_micros(), Body::Clock(wall.unix_micros)));
         }
+    }
+}
+
+/// Settings that cannot be read may hold redaction rules, so nothing is recorded without them,
+/// unless the user has chosen to ignore those rules.
+fn load_settings(recording: &Recording) -> Result<Settings> {
+    let settings = Settings::load(recording.store.as_ref().ok());
+    if recording.redaction.ignores_settings {
+        return Ok(settings.unwrap_or_default());
+    }
+    settings
+}
+
+/// Removes the sessions that are over the limits. A failure to do so is no reason not to record.
+fn prune(store: &Store, retention: &Retention) {
+    if let Ok(pruning) = store.plan_pruning(retention) {
+        let _ = pruning.carry_out();
     }
 }

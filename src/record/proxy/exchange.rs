@@ -71,7 +71,7 @@ impl<'a> Exchange<'a> {
             is_withheld: self.has_credentials,
             ..BodyShape::default()
         };
-        self.tap.body(Channel::ClientToServer, shape)
+        self.tap.start_body(Channel::ClientToServer, shape)
     }
 
     /// Records the head of the response, and returns it with a body that is recorded as it is read.
@@ -86,11 +86,11 @@ impl<'a> Exchange<'a> {
             framing: if is_event_stream { Framing::events() } else { Framing::Body },
             encoding: content_encoding(response.headers()),
             is_withheld: self.has_credentials && responder == Responder::Server,
-            is_standing: is_event_stream && self.is_get,
+            is_long_lived: is_event_stream && self.is_get,
         };
-        self.tap.respond(record);
+        self.tap.record_response_head(record);
         self.has_response = true;
-        let tap = self.tap.body(Channel::ServerToClient, shape);
+        let tap = self.tap.start_body(Channel::ServerToClient, shape);
         response.map(|body| TappedBody::new(body, tap).boxed_unsync())
     }
 }
@@ -99,7 +99,7 @@ impl<'a> Exchange<'a> {
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
         if !self.has_response {
-            let tap = self.tap.body(Channel::ServerToClient, BodyShape::default());
+            let tap = self.tap.start_body(Channel::ServerToClient, BodyShape::default());
             tap.end_body(EndCause::Abandoned, String::new());
         }
     }
@@ -122,5 +122,5 @@ fn recorded_headers(headers: &HeaderMap, added: &HeaderMap) -> Vec<Header> {
 
 fn content_encoding(headers: &HeaderMap) -> Option<Encoding> {
     let name = headers.get(CONTENT_ENCODING)?.to_str().ok()?;
-    Encoding::named(name)
+    Encoding::from_name(name)
 }
