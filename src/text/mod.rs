@@ -2,6 +2,7 @@
 
 pub mod align;
 pub mod units;
+pub mod words;
 
 use std::borrow::Cow;
 use std::fmt::Write;

@@ -3,11 +3,12 @@
 use crate::analysis::Verdict;
 use crate::analysis::diff::{Change, Detail, Diff, Impact, Kind, Sides};
 use crate::session::Session;
+use crate::text::words::{self, Run};
 use crate::text::{self, align, units};
 
 use super::{Line, Page, Tone, state, verdict};
 use serde_json::Value;
-use similar::{ChangeTag, DiffableStr};
+use similar::ChangeTag;
 
 /// What is beyond these is left to `--json`.
 const CHANGES_OF_A_KIND: usize = 25;
@@ -121,25 +122,15 @@ fn describe_detail(detail: &Detail, kind: Kind, page: &mut Page) {
     }
 }
 
-/// With git's marks, which read without colour too.
-pub fn by_words(before: &str, after: &str) -> Line {
-    const CONTEXT: usize = 60;
-    let [before, after] = [before, after].map(DiffableStr::tokenize_words);
-    let changes = Vec::from_iter(
-        align::steps(&before, &after).iter().flat_map(|step| step.iter_changes(&before, &after)),
-    );
+fn by_words(before: &str, after: &str) -> Line {
     let mut line = Line::default();
-    for run in changes.chunk_by(|one, next| one.tag() == next.tag()).take(200) {
-        let run_text: String = run.iter().map(|change| change.value()).collect();
-        match run[0].tag() {
-            ChangeTag::Delete => line.push(Tone::Error, format!("[-{}-]", text::excerpt(&run_text, 2000))),
-            ChangeTag::Insert => line.push(Tone::Good, format!("{{+{}+}}", text::excerpt(&run_text, 2000))),
-            ChangeTag::Equal if run_text.len() > 3 * CONTEXT => {
-                line.push(Tone::Plain, text::excerpt(&run_text, CONTEXT));
-                line.push(Tone::Plain, &run_text[run_text.ceil_char_boundary(run_text.len() - CONTEXT)..]);
-            }
-            ChangeTag::Equal => line.push(Tone::Plain, run_text),
-        }
+    for run in words::compare(before, after) {
+        let tone = match run {
+            Run::Kept(_) => Tone::Plain,
+            Run::Removed(_) => Tone::Error,
+            Run::Added(_) => Tone::Good,
+        };
+        line.push(tone, run.to_string());
     }
     line
 }

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::analysis::diff::{self, Change, Ignore, Sides};
 use crate::session::ItemKind;
+use crate::text::words::{self, Run};
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -117,11 +118,10 @@ fn change(name: &str, before: Json<'_>, after: Json<'_>) -> Option<String> {
             .zip(detail.after.as_ref().and_then(|text| text.as_str()));
         match texts {
             _ if !change.summary.is_empty() => change.summary,
-            Some((before, after)) => format!(
-                "{} is now {}",
-                detail.path,
-                text::excerpt(crate::view::diff::by_words(before, after).text(), 400)
-            ),
+            Some((before, after)) => {
+                let marked: String = words::compare(before, after).iter().map(Run::to_string).collect();
+                format!("{} is now {}", detail.path, text::excerpt(&text::safe(&marked), 400))
+            }
             None => text::some_of(change.details.iter().map(|detail| &detail.path), 3),
         }
     };
