@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
 fn in_full(finding: &Finding) -> String {
-    format!("{}\n{}\nFix: {}", title(finding), text::safe(&finding.message), finding.fix)
+    format!("{}\n{}\nFix: {}", title(finding), text::safe(&finding.message), text::safe(&finding.fix))
 }
 
 /// A test for each rule, which fails with its findings.

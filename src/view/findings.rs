@@ -35,7 +35,7 @@ pub fn title(finding: &Finding) -> Line {
 pub fn describe(finding: &Finding, page: &mut Page) {
     page.hanging(2, title(finding));
     page.line(format!("  {}", finding.message));
-    page.hanging(2, Line::of(Tone::Good, "  Fix: ").and(Tone::Plain, finding.fix));
+    page.hanging(2, Line::of(Tone::Good, "  Fix: ").and(Tone::Plain, &finding.fix));
 }
 
 /// `3 findings: stray-output, call-hung`.

@@ -40,7 +40,7 @@ pub struct Finding {
     pub frames: Vec<u64>,
     /// Of its first occurrence.
     pub message: String,
-    pub fix: &'static str,
+    pub fix: String,
     pub count: usize,
     /// All of its frames, sorted.
     #[serde(skip)]
@@ -110,7 +110,7 @@ impl Sink {
                     side,
                     frames: Vec::new(),
                     message,
-                    fix,
+                    fix: fix.to_owned(),
                     count: 0,
                     marked: Vec::new(),
                 });
