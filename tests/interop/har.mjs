@@ -1,4 +1,4 @@
-// Holds a file to the HAR 1.2 schema, and prints the number of its entries.
+// Checks a file against the HAR 1.2 schema, and prints the number of its entries.
 import { readFileSync } from "node:fs";
 import validate from "har-validator";
 

@@ -10,18 +10,24 @@ from mcp_types import CreateMessageResult, TextContent
 
 
 async def sample(context, params):
-    return CreateMessageResult(role="assistant", model="stand-in", content=TextContent(type="text", text="Paris"))
+    return CreateMessageResult(
+        role="assistant", model="stand-in", content=TextContent(type="text", text="Paris")
+    )
 
 
 async def ignore_progress(progress, total, message):
     pass
 
 
-async def main(argv):
+def choose_server(argv):
     if argv[0] != "--url":
-        server = StdioServerParameters(command=argv[0], args=argv[1:])
-    else:
-        server = sse_client(argv[1]) if argv[1].endswith("/sse") else argv[1]
+        return StdioServerParameters(command=argv[0], args=argv[1:])
+    url = argv[1]
+    return sse_client(url) if url.endswith("/sse") else url
+
+
+async def main(argv):
+    server = choose_server(argv)
     async with Client(server, mode="legacy", sampling_callback=sample, read_timeout_seconds=20) as client:
         for tool, arguments in [
             ("get-sum", {"a": 2, "b": 40}),
@@ -30,7 +36,8 @@ async def main(argv):
             ("trigger-sampling-request", {"prompt": "Capital of France?"}),
         ]:
             result = await client.call_tool(tool, arguments, progress_callback=ignore_progress)
-            print(json.dumps({"step": tool, "result": result.model_dump(mode="json", by_alias=True, exclude_none=True)}))
+            fields = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+            print(json.dumps({"step": tool, "result": fields}))
 
 
 anyio.run(main, sys.argv[1:])
