@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,80 +18,135 @@ import zstandard
 MCPSNOOP = os.environ["MCPSNOOP"]
 PEERS = Path(os.environ["PEERS"])
 NODE = shutil.which("node")
+TIMEOUT_SECONDS = 300
 
-EVERYTHING = [NODE, str(PEERS / "node_modules/.bin/mcp-server-everything")]
-MODERN_SERVER = [NODE, str(PEERS / "modern-server.mjs")]
-EVERYTHING_CLIENT = [NODE, str(PEERS / "everything-client.mjs")]
-MODERN_CLIENT = [NODE, str(PEERS / "modern-client.mjs")]
-PYTHON_CLIENT = [sys.executable, str(PEERS / "modern_client.py")]
-PYTHON_LEGACY_CLIENT = [sys.executable, str(PEERS / "legacy_client.py")]
+# The last revision of MCP with an `initialize` handshake, and the first without.
+LEGACY_REVISION = "2025-11-25"
+MODERN_REVISION = "2026-07-28"
 
-# Clock times and random ids, which differ between any two runs.
+
+def node_script(name):
+    return [NODE, str(PEERS / name)]
+
+
+def python_script(name):
+    return [sys.executable, str(PEERS / name)]
+
+
+EVERYTHING_SCRIPT = "node_modules/.bin/mcp-server-everything"
+EVERYTHING_SERVER = [*node_script(EVERYTHING_SCRIPT), "stdio"]
+EVERYTHING_CLIENT = node_script("everything-client.mjs")
+MODERN_SERVER = node_script("modern-server.mjs")
+MODERN_CLIENT = node_script("modern-client.mjs")
+PYTHON_CLIENT = python_script("modern_client.py")
+PYTHON_LEGACY_CLIENT = python_script("legacy_client.py")
+
+# Timestamps, clock times and random ids, which differ between any two runs.
 VOLATILE = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z|\d+:\d\d:\d\d[^\"]{0,7}M|[0-9a-f-]{32,36}")
 
 
 class Case(unittest.TestCase):
+    """A test with a home folder of its own, in which all its commands run."""
+
     maxDiff = None
 
     def setUp(self):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
 
+    def run_unchecked(self, command):
+        return subprocess.run(
+            command,
+            env=self.env,
+            cwd=self.home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT_SECONDS,
+        )
+
     def run_command(self, command, status=0):
-        ran = subprocess.run(command, env=self.env, cwd=self.home, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
-        self.assertEqual(ran.returncode, status, ran.stdout[-3000:] + ran.stderr[-3000:])
-        return ran.stdout
+        """Checks the command's exit status, and returns its stdout."""
+        result = self.run_unchecked(command)
+        self.assertEqual(result.returncode, status, result.stdout[-3000:] + result.stderr[-3000:])
+        return result.stdout
 
-    def start(self, command, pattern, **variables):
-        """Runs a server until the test ends. Gives it, and what `pattern` first matches on its stderr."""
-        log = Path(tempfile.mkstemp(dir=self.home)[1])
-        with log.open("w") as stderr:
-            process = subprocess.Popen(command, env=self.env | variables, cwd=self.home, stdout=subprocess.DEVNULL, stderr=stderr)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        while not (found := re.search(pattern, log.read_text())):
-            self.assertIsNone(process.poll(), log.read_text())
-            time.sleep(0.02)
-        return process, found[0]
+    def snoop(self, *arguments):
+        return self.run_command([MCPSNOOP, *arguments])
 
-    def everything_url(self, transport):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = str(probe.getsockname()[1])
-        self.start([NODE, "--import", str(PEERS / "loopback.mjs"), EVERYTHING[1], transport], port, PORT=port)
-        return f"http://127.0.0.1:{port}/{'sse' if transport == 'sse' else 'mcp'}"
+    def snoop_json(self, *arguments):
+        return json.loads(self.snoop(*arguments, "--json"))
 
-    def modern_url(self):
-        return self.start([*MODERN_SERVER, "--port", "0"], r"http://\S+/mcp")[1]
-
-    @contextmanager
-    def listening(self, *arguments):
-        """The URL of the proxy or the mock, which is then stopped as by Ctrl-C."""
-        process, url = self.start([MCPSNOOP, *arguments, "--listen", ":0"], r"http://localhost\S+(?= )")
-        yield url
-        process.send_signal(signal.SIGINT)
-        self.assertEqual(process.wait(), 0)
-
-    def snoop(self, *arguments, status=0):
-        return self.run_command([MCPSNOOP, *map(str, arguments)], status)
-
-    def steps(self, command):
-        """What a client reports, less what is volatile."""
+    def run_client(self, command):
+        """Returns the steps that a client prints, with their volatile parts masked."""
         lines = self.run_command(command).splitlines()
         self.assertGreater(len(lines), 2)
         return [json.loads(VOLATILE.sub("…", line)) for line in lines]
 
-    def frames(self, *arguments):
-        return [json.loads(line) for line in self.snoop("show", "--json", *arguments).split("\n") if line]
+    def record(self, client, server, capture):
+        """Runs a client with the shim in front of its server, and returns the client's steps."""
+        return self.run_client([*client, MCPSNOOP, "-w", capture, "--", *server])
 
-    def records(self, capture):
-        """A capture's records, read with a stock library."""
+    def start_server(self, command, url_pattern, **variables):
+        """Runs a server until the test ends. Returns its process, and the URL that it prints on stderr."""
+        with tempfile.NamedTemporaryFile(dir=self.home, delete=False) as stderr:
+            log = Path(stderr.name)
+            process = subprocess.Popen(
+                command, env=self.env | variables, cwd=self.home, stdout=subprocess.DEVNULL, stderr=stderr
+            )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            output = log.read_text()
+            found = re.search(url_pattern, output)
+            if found:
+                return process, found[0]
+            self.assertIsNone(process.poll(), output)
+            self.assertLess(time.monotonic(), deadline, output)
+            time.sleep(0.02)
+
+    def start_everything_server(self, transport):
+        command = [NODE, "--import", str(PEERS / "loopback.mjs"), str(PEERS / EVERYTHING_SCRIPT), transport]
+        _, origin = self.start_server(command, r"http://127\.0\.0\.1:\d+/", PORT="0")
+        return origin
+
+    def start_streamable_server(self):
+        return self.start_everything_server("streamableHttp") + "mcp"
+
+    def start_sse_server(self):
+        return self.start_everything_server("sse") + "sse"
+
+    def start_modern_server(self):
+        _, url = self.start_server([*MODERN_SERVER, "--port", "0"], r"http://\S+/mcp")
+        return url
+
+    @contextmanager
+    def listening(self, *arguments):
+        """Yields the URL of the proxy or the mock, and then stops it as Ctrl-C would."""
+        process, url = self.start_server(
+            [MCPSNOOP, *arguments, "--listen", ":0"], r"http://localhost\S+(?= )"
+        )
+        yield url
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(TIMEOUT_SECONDS), 0)
+
+    def frames(self, *arguments):
+        lines = self.snoop("show", "--json", *arguments).split("\n")
+        return [json.loads(line) for line in lines if line]
+
+    def decompress(self, capture):
+        """Reads a capture with a stock zstd library."""
         with open(self.home / capture, "rb") as file:
             return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).readall()
 
     def assert_understood(self, revision, *capture):
-        """Every message is valid and paired, and raises no false alarm."""
-        stats = json.loads(self.snoop("stats", "--json", *capture))
-        self.assertEqual((stats["revisions"], stats["dropped"], stats["calls"]["pending"]), ([revision], 0, 0))
+        """Checks that every message is valid and paired, and raises no false alarm. Returns the stats."""
+        stats = self.snoop_json("stats", *capture)
+        self.assertEqual(stats["revisions"], [revision])
+        self.assertEqual(stats["dropped"], 0)
+        self.assertEqual(stats["calls"]["pending"], 0)
         for frame in self.frames(*capture):
             self.assertNotEqual(frame["kind"], "invalid", frame)
             if frame["kind"] == "resp" and frame.get("http_method") != "GET":

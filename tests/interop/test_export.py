@@ -1,4 +1,4 @@
-"""Exports, held to the tools and definitions that they are for."""
+"""Each export is read by the tool or checked against the definition that it is meant for."""
 
 import base64
 import json
@@ -9,63 +9,108 @@ from pathlib import Path
 
 import duckdb
 from google.protobuf import json_format
-from harness import EVERYTHING, MCPSNOOP, MODERN_SERVER, NODE, PEERS, PYTHON_CLIENT, PYTHON_LEGACY_CLIENT, Case
+from harness import (
+    EVERYTHING_SERVER,
+    LEGACY_REVISION,
+    MODERN_SERVER,
+    PYTHON_CLIENT,
+    PYTHON_LEGACY_CLIENT,
+    Case,
+    node_script,
+)
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 MANUAL = (Path(__file__).parents[2] / "docs/export.md").read_text()
 
+MARKUP = "</script><img src=x onerror=\"document.title='owned'\">"
+RIGHT_TO_LEFT_OVERRIDE = "\u202e"
+# A JavaScript number would round it.
+LARGE_ID = 2**64 + 1
+
+
+def parse_otlp(text):
+    # OTLP's JSON has its ids in hex, but protobuf's parser expects base64.
+    def to_base64(found):
+        return found[1] + base64.b64encode(bytes.fromhex(found[2])).decode()
+
+    converted = re.sub(r'("(?:traceId|spanId|parentSpanId)":")(\w+)', to_base64, text)
+    request = json_format.Parse(converted, ExportTraceServiceRequest())
+    return request.resource_spans[0].scope_spans[0].spans
+
 
 class Export(Case):
-    def record(self):
-        self.steps([*PYTHON_CLIENT, MCPSNOOP, "-w", "t.mcpcap", "--", *MODERN_SERVER])
-        return json.loads(self.snoop("stats", "--json"))
+    def record_stats(self):
+        self.record(PYTHON_CLIENT, MODERN_SERVER, "t.mcpcap")
+        return self.snoop_json("stats")
 
     def test_the_documented_queries(self):
-        stats = self.record()
+        stats = self.record_stats()
         self.snoop("export", "-o", "session.json")
-        failures = self.run_command(shlex.split(re.search(r"^jq .*", MANUAL, re.M)[0]))
+
+        jq_command = re.search(r"^jq .*", MANUAL, re.MULTILINE)[0]
+        failures = self.run_command(shlex.split(jq_command))
         self.assertEqual(len(failures.splitlines()), stats["calls"]["err"])
-        query = re.search(r"```sql\n(.*?)```", MANUAL, re.S)[1].replace("session.json", str(self.home / "session.json"))
-        rows = duckdb.connect(config={"autoinstall_known_extensions": False}).sql(query).fetchall()
-        self.assertEqual({row[0]: row[1] for row in rows}, {tool["name"]: tool["calls"] for tool in stats["tools"] if tool["calls"]})
+
+        query = re.search(r"```sql\n(.*?)```", MANUAL, re.DOTALL)[1]
+        query = query.replace("session.json", str(self.home / "session.json"))
+        database = duckdb.connect(config={"autoinstall_known_extensions": False})
+        calls_by_tool = {row[0]: row[1] for row in database.sql(query).fetchall()}
+        expected = {tool["name"]: tool["calls"] for tool in stats["tools"] if tool["calls"]}
+        self.assertEqual(calls_by_tool, expected)
 
     def test_spans_fit_the_official_definitions(self):
-        stats = self.record()
-        # OTLP's JSON has its ids in hex, where protobuf's own has base64.
-        as_base64 = lambda found: found[1] + base64.b64encode(bytes.fromhex(found[2])).decode()
-        exported = re.sub(r'("(?:traceId|spanId|parentSpanId)":")(\w+)', as_base64, self.snoop("export", "-T", "otlp"))
-        spans = json_format.Parse(exported, ExportTraceServiceRequest()).resource_spans[0].scope_spans[0].spans
-        self.assertEqual(len([span for span in spans if span.name != "subscriptions/listen"]), stats["calls"]["total"])
-        self.assertEqual(len([span for span in spans if span.status.code == Status.STATUS_CODE_ERROR]), stats["calls"]["err"])
+        stats = self.record_stats()
+        spans = parse_otlp(self.snoop("export", "-T", "otlp"))
+        calls = [span for span in spans if span.name != "subscriptions/listen"]
+        errors = [span for span in spans if span.status.code == Status.STATUS_CODE_ERROR]
+        self.assertEqual(len(calls), stats["calls"]["total"])
+        self.assertEqual(len(errors), stats["calls"]["err"])
         self.assertEqual(len({span.span_id for span in spans}), len(spans))
         for span in spans:
-            self.assertEqual((len(span.trace_id), len(span.span_id), span.kind), (16, 8, Span.SPAN_KIND_CLIENT))
+            self.assertEqual(len(span.trace_id), 16)
+            self.assertEqual(len(span.span_id), 8)
+            self.assertEqual(span.kind, Span.SPAN_KIND_CLIENT)
             self.assertLess(span.start_time_unix_nano, span.end_time_unix_nano)
 
     def test_har_fits_its_schema_on_both_transports(self):
-        self.record()
-        with self.listening("http", "--target", self.everything_url("sse") + "?a=%C3%A9", "-w", "u.mcpcap") as url:
-            self.steps([*PYTHON_LEGACY_CLIENT, "--url", url])
-        for capture in ["t.mcpcap", "u.mcpcap"]:
+        self.record(PYTHON_CLIENT, MODERN_SERVER, "stdio.mcpcap")
+        target = self.start_sse_server() + "?a=%C3%A9"
+        with self.listening("http", "--target", target, "-w", "http.mcpcap") as url:
+            self.run_client([*PYTHON_LEGACY_CLIENT, "--url", url])
+        for capture in ["stdio.mcpcap", "http.mcpcap"]:
             self.snoop("export", capture, "-o", "t.har")
-            self.assertGreater(int(self.run_command([NODE, str(PEERS / "har.mjs"), "t.har"])), 4)
+            entries = int(self.run_command([*node_script("har.mjs"), "t.har"]))
+            self.assertGreater(entries, 4)
+
+    def record_text_in_every_field(self, text):
+        params = {"name": text, "arguments": {text: text}}
+        lines = [json.dumps({"jsonrpc": "2.0", "id": LARGE_ID, "method": "tools/call", "params": params})]
+        for n in range(700):
+            lines.append(json.dumps({"jsonrpc": "2.0", "method": "tick", "params": {"n": n}}))
+        lines.append(text)
+        (self.home / "lines").write_text("\n".join(lines) + "\n")
+        self.snoop("--label", text, "--", "cat", "lines")
 
     def test_the_page_works_offline_and_runs_no_captured_text(self):
-        attack = "</script><img src=x onerror=\"document.title='owned'\">\u202e"
-        lines = [{"jsonrpc": "2.0", "id": 2**64 + 1, "method": "tools/call", "params": {"name": attack, "arguments": {attack: attack}}}]
-        lines += [{"jsonrpc": "2.0", "method": "tick", "params": {"n": n}} for n in range(700)]
-        (self.home / "lines").write_text("".join(json.dumps(line) + "\n" for line in lines) + attack + "\n")
-        self.snoop("--label", attack, "--", "cat", "lines")
+        self.record_text_in_every_field(MARKUP + RIGHT_TO_LEFT_OVERRIDE)
         self.snoop("export", "-o", "page.html")
-        seen = json.loads(self.run_command([NODE, str(PEERS / "page.mjs"), os.environ["CHROMIUM"], str(self.home / "page.html")]))
-        self.assertEqual((seen["problems"], seen["requests"], seen["images"]), ([], 1, 0))
-        self.assertEqual((seen["rows"], seen["found"], seen["bars"]), (300, 1, 1))
-        self.assertIn(attack[:-1], seen["title"])
-        self.assertIn(attack[:-1], seen["linked"])
-        self.assertIn("id: 18446744073709551617", seen["tree"])
+        command = [*node_script("page.mjs"), os.environ["CHROMIUM"], str(self.home / "page.html")]
+        seen = json.loads(self.run_command(command))
+        self.assertEqual(seen["problems"], [])
+        # The one request is for the page itself.
+        self.assertEqual(seen["requests"], 1)
+        self.assertEqual(seen["images"], 0)
+        self.assertEqual(seen["rows"], 300)
+        self.assertEqual(seen["found"], 1)
+        self.assertEqual(seen["bars"], 1)
+        self.assertIn(MARKUP, seen["title"])
+        self.assertIn(MARKUP, seen["linked"])
+        self.assertIn(f"id: {LARGE_ID}", seen["tree"])
 
     def test_a_shared_copy_reads_like_its_original(self):
-        self.steps([*PYTHON_LEGACY_CLIENT, MCPSNOOP, "-w", "t.mcpcap", "--", *EVERYTHING, "stdio"])
+        self.record(PYTHON_LEGACY_CLIENT, EVERYTHING_SERVER, "t.mcpcap")
         self.snoop("share", "t.mcpcap", "-o", "bug.zip")
-        self.assertEqual(self.assert_understood("2025-11-25", "bug.zip"), self.assert_understood("2025-11-25", "t.mcpcap"))
+        shared = self.assert_understood(LEGACY_REVISION, "bug.zip")
+        original = self.assert_understood(LEGACY_REVISION, "t.mcpcap")
+        self.assertEqual(shared, original)

@@ -2,53 +2,81 @@
 
 import json
 import re
-import subprocess
 
-from harness import EVERYTHING_CLIENT, MODERN_CLIENT, NODE, PEERS, PYTHON_CLIENT, PYTHON_LEGACY_CLIENT, Case
+from harness import (
+    EVERYTHING_CLIENT,
+    LEGACY_REVISION,
+    MODERN_CLIENT,
+    MODERN_REVISION,
+    PYTHON_CLIENT,
+    PYTHON_LEGACY_CLIENT,
+    Case,
+    node_script,
+)
 
 
 class Proxy(Case):
-    def same_with_proxy(self, clients, serve, revision):
-        for client in clients:
-            with self.subTest(client[-1]):
-                with self.listening("http", "--target", serve()) as url:
-                    proxied = self.steps([*client, "--url", url])
-                self.assertEqual(proxied, self.steps([*client, "--url", serve()]))
-                self.assert_understood(revision)
+    def assert_same_with_proxy(self, client, start_server, revision):
+        # Servers keep state, so each run has a new one.
+        with self.listening("http", "--target", start_server()) as url:
+            proxied = self.run_client([*client, "--url", url])
+        direct = self.run_client([*client, "--url", start_server()])
+        self.assertEqual(proxied, direct)
+        self.assert_understood(revision)
 
-    def test_streamable_http_with_sessions(self):
-        self.same_with_proxy([EVERYTHING_CLIENT, PYTHON_LEGACY_CLIENT], lambda: self.everything_url("streamableHttp"), "2025-11-25")
+    def test_typescript_on_streamable_http(self):
+        self.assert_same_with_proxy(EVERYTHING_CLIENT, self.start_streamable_server, LEGACY_REVISION)
 
-    def test_http_with_sse(self):
-        self.same_with_proxy([EVERYTHING_CLIENT, PYTHON_LEGACY_CLIENT], lambda: self.everything_url("sse"), "2025-11-25")
+    def test_python_on_streamable_http(self):
+        self.assert_same_with_proxy(PYTHON_LEGACY_CLIENT, self.start_streamable_server, LEGACY_REVISION)
 
-    def test_sessionless(self):
-        self.same_with_proxy([MODERN_CLIENT, PYTHON_CLIENT], self.modern_url, "2026-07-28")
+    def test_typescript_on_http_with_sse(self):
+        self.assert_same_with_proxy(EVERYTHING_CLIENT, self.start_sse_server, LEGACY_REVISION)
+
+    def test_python_on_http_with_sse(self):
+        self.assert_same_with_proxy(PYTHON_LEGACY_CLIENT, self.start_sse_server, LEGACY_REVISION)
+
+    def test_typescript_without_sessions(self):
+        self.assert_same_with_proxy(MODERN_CLIENT, self.start_modern_server, MODERN_REVISION)
+
+    def test_python_without_sessions(self):
+        self.assert_same_with_proxy(PYTHON_CLIENT, self.start_modern_server, MODERN_REVISION)
 
     def test_a_whole_sign_in(self):
-        oauth = [NODE, str(PEERS / "oauth.mjs")]
-        _, target = self.start([*oauth, "serve"], r"http://\S+/mcp")
+        oauth = node_script("oauth.mjs")
+        _, target = self.start_server([*oauth, "serve"], r"http://\S+/mcp")
+        # The client refuses metadata that names another resource than the proxy.
         with self.listening("http", "--target", target) as url:
             self.run_command([*oauth, url], status=1)
         with self.listening("http", "--target", target, "--rewrite-resource", "-w", "t.mcpcap") as url:
             signed_in = json.loads(self.run_command([*oauth, url]))
             self.run_command([*oauth, url.removesuffix("mcp")])
         self.assertEqual(signed_in["text"], "signed in")
-        self.assertEqual([frame["kind"] for frame in self.frames("t.mcpcap", "-f", "status:401")], ["req", "http"] * 2)
+
+        refused = self.frames("t.mcpcap", "-f", "status:401")
+        self.assertEqual([frame["kind"] for frame in refused], ["req", "http"] * 2)
         self.assertTrue(self.frames("t.mcpcap", "-f", "authorization_servers"))
-        recorded = self.records("t.mcpcap")
-        self.assertEqual([secret for secret in signed_in["secrets"] if secret.encode() in recorded], [])
+        recorded = self.decompress("t.mcpcap")
+        leaked = [secret for secret in signed_in["secrets"] if secret.encode() in recorded]
+        self.assertEqual(leaked, [])
 
+
+class Conformance(Case):
     def passing_scenarios(self, url, revision):
-        command = [NODE, str(PEERS / "node_modules/.bin/conformance"), "server", "--url", url, "--requirements", revision]
-        report = subprocess.run(command, env=self.env, cwd=self.home, capture_output=True, text=True).stdout
-        return set(re.findall(r"^✓ (\S+):", report, re.MULTILINE))
+        conformance = node_script("node_modules/.bin/conformance")
+        result = self.run_unchecked([*conformance, "server", "--url", url, "--requirements", revision])
+        return set(re.findall(r"^✓ (\S+):", result.stdout, re.MULTILINE))
 
-    def test_conformance(self):
-        for revision, serve in [("2025-11-25", lambda: self.everything_url("streamableHttp")), ("2026-07-28", self.modern_url)]:
-            direct = self.passing_scenarios(serve(), revision)
-            with self.listening("http", "--target", serve()) as url:
-                proxied = self.passing_scenarios(url, revision)
-            print(f"{revision}: {len(direct)} scenarios pass directly, {len(proxied)} through the proxy", flush=True)
-            self.assertGreater(len(direct), 5)
-            self.assertEqual(direct - proxied, set())
+    def assert_proxy_breaks_no_scenario(self, start_server, revision):
+        direct = self.passing_scenarios(start_server(), revision)
+        with self.listening("http", "--target", start_server()) as url:
+            proxied = self.passing_scenarios(url, revision)
+        print(f"{revision}: {len(direct)} scenarios pass directly, {len(proxied)} through the proxy")
+        self.assertGreater(len(direct), 5)
+        self.assertEqual(direct - proxied, set())
+
+    def test_legacy(self):
+        self.assert_proxy_breaks_no_scenario(self.start_streamable_server, LEGACY_REVISION)
+
+    def test_modern(self):
+        self.assert_proxy_breaks_no_scenario(self.start_modern_server, MODERN_REVISION)

@@ -1,36 +1,68 @@
 """SDK clients get the same results through the shim as without it."""
 
 import io
-import json
 
 import msgpack
-from harness import EVERYTHING, EVERYTHING_CLIENT, MCPSNOOP, MODERN_CLIENT, MODERN_SERVER, PYTHON_CLIENT, Case
+from harness import (
+    EVERYTHING_CLIENT,
+    EVERYTHING_SERVER,
+    LEGACY_REVISION,
+    MCPSNOOP,
+    MODERN_CLIENT,
+    MODERN_REVISION,
+    MODERN_SERVER,
+    PYTHON_CLIENT,
+    Case,
+)
+
+# From format/SPEC.md.
+START_RECORD = 2
+PAYLOAD_RECORD = 3
+CLIENT_TO_SERVER = 0
+
+
+def tools_by_name(stats):
+    return {tool["name"]: tool for tool in stats["tools"]}
 
 
 class Shim(Case):
-    def same_with_shim(self, client, server):
-        self.assertEqual(self.steps([*client, MCPSNOOP, "--", *server]), self.steps([*client, *server]))
+    def assert_same_with_shim(self, client, server):
+        with_shim = self.run_client([*client, MCPSNOOP, "--", *server])
+        direct = self.run_client([*client, *server])
+        self.assertEqual(with_shim, direct)
 
     def test_typescript_and_server_everything(self):
-        self.same_with_shim(EVERYTHING_CLIENT, [*EVERYTHING, "stdio"])
-        tools = {tool["name"]: tool for tool in self.assert_understood("2025-11-25")["tools"]}
-        self.assertEqual((tools["get-sum"]["calls"], tools["get-sum"]["errors"]), (2, 1))
+        self.assert_same_with_shim(EVERYTHING_CLIENT, EVERYTHING_SERVER)
+        tools = tools_by_name(self.assert_understood(LEGACY_REVISION))
+        self.assertEqual(tools["get-sum"]["calls"], 2)
+        self.assertEqual(tools["get-sum"]["errors"], 1)
         self.assertEqual(tools["simulate-research-query"]["calls"], 1)
 
     def test_python_and_a_modern_server(self):
-        self.same_with_shim(PYTHON_CLIENT, MODERN_SERVER)
-        tools = {tool["name"]: tool for tool in self.assert_understood("2026-07-28")["tools"]}
+        self.assert_same_with_shim(PYTHON_CLIENT, MODERN_SERVER)
+        tools = tools_by_name(self.assert_understood(MODERN_REVISION))
         self.assertEqual(tools["deploy"]["calls"], 1)
 
     def test_typescript_probes_first(self):
-        self.same_with_shim(MODERN_CLIENT, MODERN_SERVER)
-        self.assertEqual(len(json.loads(self.snoop("ls", "--json"))), 2)
-        self.assertEqual(self.assert_understood("2026-07-28")["calls"]["cancelled"], 1)
+        self.assert_same_with_shim(MODERN_CLIENT, MODERN_SERVER)
+        # The probe starts the server once more, and so has a session of its own.
+        self.assertEqual(len(self.snoop_json("ls")), 2)
+        stats = self.assert_understood(MODERN_REVISION)
+        self.assertEqual(stats["calls"]["cancelled"], 1)
 
     def test_stock_libraries_read_a_capture(self):
-        self.steps([*PYTHON_CLIENT, MCPSNOOP, "-w", "t.mcpcap", "--", *MODERN_SERVER])
-        records = list(msgpack.Unpacker(io.BytesIO(self.records("t.mcpcap"))))
-        sent = b"".join(fields[3] for kind, _, _, *fields in records if kind == 3 and fields[0] == 0)
+        self.record(PYTHON_CLIENT, MODERN_SERVER, "t.mcpcap")
+        frame_count = 0
+        labels = []
+        sent = b""
+        for kind, _time, frames, *fields in msgpack.Unpacker(io.BytesIO(self.decompress("t.mcpcap"))):
+            frame_count += frames
+            if kind == START_RECORD:
+                labels.append(fields[1])
+            elif kind == PAYLOAD_RECORD:
+                channel, _exchange, _flags, payload, *_ = fields
+                if channel == CLIENT_TO_SERVER:
+                    sent += payload
         self.assertEqual(sent.decode(), self.snoop("show", "t.mcpcap", "--raw", "c2s"))
-        self.assertEqual(sum(record[2] for record in records), len(self.frames("t.mcpcap")))
-        self.assertEqual([record[4] for record in records if record[0] == 2], ["modern-server"])
+        self.assertEqual(frame_count, len(self.frames("t.mcpcap")))
+        self.assertEqual(labels, ["modern-server"])
