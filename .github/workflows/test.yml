@@ -16,8 +16,17 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      # The runner has no micromamba, with which .ci/run would install Node and actionlint.
+      - run: go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: .ci/run
+        env:
+          # Ubuntu's AppArmor lets Chrome start its sandbox, but not the runner's Chromium.
+          CHROMIUM: /usr/bin/google-chrome
 
   others:
     strategy:
