@@ -1,58 +1,62 @@
 //! Commands on a capture of a million frames, against decompressing it.
 
 use super::captures::{Shape, capture};
-use super::measure::{Bench, amount, in_turns, ratio};
+use super::measure::{Bench, Comparison, compare};
+use super::report;
+
+struct Target {
+    /// The time of the command over that of `zstd -t`.
+    ratio: f64,
+    megabytes: f64,
+}
+
+const COMMANDS: [(&str, Target); 5] = [
+    ("stats FILE", Target { ratio: 1.0, megabytes: 100.0 }),
+    ("show FILE -f 'tool:=reef status:err'", Target { ratio: 1.0, megabytes: 100.0 }),
+    ("show FILE -f 4242x", Target { ratio: 2.0, megabytes: 150.0 }),
+    ("check FILE", Target { ratio: 10.0, megabytes: 300.0 }),
+    ("export FILE -T json", Target { ratio: 15.0, megabytes: 200.0 }),
+];
+const DIFF_TARGET: Target = Target { ratio: 10.0, megabytes: 400.0 };
 
 pub fn run(bench: &Bench) {
     let file = capture(bench, Shape::Varied, 1_000_000);
-    assert_eq!(bench.json(&format!("mcpsnoop stats --json {file}"))["calls"]["pending"], 0);
-    let commands = [
-        ("stats FILE", 1.0, 100.0),
-        ("show FILE -f 'tool:=reef status:err'", 1.0, 100.0),
-        ("show FILE -f 4242x", 2.0, 150.0),
-        ("check FILE", 10.0, 300.0),
-        ("export FILE -T json", 15.0, 200.0),
-    ];
-    for (command, times, megabytes) in commands {
-        against_zstd(
-            bench,
-            &command.replace(" FILE", ""),
-            &command.replace("FILE", &file),
-            &file,
-            (times, megabytes),
-        );
+    let stats = bench.json(&format!("mcpsnoop stats --json {file}"));
+    assert_eq!(stats["calls"]["pending"], 0);
+
+    for (command, target) in COMMANDS {
+        let work = command.replace(" FILE", "");
+        against_zstd(bench, &work, &command.replace("FILE", &file), &file, target);
     }
     for shape in [Shape::Varied, Shape::Identical] {
-        let both = [capture(bench, shape, 1_000_000), capture(bench, shape, 999_998)].join(" ");
-        against_zstd(
-            bench,
-            &format!("diff, {} calls", shape.name()),
-            &format!("diff {both}"),
-            &both,
-            (10.0, 400.0),
-        );
+        let before = capture(bench, shape, 1_000_000);
+        let after = capture(bench, shape, 999_998);
+        let files = format!("{before} {after}");
+        let work = format!("diff, {} calls", shape.name());
+        against_zstd(bench, &work, &format!("diff {files}"), &files, DIFF_TARGET);
     }
-    let share = |frames| {
-        bench
-            .cost(&format!("mcpsnoop share {} -o copy.mcpcap", capture(bench, Shape::Varied, frames)))
-            .seconds
-    };
-    ratio("share, 1M frames", (share(1_000_000), share(250_000)), "250,000", 4.4);
+    share(bench);
 }
 
-fn against_zstd(bench: &Bench, work: &str, command: &str, files: &str, (times, megabytes): (f64, f64)) {
-    let mut peak = 0.0_f64;
+fn against_zstd(bench: &Bench, work: &str, command: &str, files: &str, target: Target) {
+    let mut peak_megabytes = 0.0_f64;
     let ours = || {
-        let cost = bench.cost_once(&format!("mcpsnoop {command}"));
-        peak = peak.max(cost.megabytes);
-        cost.seconds
+        let cost = bench.run(&format!("mcpsnoop {command}"));
+        peak_megabytes = peak_megabytes.max(cost.megabytes);
+        cost.time
     };
-    let rounds = if times < 5.0 { 15 } else { 3 };
-    ratio(
-        work,
-        in_turns(rounds, ours, || bench.cost_once(&format!("zstd -t {files}")).seconds),
-        "zstd -t",
-        times,
-    );
-    amount("  its memory", peak, "MB", megabytes);
+    let zstd = || bench.run(&format!("zstd -t {files}")).time;
+    let is_fast = target.ratio < 5.0;
+    let rounds = if is_fast { 15 } else { 3 };
+    report::ratio(work, compare(rounds, ours, zstd), "zstd -t", target.ratio);
+    report::amount("  its memory", peak_megabytes, "MB", target.megabytes);
+}
+
+fn share(bench: &Bench) {
+    let time = |frames| {
+        let file = capture(bench, Shape::Varied, frames);
+        bench.median_cost(&format!("mcpsnoop share {file} -o copy.mcpcap")).time
+    };
+    let comparison = Comparison { ours: time(1_000_000), baseline: time(250_000) };
+    report::ratio("share, 1M frames", comparison, "250,000", 4.4);
 }

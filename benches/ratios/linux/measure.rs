@@ -1,23 +1,33 @@
-//! Running, timing and reporting.
+//! Runs commands in a scratch folder, and measures their time and memory.
 
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, mem, thread};
 
 /// The release build, unless `MCPSNOOP` names another binary.
 pub fn mcpsnoop() -> PathBuf {
-    std::env::var_os("MCPSNOOP")
-        .map_or(env!("CARGO_BIN_EXE_mcpsnoop").into(), |path| std::path::absolute(path).unwrap())
+    match env::var_os("MCPSNOOP") {
+        Some(path) => std::path::absolute(path).unwrap(),
+        None => PathBuf::from(env!("CARGO_BIN_EXE_mcpsnoop")),
+    }
 }
 
 pub struct Bench {
     folder: tempfile::TempDir,
 }
 
+/// The wall time and peak resident memory of a command.
 #[derive(Clone, Copy)]
 pub struct Cost {
-    pub seconds: f64,
+    pub time: Duration,
     pub megabytes: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub ours: Duration,
+    pub baseline: Duration,
 }
 
 impl Bench {
@@ -29,98 +39,124 @@ impl Bench {
         self.folder.path().join(name)
     }
 
-    /// `mcpsnoop` stands for the release binary and `SELF` for this program.
+    /// In `line`, `mcpsnoop` stands for the binary under test and `SELF` for this program.
     pub fn command(&self, line: &str) -> Command {
         let expand = |word: String| match word.as_str() {
             "mcpsnoop" => mcpsnoop(),
-            "SELF" => std::env::current_exe().unwrap(),
+            "SELF" => env::current_exe().unwrap(),
             _ => PathBuf::from(word),
         };
-        // A child's peak memory starts from ours, so ours is reset.
-        std::fs::write("/proc/self/clear_refs", "5").unwrap();
+        reset_peak_memory();
         let mut words = shell_words::split(line).unwrap().into_iter().map(expand);
         let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(self.folder.path()).env("MCPSNOOP_HOME", self.path("state"));
+        command.args(words);
+        command.current_dir(self.folder.path());
+        command.env("MCPSNOOP_HOME", self.path("state"));
         command.env_remove("LD_LIBRARY_PATH");
         command
     }
 
+    pub fn output(&self, line: &str) -> Vec<u8> {
+        self.command(line).output().unwrap().stdout
+    }
+
     pub fn json(&self, line: &str) -> serde_json::Value {
-        serde_json::from_slice(&self.command(line).output().unwrap().stdout).unwrap()
+        serde_json::from_slice(&self.output(line)).unwrap()
     }
 
-    /// The wall time and peak resident memory of one run.
-    pub fn cost_once(&self, line: &str) -> Cost {
-        let began = Instant::now();
-        let child = self
-            .command(line)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let (code, megabytes) = reap(child);
-        assert!(code < 2, "{line} ended with {code}");
-        Cost { seconds: began.elapsed().as_secs_f64(), megabytes }
+    pub fn run(&self, line: &str) -> Cost {
+        let started = Instant::now();
+        let mut command = self.command(line);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let exit = wait(command.spawn().unwrap());
+        // Status 1 stands for findings or differences.
+        assert!(matches!(exit.code, Some(0 | 1)), "{line} ended with {:?}", exit.code);
+        Cost { time: started.elapsed(), megabytes: exit.peak_megabytes }
     }
 
-    /// The median of a few runs.
-    pub fn cost(&self, line: &str) -> Cost {
-        let first = self.cost_once(line);
-        let runs = if first.seconds > 3.0 {
-            0
-        } else if first.seconds > 0.3 {
-            2
+    /// The median of a few runs: fewer for a slower command.
+    pub fn median_cost(&self, line: &str) -> Cost {
+        let first = self.run(line);
+        let runs = if first.time > Duration::from_secs(3) {
+            1
+        } else if first.time > Duration::from_millis(300) {
+            3
         } else {
-            8
+            9
         };
-        let costs: Vec<_> = (0..runs).map(|_| self.cost_once(line)).chain([first]).collect();
+        let mut costs = vec![first];
+        while costs.len() < runs {
+            costs.push(self.run(line));
+        }
         Cost {
-            seconds: median(costs.iter().map(|cost| cost.seconds)),
+            time: median(costs.iter().map(|cost| cost.time)),
             megabytes: median(costs.iter().map(|cost| cost.megabytes)),
         }
     }
 }
 
-/// Waits for a process, and gives its exit status and peak resident megabytes.
-pub fn reap(child: std::process::Child) -> (i32, f64) {
-    // SAFETY: all zeroes is a valid `rusage`, and both pointers are to live values.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
-        libc::wait4(child.id() as libc::pid_t, &raw mut status, 0, &raw mut usage);
-        (status, usage)
-    };
-    (
-        if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 },
-        usage.ru_maxrss as f64 * 1024.0 / 1e6,
-    )
+/// A child's peak memory starts from its parent's.
+fn reset_peak_memory() {
+    fs::write("/proc/self/clear_refs", "5").unwrap();
 }
 
-/// A number from `/proc/PID/status`.
-pub fn status_field(path: impl AsRef<std::path::Path>, name: &str) -> f64 {
-    let status = std::fs::read_to_string(path.as_ref().join("status")).unwrap();
-    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
+pub struct Exit {
+    /// `None` if a signal ended the process.
+    pub code: Option<i32>,
+    pub peak_megabytes: f64,
+}
+
+pub fn wait(child: Child) -> Exit {
+    let mut status = 0;
+    // SAFETY: all zeroes is a valid `rusage`.
+    let mut usage: libc::rusage = unsafe { mem::zeroed() };
+    // SAFETY: both pointers are to live values.
+    unsafe { libc::wait4(child.id() as libc::pid_t, &raw mut status, 0, &raw mut usage) };
+    Exit {
+        code: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
+        peak_megabytes: to_megabytes(usage.ru_maxrss as f64),
+    }
+}
+
+/// The number after `name:` in a file such as `/proc/PID/status`.
+pub fn proc_field(file: impl AsRef<Path>, name: &str) -> f64 {
+    let text = fs::read_to_string(file).unwrap();
+    let prefix = format!("{name}:");
+    let value = text.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap();
     value.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 pub fn resident_megabytes(process: u32, field: &str) -> f64 {
-    status_field(format!("/proc/{process}"), field) * 1024.0 / 1e6
+    to_megabytes(proc_field(format!("/proc/{process}/status"), field))
 }
 
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
+pub fn peak_megabytes(process: u32) -> f64 {
+    resident_megabytes(process, "VmHWM")
+}
+
+fn to_megabytes(kibibytes: f64) -> f64 {
+    kibibytes * 1024.0 / 1e6
+}
+
+pub fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> T {
+    let mut values: Vec<T> = values.into_iter().collect();
+    values.sort_by(|a, b| a.partial_cmp(b).unwrap());
     values[values.len() / 2]
 }
 
-/// The medians of two measurements, taken in turns so that a busy moment costs both alike.
-pub fn in_turns(
+/// The medians of two measurements, taken in turns so that a busy moment slows both alike.
+pub fn compare(
     rounds: usize,
-    mut ours: impl FnMut() -> f64,
-    mut baseline: impl FnMut() -> f64,
-) -> (f64, f64) {
-    let (ours, baseline): (Vec<_>, Vec<_>) = (0..rounds).map(|_| (ours(), baseline())).unzip();
-    (median(ours), median(baseline))
+    mut ours: impl FnMut() -> Duration,
+    mut baseline: impl FnMut() -> Duration,
+) -> Comparison {
+    let mut our_times = Vec::new();
+    let mut baseline_times = Vec::new();
+    for _ in 0..rounds {
+        our_times.push(ours());
+        baseline_times.push(baseline());
+    }
+    Comparison { ours: median(our_times), baseline: median(baseline_times) }
 }
 
 /// Runs `work`, and the processes that it starts, on one core.
@@ -128,28 +164,11 @@ pub fn on_one_core<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let pinned = || {
         // SAFETY: all zeroes is an empty set, and its size is passed with it.
         unsafe {
-            let mut cores = std::mem::zeroed();
+            let mut cores = mem::zeroed();
             libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
             assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &raw const cores), 0);
         }
         work()
     };
-    std::thread::scope(|scope| scope.spawn(pinned).join().unwrap())
-}
-
-fn verdict(value: f64, target: f64) -> &'static str {
-    if value <= target { "met" } else { "MISSED" }
-}
-
-pub fn ratio(work: &str, (ours, baseline): (f64, f64), against: &str, target: f64) {
-    let time = |seconds: f64| format!("{:.1?}", std::time::Duration::from_secs_f64(seconds));
-    let (ratio, ours, baseline) = (ours / baseline, time(ours), time(baseline));
-    println!(
-        "  {work:<46}{ratio:>8.2}×  target {target:<5} {:<7}{ours} against {baseline} for {against}",
-        verdict(ratio, target)
-    );
-}
-
-pub fn amount(work: &str, value: f64, unit: &str, target: f64) {
-    println!("  {work:<43}{value:>9.2} {unit:<3} target {target:<5} {}", verdict(value, target));
+    thread::scope(|scope| scope.spawn(pinned).join().unwrap())
 }

@@ -1,8 +1,13 @@
-//! How costs grow: with ten times the frames, with unfriendly traffic, and with many sessions.
+//! How costs grow: with ten times the frames, with difficult traffic, and with many sessions.
 
 use super::captures::{self, Shape, capture};
-use super::measure::{Bench, amount, in_turns, ratio};
+use super::measure::{Bench, Comparison, compare};
+use super::report;
 use super::tui::Ui;
+use std::time::Duration;
+
+const MILLION: usize = 1_000_000;
+const TEN_MILLION: usize = 10 * MILLION;
 
 const COMMANDS: [&str; 7] = [
     "stats FILE",
@@ -14,68 +19,72 @@ const COMMANDS: [&str; 7] = [
     "share FILE -o copy.mcpcap",
 ];
 
-fn name(command: &str) -> String {
+fn label(command: &str) -> String {
     command.replace(" FILE", "").replace(" -o copy.mcpcap", "")
 }
 
-pub fn tenfold(bench: &Bench) {
-    let record = |frames| {
-        captures::converse(
-            bench.command(&format!("mcpsnoop -w varied-{frames}.mcpcap -- SELF serve calls varied")),
-            Shape::Varied,
-            frames,
-        )
-    };
-    let (few, many) = (record(1_000_000), record(10_000_000));
-    amount("the recorder's memory, 10M over 1M", many / few, "×", 1.1);
-    let [small, large] = [1_000_000, 10_000_000].map(|frames| capture(bench, Shape::Varied, frames));
+fn command_line(command: &str, file: &str) -> String {
+    format!("mcpsnoop {}", command.replace("FILE", file))
+}
 
-    let show = |file: &str, frames: usize| {
-        [1, frames / 3, frames / 2, frames]
-            .map(|frame| bench.cost_once(&format!("mcpsnoop show {file} --frame {frame}")).seconds)
-            .into_iter()
-            .fold(0.0, f64::max)
-    };
-    ratio(
-        "show --frame N, the slowest of four",
-        in_turns(9, || show(&large, 10_000_000), || show(&small, 1_000_000)),
-        "1M",
-        2.0,
-    );
+pub fn tenfold(bench: &Bench) {
+    let small_megabytes = captures::record(bench, Shape::Varied, MILLION);
+    let large_megabytes = captures::record(bench, Shape::Varied, TEN_MILLION);
+    report::amount("the recorder's memory, 10M over 1M", large_megabytes / small_megabytes, "×", 1.1);
+
+    let small_file = capture(bench, Shape::Varied, MILLION);
+    let large_file = capture(bench, Shape::Varied, TEN_MILLION);
+    let show_small = || slowest_show(bench, &small_file, MILLION);
+    let show_large = || slowest_show(bench, &large_file, TEN_MILLION);
+    report::ratio("show --frame N, the slowest of four", compare(9, show_large, show_small), "1M", 2.0);
+
     for command in COMMANDS {
-        let [small, large] =
-            [&small, &large].map(|file| bench.cost(&format!("mcpsnoop {}", command.replace("FILE", file))));
-        ratio(&name(command), (large.seconds, small.seconds), "1M", 10.0);
-        amount("  its memory", large.megabytes / small.megabytes, "×", 10.0);
+        let small = bench.median_cost(&command_line(command, &small_file));
+        let large = bench.median_cost(&command_line(command, &large_file));
+        report::ratio(&label(command), Comparison { ours: large.time, baseline: small.time }, "1M", 10.0);
+        report::amount("  its memory", large.megabytes / small.megabytes, "×", 10.0);
     }
 }
 
-/// No targets: a shape that a command is quadratic in stands out at once.
+fn slowest_show(bench: &Bench, file: &str, frames: usize) -> Duration {
+    let mut slowest = Duration::ZERO;
+    for frame in [1, frames / 3, frames / 2, frames] {
+        let cost = bench.run(&format!("mcpsnoop show {file} --frame {frame}"));
+        slowest = slowest.max(cost.time);
+    }
+    slowest
+}
+
+/// Has no targets, since a command that is quadratic on some shape stands out in the table.
 pub fn shapes(bench: &Bench) {
-    println!("  seconds and MB on 1M frames: {}", COMMANDS.map(name).join(" | "));
+    println!("  seconds and MB on 1M frames: {}", COMMANDS.map(label).join(" | "));
     for shape in Shape::ALL {
-        let file = capture(bench, shape, 1_000_000);
-        let costs =
-            COMMANDS.map(|command| bench.cost_once(&format!("mcpsnoop {}", command.replace("FILE", &file))));
-        println!(
-            "  {:<15}{}",
-            shape.name(),
-            costs.map(|cost| format!("{:>6.2} {:>4.0}", cost.seconds, cost.megabytes)).join(" |")
-        );
+        let file = capture(bench, shape, MILLION);
+        let mut cells = Vec::new();
+        for command in COMMANDS {
+            let cost = bench.run(&command_line(command, &file));
+            cells.push(format!("{:>6.2} {:>4.0}", cost.time.as_secs_f64(), cost.megabytes));
+        }
+        println!("  {:<15}{}", shape.name(), cells.join(" |"));
     }
 }
 
 pub fn many_sessions(_: &Bench) {
-    let [few, many] = [50, 5000].map(|count| {
-        let bench = Bench::new();
-        (0..count).for_each(|_| _ = bench.cost_once("mcpsnoop -- true"));
-        bench
-    });
-    for (work, arguments, awaited) in
-        [("ls of 5,000 sessions", &["ls"][..], "newest"), ("the UI's first screen of them", &[], "exit 0")]
-    {
-        let start = |bench| Ui::start(bench, arguments).time("", awaited);
-        let (many, few) = in_turns(9, || start(&many), || start(&few));
-        amount(&format!("{work}, more than 50"), (many - few) * 1e3, "ms", 50.0);
+    let few = bench_with_sessions(50);
+    let many = bench_with_sessions(5000);
+    let report_added_time = |work: &str, arguments: &[&str], expected: &str| {
+        let start = |bench| Ui::start(bench, arguments).wait_for(expected);
+        let comparison = compare(9, || start(&many), || start(&few));
+        report::difference(&format!("{work}, more than 50"), comparison, 50.0);
+    };
+    report_added_time("ls of 5,000 sessions", &["ls"], "newest");
+    report_added_time("the UI's first screen of them", &[], "exit 0");
+}
+
+fn bench_with_sessions(count: usize) -> Bench {
+    let bench = Bench::new();
+    for _ in 0..count {
+        bench.run("mcpsnoop -- true");
     }
+    bench
 }
