@@ -1,7 +1,6 @@
 //! Stats as a page of text.
 
-use super::findings::summary;
-use super::{Line, Page, Table, Tone, overview, row};
+use super::{Line, Page, Table, Tone, findings, overview, row};
 use crate::analysis::check::{Findings, Gate};
 use crate::analysis::stats::{Bucket, Counts, Group, Notable, Stats, Tokens, Tool};
 use crate::session::{Session, Timing};
@@ -9,11 +8,9 @@ use crate::text::{self, units};
 
 /// Rows beyond this are left to `--json`.
 const ROW_LIMIT: usize = 60;
+/// The most bytes of a tool's or method's name that are shown.
+const NAME_LIMIT: usize = 200;
 const BAR_WIDTH: usize = 40;
-
-pub fn time(milliseconds: f64) -> String {
-    units::duration(std::time::Duration::from_micros((milliseconds * 1e3).round() as u64))
-}
 
 /// `findings` is `None` if the session was not checked.
 pub fn page(
@@ -25,43 +22,59 @@ pub fn page(
 ) -> Page {
     let mut page = Page::new(width);
     overview::describe(&stats.overview, session, &mut page);
-    let mut frames = Line::from(units::grouped(stats.frames as u64));
-    if stats.dropped > 0 {
-        frames.push(Tone::Warning, format!(", and {} not recorded", units::grouped(stats.dropped)));
-    }
-    if !session.cut_frames.is_empty() {
-        frames.push(Tone::Warning, format!(", {} cut short", session.cut_frames.len()));
-    }
-    page.field("frames", frames);
+    page.field("frames", frames_line(stats, session));
     page.field("calls", outcomes(&stats.calls));
     page.field("check", check_line(findings));
-    let called = stats.tools.iter().filter(|tool| tool.group.calls > 0);
-    groups(&mut page, "TOOL", called.map(|tool| (&tool.group, tool.definition_bytes)).collect());
-    groups(&mut page, "METHOD", stats.methods.iter().map(|group| (group, None)).collect());
+    called_tools(&mut page, &stats.tools);
+    methods(&mut page, &stats.methods);
     histogram(&mut page, &stats.histogram);
-    notable(&mut page, "Slowest calls", &stats.slowest, |call| {
-        [time(call.duration_ms).into(), row::call_status(session, &session[call.call], timing)]
-    });
-    notable(&mut page, "Largest results", &stats.largest, |call| {
-        [units::size(call.result_bytes.into()).into(), Line::default()]
-    });
-    never_called(&mut page, stats);
+    slowest_calls(&mut page, &stats.slowest, session, timing);
+    largest_results(&mut page, &stats.largest);
+    never_called(&mut page, &stats.tools);
     if let Some(note) = &stats.unseen_tools {
         page.gap();
         page.line(Line::of(Tone::Warning, note));
     }
-    if let Some(counted) = &stats.tokens {
-        tokens(&mut page, counted);
+    if let Some(tokens) = &stats.tokens {
+        token_costs(&mut page, tokens);
     }
     page
 }
 
-fn check_line(findings: Option<&Findings>) -> Line {
-    let Some(findings) = findings else { return Line::of(Tone::Dim, "`mcpsnoop check` looks for faults") };
-    let line = summary(findings, &Gate::default().verdict(findings));
-    if findings.findings.is_empty() { line } else { line.and(Tone::Dim, "; `mcpsnoop check` explains") }
+fn grouped(number: usize) -> String {
+    units::grouped(number as u64)
 }
 
+fn name_cell(name: &str) -> Line {
+    Line::from(text::excerpt(name, NAME_LIMIT))
+}
+
+fn size_cell(bytes: u64) -> Line {
+    Line::from(units::size(bytes))
+}
+
+fn frames_line(stats: &Stats, session: &Session) -> Line {
+    let mut line = Line::from(grouped(stats.frames));
+    if stats.dropped > 0 {
+        line.push(Tone::Warning, format!(", and {} not recorded", units::grouped(stats.dropped)));
+    }
+    if !session.cut_frames.is_empty() {
+        line.push(Tone::Warning, format!(", {} cut short", session.cut_frames.len()));
+    }
+    line
+}
+
+fn check_line(findings: Option<&Findings>) -> Line {
+    let Some(findings) = findings else { return Line::of(Tone::Dim, "`mcpsnoop check` looks for faults") };
+    let verdict = Gate::default().verdict(findings);
+    let mut line = findings::summary(findings, &verdict);
+    if !findings.findings.is_empty() {
+        line.push(Tone::Dim, "; `mcpsnoop check` explains");
+    }
+    line
+}
+
+/// `12: 10 ok, 1 failed, 1 pending (1 hung)`.
 pub fn outcomes(calls: &Counts) -> Line {
     let parts = [
         (calls.ok, "ok", Tone::Plain),
@@ -69,121 +82,168 @@ pub fn outcomes(calls: &Counts) -> Line {
         (calls.pending, "pending", Tone::Warning),
         (calls.cancelled, "cancelled", Tone::Plain),
     ];
-    let mut line = Line::from(units::grouped(calls.total as u64));
-    for (index, (count, word, tone)) in parts.into_iter().filter(|part| part.0 > 0).enumerate() {
-        line.push(Tone::Plain, if index == 0 { ": " } else { ", " });
-        line.push(tone, format!("{} {word}", units::grouped(count as u64)));
+    let mut line = Line::from(grouped(calls.total));
+    let mut separator = ": ";
+    for (count, word, tone) in parts {
+        if count > 0 {
+            line.push(Tone::Plain, separator);
+            line.push(tone, format!("{} {word}", grouped(count)));
+            separator = ", ";
+        }
     }
-    if calls.hung > 0 { line.and(Tone::Error, format!(" ({} hung)", calls.hung)) } else { line }
+    if calls.hung > 0 {
+        line.push(Tone::Error, format!(" ({} hung)", calls.hung));
+    }
+    line
 }
 
-fn groups(page: &mut Page, title: &str, groups: Vec<(&Group, Option<usize>)>) {
-    if groups.is_empty() {
+fn called_tools(page: &mut Page, tools: &[Tool]) {
+    let called: Vec<&Tool> = tools.iter().filter(|tool| tool.group.calls > 0).collect();
+    if called.is_empty() {
         return;
     }
-    let definitions = groups.iter().any(|group| group.1.is_some()).then_some(">DEF");
-    let mut table = Table::new(
-        [title, ">CALLS", ">ERR", ">P50", ">P95", ">P99", ">MAX", ">IN", ">OUT"]
-            .into_iter()
-            .chain(definitions),
-    );
-    for (group, definition) in groups.iter().take(ROW_LIMIT) {
-        let errors =
-            Line::of(if group.errors > 0 { Tone::Error } else { Tone::Dim }, group.errors.to_string());
-        let times = [group.p50_ms, group.p95_ms, group.p99_ms, group.max_ms]
-            .map(|value| value.map_or("-".to_owned(), time));
-        let sizes = [group.request_bytes, group.result_bytes]
-            .into_iter()
-            .chain(definition.map(|bytes| bytes as u64))
-            .map(units::size);
-        let counts = [text::excerpt(&group.name, 200).into(), group.calls.to_string().into(), errors];
-        table.row(counts.into_iter().chain(times.into_iter().chain(sizes).map(Line::from)));
+    let mut titles = group_titles("TOOL");
+    if called.iter().any(|tool| tool.definition_bytes.is_some()) {
+        titles.push(">DEF");
+    }
+    let mut table = Table::new(titles);
+    for tool in called.iter().take(ROW_LIMIT) {
+        let mut cells = group_cells(&tool.group);
+        if let Some(bytes) = tool.definition_bytes {
+            cells.push(size_cell(bytes as u64));
+        }
+        table.row(cells);
     }
     page.gap();
     page.table(table);
-    more(page, groups.len());
+    note_omitted_rows(page, called.len());
 }
 
-fn more(page: &mut Page, rows: usize) {
+fn methods(page: &mut Page, methods: &[Group]) {
+    if methods.is_empty() {
+        return;
+    }
+    let mut table = Table::new(group_titles("METHOD"));
+    for group in methods.iter().take(ROW_LIMIT) {
+        table.row(group_cells(group));
+    }
+    page.gap();
+    page.table(table);
+    note_omitted_rows(page, methods.len());
+}
+
+fn group_titles(first: &str) -> Vec<&str> {
+    vec![first, ">CALLS", ">ERR", ">P50", ">P95", ">P99", ">MAX", ">IN", ">OUT"]
+}
+
+fn group_cells(group: &Group) -> Vec<Line> {
+    let error_tone = if group.errors > 0 { Tone::Error } else { Tone::Dim };
+    let mut cells = vec![
+        name_cell(&group.name),
+        Line::from(group.calls.to_string()),
+        Line::of(error_tone, group.errors.to_string()),
+    ];
+    for duration in [group.p50, group.p95, group.p99, group.max] {
+        cells.push(Line::from(duration.map_or("-".to_owned(), units::duration)));
+    }
+    cells.push(size_cell(group.request_bytes));
+    cells.push(size_cell(group.result_bytes));
+    cells
+}
+
+fn note_omitted_rows(page: &mut Page, rows: usize) {
     if rows > ROW_LIMIT {
-        page.line(Line::of(
-            Tone::Dim,
-            format!("and {} more, which --json lists", units::grouped((rows - ROW_LIMIT) as u64)),
-        ));
+        let note = format!("and {} more, which --json lists", grouped(rows - ROW_LIMIT));
+        page.line(Line::of(Tone::Dim, note));
     }
 }
 
+/// Leaves out the empty buckets at both ends.
 fn histogram(page: &mut Page, buckets: &[Bucket]) {
-    let is_used = |bucket: &Bucket| bucket.calls > 0;
-    let Some((first, last)) = buckets.iter().position(is_used).zip(buckets.iter().rposition(is_used)) else {
-        return;
-    };
-    let most = buckets.iter().map(|bucket| bucket.calls).max().unwrap_or(1);
+    let Some(first) = buckets.iter().position(|bucket| bucket.calls > 0) else { return };
+    let last = buckets.iter().rposition(|bucket| bucket.calls > 0).unwrap_or(first);
+    let most_calls = buckets.iter().map(|bucket| bucket.calls).max().unwrap_or(1);
     let mut table = Table::new([">", ">", ""]);
     for bucket in &buckets[first..=last] {
-        let range = bucket.below_ms.map_or("longer".to_owned(), |end| format!("< {}", time(end)));
-        let bar = "█".repeat((bucket.calls * BAR_WIDTH).div_ceil(most));
-        table.row([range.into(), bucket.calls.to_string().into(), Line::of(Tone::Request, bar)]);
+        let range = match bucket.below {
+            Some(end) => format!("< {}", units::duration(end)),
+            None => "longer".to_owned(),
+        };
+        let bar = "█".repeat((bucket.calls * BAR_WIDTH).div_ceil(most_calls));
+        table.row([Line::from(range), Line::from(bucket.calls.to_string()), Line::of(Tone::Request, bar)]);
     }
     page.heading("Latency of answered calls");
     page.table(table);
 }
 
-fn notable(page: &mut Page, title: &str, calls: &[Notable], measure: impl Fn(&Notable) -> [Line; 2]) {
+fn slowest_calls(page: &mut Page, calls: &[Notable], session: &Session, timing: Timing) {
+    if calls.is_empty() {
+        return;
+    }
     let mut table = Table::new(["", ">", "", ""]);
-    for call in calls {
-        let [value, status] = measure(call);
-        table.row([
-            Line::of(Tone::Dim, format!("frame {}", call.frame)),
-            value,
-            text::excerpt(&call.name, 200).into(),
-            status,
-        ]);
+    for notable in calls {
+        let duration = Line::from(units::duration(notable.duration));
+        let status = row::call_status(session, &session[notable.call], timing);
+        table.row([frame_cell(notable), duration, name_cell(&notable.name), status]);
     }
-    if !calls.is_empty() {
-        page.heading(title);
-        page.table(table);
-    }
+    page.heading("Slowest calls");
+    page.table(table);
 }
 
-fn never_called(page: &mut Page, stats: &Stats) {
-    let unused = &stats.tools[stats.tools.len() - stats.never_called.len()..];
+fn largest_results(page: &mut Page, calls: &[Notable]) {
+    if calls.is_empty() {
+        return;
+    }
+    // The columns of the slowest calls, with no status.
+    let mut table = Table::new(["", ">", "", ""]);
+    for notable in calls {
+        table.row([frame_cell(notable), size_cell(notable.result_bytes.into()), name_cell(&notable.name)]);
+    }
+    page.heading("Largest results");
+    page.table(table);
+}
+
+fn frame_cell(notable: &Notable) -> Line {
+    Line::of(Tone::Dim, format!("frame {}", notable.frame))
+}
+
+fn never_called(page: &mut Page, tools: &[Tool]) {
+    let unused: Vec<&Tool> = tools.iter().filter(|tool| tool.group.calls == 0).collect();
     if unused.is_empty() {
         return;
     }
-    let bytes = |tool: &Tool| tool.definition_bytes.unwrap_or(0) as u64;
-    let total = units::size(unused.iter().map(bytes).sum());
-    page.heading(format!(
-        "Never called: {}, with {total} of definitions",
-        units::count(unused.len(), "tool")
-    ));
+    let count = units::count(unused.len(), "tool");
+    let total_bytes: usize = unused.iter().filter_map(|tool| tool.definition_bytes).sum();
+    page.heading(format!("Never called: {count}, with {} of definitions", units::size(total_bytes as u64)));
+
     let mut table = Table::new(["", ">", ""]);
     for tool in unused.iter().take(ROW_LIMIT) {
-        table.row([
-            text::excerpt(&tool.group.name, 200).into(),
-            units::size(bytes(tool)).into(),
-            Line::of(Tone::Dim, tool.why_never_called.as_deref().unwrap_or("")),
-        ]);
+        let bytes = tool.definition_bytes.unwrap_or(0);
+        let reason = tool.why_never_called.as_deref().unwrap_or("");
+        table.row([name_cell(&tool.group.name), size_cell(bytes as u64), Line::of(Tone::Dim, reason)]);
     }
     page.table(table);
-    more(page, unused.len());
+    note_omitted_rows(page, unused.len());
 }
 
-fn tokens(page: &mut Page, tokens: &Tokens) {
-    let number = |value: usize| Line::from(units::grouped(value as u64));
+fn token_costs(page: &mut Page, tokens: &Tokens) {
     let mut table = Table::new(["TOOL", ">CALLS", ">DEFINITION", ">RESULTS", ">LARGEST"]);
     for cost in tokens.tools.iter().take(ROW_LIMIT) {
-        let numbers = [cost.calls, cost.definition_tokens, cost.result_tokens, cost.largest_result_tokens];
-        table.row([text::excerpt(&cost.name, 200).into()].into_iter().chain(numbers.map(number)));
+        table.row([
+            name_cell(&cost.name),
+            Line::from(grouped(cost.calls)),
+            Line::from(grouped(cost.definition_tokens)),
+            Line::from(grouped(cost.result_tokens)),
+            Line::from(grouped(cost.largest_result_tokens)),
+        ]);
     }
     page.heading(format!("Tokens, by {}; other models count somewhat differently", tokens.encoding));
     page.table(table);
-    more(page, tokens.tools.len());
-    let definitions =
-        units::count(tokens.tools.iter().map(|cost| cost.definition_tokens).sum::<usize>(), "token");
-    let unused = format!(
-        ", {} of them for tools that were never called",
-        units::grouped(tokens.never_called_tokens as u64)
-    );
-    page.line(Line::from(format!("Definitions take {definitions} of each prompt")).and(Tone::Strong, unused));
+    note_omitted_rows(page, tokens.tools.len());
+
+    let definition_tokens: usize = tokens.tools.iter().map(|cost| cost.definition_tokens).sum();
+    let total = format!("Definitions take {} of each prompt", units::count(definition_tokens, "token"));
+    let unused =
+        format!(", {} of them for tools that were never called", grouped(tokens.never_called_tokens));
+    page.line(Line::from(total).and(Tone::Strong, unused));
 }

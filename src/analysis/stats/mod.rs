@@ -1,27 +1,28 @@
 //! A session in numbers. [`Stats`] is the JSON that scripts depend on.
 
+mod histogram;
 mod overview;
-
 mod tally;
 mod tokens;
+mod tools;
+mod top;
 
+pub use histogram::Bucket;
 pub use overview::Overview;
 pub use tally::{Counts, Group};
 pub use tokens::Tokens;
+pub use tools::Tool;
 
-use crate::analysis::check;
-use crate::protocol::Symbol;
+use crate::analysis::check::unused;
 use crate::query::Filter;
-use crate::session::{Call, CallId, ItemKind, Session, Timing};
+use crate::session::{Call, CallId, FrameId, Session, Timing};
 use crate::text::units;
 use anyhow::Result;
+use histogram::Histogram;
 use serde::Serialize;
 use std::time::Duration;
-use tally::{Tallies, Top};
-
-/// The upper ends of the histogram's buckets, in microseconds. A last one holds the rest.
-const BUCKET_ENDS: [u64; 10] =
-    [100, 1_000, 3_000, 10_000, 30_000, 100_000, 300_000, 1_000_000, 3_000_000, 10_000_000];
+use tally::Tallies;
+use top::Top;
 
 #[derive(Serialize)]
 pub struct Stats {
@@ -40,33 +41,33 @@ pub struct Stats {
     /// Why the client may not know of every tool.
     pub unseen_tools: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<tokens::Tokens>,
+    pub tokens: Option<Tokens>,
 }
 
-#[derive(Serialize)]
-pub struct Tool {
-    #[serde(flatten)]
-    pub group: Group,
-    /// `None` if it was never listed.
-    pub definition_bytes: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub why_never_called: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Bucket {
-    pub below_ms: Option<f64>,
-    pub calls: usize,
-}
-
+/// One of the slowest calls, or of those with the largest results.
 #[derive(Serialize)]
 pub struct Notable {
+    /// The request of a slow call, or the response that holds a large result.
     pub frame: u64,
     pub name: String,
-    pub duration_ms: f64,
+    #[serde(rename = "duration_ms", serialize_with = "units::serialize_milliseconds")]
+    pub duration: Duration,
     pub result_bytes: u32,
     #[serde(skip)]
     pub call: CallId,
+}
+
+impl Notable {
+    fn new(session: &Session, id: CallId, frame: FrameId, timing: Timing) -> Self {
+        let call = &session[id];
+        Self {
+            frame: session.number(frame),
+            name: session.call_name(call).to_owned(),
+            duration: session.duration(call, timing),
+            result_bytes: call.result_bytes,
+            call: id,
+        }
+    }
 }
 
 impl Stats {
@@ -76,12 +77,15 @@ impl Stats {
             return Ok(Self::of_calls(session, session.frame_count(), session.calls(), timing));
         }
         let frames = filter.frames()?;
-        let calls = filter.matcher().calls_in(&frames)?;
-        Ok(Self::of_calls(session, frames.len(), calls.into_iter().map(|id| (id, &session[id])), timing))
+        let ids = filter.matcher().calls_in(&frames)?;
+        let calls = ids.into_iter().map(|id| (id, &session[id]));
+        Ok(Self::of_calls(session, frames.len(), calls, timing))
     }
 
+    /// Fills in [`Self::tokens`]. This is a step of its own because it reads every tool's results.
     pub fn count_tokens(&mut self, filter: &Filter<'_>) -> Result<()> {
-        self.tokens = Some(Tokens::of(filter.session, &filter.calls()?, &self.never_called)?);
+        let calls = filter.calls()?;
+        self.tokens = Some(Tokens::of(filter.session, &calls, &self.never_called)?);
         Ok(())
     }
 
@@ -91,75 +95,68 @@ impl Stats {
         calls: impl Iterator<Item = (CallId, &'a Call)>,
         timing: Timing,
     ) -> Self {
-        let (mut tallies, mut counts) = (Tallies::default(), Counts::default());
-        let (mut slowest, mut largest) = (Top::default(), Top::default());
-        let mut buckets = [0; BUCKET_ENDS.len() + 1];
-        for (id, call) in calls.filter(|(_, call)| call.is_counted()) {
-            let duration = session.duration(call, timing);
-            counts.add(call.status(), session.is_hung(call, timing));
-            tallies.add(call, duration);
-            slowest.offer(duration.as_micros() as u64, id);
-            if call.outcome().is_answered() {
-                largest.offer(call.result_bytes.into(), id);
-                buckets
-                    [BUCKET_ENDS.iter().filter(|&&end| u128::from(end) <= duration.as_micros()).count()] += 1;
+        let mut totals = Totals::default();
+        for (id, call) in calls {
+            if call.is_counted() {
+                totals.add(session, id, call, timing);
             }
         }
-        let (tools, methods) = tallies.finish(session);
-        let (tools, never_called) = with_catalog(session, tools);
-        let notable = |id: CallId, frame| Notable {
-            frame: session.number(frame),
-            name: session.call_name(&session[id]).to_owned(),
-            duration_ms: units::milliseconds(session.duration(&session[id], timing)),
-            result_bytes: session[id].result_bytes,
-            call: id,
-        };
-        let bucket = |(index, calls)| Bucket {
-            below_ms: BUCKET_ENDS.get(index).copied().map(Duration::from_micros).map(units::milliseconds),
-            calls,
-        };
+        let slowest = totals.slowest_calls(session, timing);
+        let largest = totals.largest_results(session, timing);
+        let groups = totals.tallies.into_groups(session);
+        let never_called = tools::never_called(session);
         Self {
             overview: Overview::of(session),
             frames,
             dropped: session.dropped(),
-            calls: counts,
-            tools,
-            methods,
-            histogram: buckets.into_iter().enumerate().map(bucket).collect(),
-            slowest: slowest.calls().map(|id| notable(id, session[id].request)).collect(),
-            largest: largest.calls().filter_map(|id| Some(notable(id, session.answer_frame(id)?))).collect(),
+            calls: totals.counts,
+            tools: tools::list(session, groups.tools, &never_called),
+            methods: groups.methods,
+            histogram: totals.histogram.buckets(),
+            slowest,
+            largest,
             never_called,
-            unseen_tools: check::unused::unseen(session),
+            unseen_tools: unused::unseen(session),
             tokens: None,
         }
     }
 }
 
-/// Adds the sizes of definitions, and the tools that the whole session never called.
-fn with_catalog(session: &Session, called: Vec<Group>) -> (Vec<Tool>, Vec<String>) {
-    let mut unused: indexmap::IndexSet<&str> =
-        session.catalog.items(ItemKind::Tool).map(|item| item.0).collect();
-    if !unused.is_empty() {
-        let mut used: Vec<Symbol> =
-            session.calls().filter_map(|(_, call)| call.tool).fold(Vec::new(), |mut used, tool| {
-                used.extend(Some(tool).filter(|tool| used.last() != Some(tool)));
-                used
-            });
-        used.sort_unstable();
-        unused
-            .retain(|name| session.symbols.find(name).is_none_or(|tool| used.binary_search(&tool).is_err()));
+/// All that is gathered in the one pass over the calls.
+#[derive(Default)]
+struct Totals {
+    counts: Counts,
+    tallies: Tallies,
+    histogram: Histogram,
+    by_duration: Top<Duration>,
+    by_result_bytes: Top<u32>,
+}
+
+impl Totals {
+    #[inline]
+    fn add(&mut self, session: &Session, id: CallId, call: &Call, timing: Timing) {
+        let duration = session.duration(call, timing);
+        self.counts.add(call.status(), session.is_hung(call, timing));
+        self.tallies.add(call, duration);
+        self.by_duration.add(id, duration);
+        if call.outcome().is_answered() {
+            self.by_result_bytes.add(id, call.result_bytes);
+            self.histogram.add(duration);
+        }
     }
-    let groups = called
-        .into_iter()
-        .chain(unused.iter().map(|name| Group { name: (*name).to_owned(), ..Group::default() }));
-    let definition_bytes =
-        |name: &str| Some(session.catalog.get(ItemKind::Tool, name)?.definition.json().text().len());
-    let tools = groups
-        .map(|group| Tool {
-            definition_bytes: definition_bytes(&group.name),
-            why_never_called: (group.calls == 0).then(|| check::unused::reason(session, &group.name)),
-            group,
-        })
-        .collect();
-    (tools, unused.into_iter().map(str::to_owned).collect())
+
+    fn slowest_calls(&self, session: &Session, timing: Timing) -> Vec<Notable> {
+        self.by_duration.calls().map(|id| Notable::new(session, id, session[id].request, timing)).collect()
+    }
+
+    fn largest_results(&self, session: &Session, timing: Timing) -> Vec<Notable> {
+        let mut largest = Vec::new();
+        for id in self.by_result_bytes.calls() {
+            // A call that failed in HTTP has no response.
+            if let Some(frame) = session.answer_frame(id) {
+                largest.push(Notable::new(session, id, frame, timing));
+            }
+        }
+        largest
+    }
 }

@@ -1,12 +1,11 @@
 //! Who talked to whom, on which revision, and how it ended.
 
-use crate::session::Session;
-use crate::session::ending;
+use crate::session::{Session, ending};
 use crate::text::units;
-
 use indexmap::IndexSet;
 use mcpcap::{Start, Transport};
 use serde::Serialize;
+use std::time::Duration;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -14,7 +13,8 @@ pub struct Overview {
     pub label: String,
     pub transport: &'static str,
     pub started: String,
-    pub duration_ms: f64,
+    #[serde(rename = "duration_ms", serialize_with = "units::serialize_milliseconds")]
+    pub duration: Duration,
     pub clients: Vec<String>,
     pub servers: Vec<String>,
     pub revisions: Vec<String>,
@@ -25,25 +25,19 @@ pub struct Overview {
 impl Overview {
     pub fn of(session: &Session) -> Self {
         let conversations = session.conversations();
-        let distinct =
-            |names: &mut dyn Iterator<Item = String>| names.collect::<IndexSet<_>>().into_iter().collect();
+        let clients = conversations.iter().filter_map(|conversation| conversation.client.title());
+        let servers =
+            conversations.iter().filter_map(|conversation| session.offer(conversation).party.title());
+        let revisions = conversations.iter().filter_map(|conversation| conversation.agreed.clone());
         Self {
             id: session.start.id.clone(),
             label: session.start.label.clone(),
             transport: Self::transport(&session.start),
             started: units::rfc3339(units::wall(session.start.wall)),
-            duration_ms: units::milliseconds(session.length()),
-            clients: distinct(
-                &mut conversations.iter().filter_map(|conversation| conversation.client.title()),
-            ),
-            servers: distinct(
-                &mut conversations
-                    .iter()
-                    .filter_map(|conversation| session.offer(conversation).party.title()),
-            ),
-            revisions: distinct(
-                &mut conversations.iter().filter_map(|conversation| conversation.agreed.clone()),
-            ),
+            duration: session.length(),
+            clients: distinct(clients),
+            servers: distinct(servers),
+            revisions: distinct(revisions),
             ended: ending::sentence(session),
             comments: session.comments().map(str::to_owned).collect(),
         }
@@ -56,4 +50,10 @@ impl Overview {
             _ => "unknown",
         }
     }
+}
+
+/// Each name once, in the order of first appearance.
+fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
+    let names: IndexSet<String> = names.collect();
+    names.into_iter().collect()
 }

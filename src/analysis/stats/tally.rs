@@ -1,8 +1,9 @@
-//! Counts, percentiles and records, gathered in one pass over the calls.
+//! Counts and percentiles of calls: in all, by tool and by method.
 
 use crate::protocol::Symbol;
-use crate::session::{Call, CallId, Session, Status};
+use crate::session::{Call, Session, Status};
 use crate::text::units;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -23,28 +24,76 @@ impl Counts {
     #[inline]
     pub fn add(&mut self, status: Status, is_hung: bool) {
         self.total += 1;
-        self.hung += usize::from(is_hung);
-        *match status {
-            Status::Ok => &mut self.ok,
-            Status::Err => &mut self.err,
-            Status::Pending => &mut self.pending,
-            Status::Cancelled => &mut self.cancelled,
-        } += 1;
+        match status {
+            Status::Ok => self.ok += 1,
+            Status::Err => self.err += 1,
+            Status::Pending => self.pending += 1,
+            Status::Cancelled => self.cancelled += 1,
+        }
+        if is_hung {
+            self.hung += 1;
+        }
     }
 }
 
-/// The calls of one tool or method. Its times are those of the answered ones.
+/// The calls of one tool or method. Its times cover the answered calls, and are `None` without any.
 #[derive(Default, Serialize)]
 pub struct Group {
     pub name: String,
     pub calls: usize,
     pub errors: usize,
-    pub p50_ms: Option<f64>,
-    pub p95_ms: Option<f64>,
-    pub p99_ms: Option<f64>,
-    pub max_ms: Option<f64>,
+    #[serde(rename = "p50_ms", serialize_with = "units::serialize_optional_milliseconds")]
+    pub p50: Option<Duration>,
+    #[serde(rename = "p95_ms", serialize_with = "units::serialize_optional_milliseconds")]
+    pub p95: Option<Duration>,
+    #[serde(rename = "p99_ms", serialize_with = "units::serialize_optional_milliseconds")]
+    pub p99: Option<Duration>,
+    #[serde(rename = "max_ms", serialize_with = "units::serialize_optional_milliseconds")]
+    pub max: Option<Duration>,
     pub request_bytes: u64,
     pub result_bytes: u64,
+}
+
+/// Each list has the most called first.
+pub struct Groups {
+    pub tools: Vec<Group>,
+    pub methods: Vec<Group>,
+}
+
+/// A tally for each pair of a method and a tool, so that a call costs one lookup.
+#[derive(Default)]
+pub struct Tallies(IndexMap<Key, Tally, RandomState>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    method: Symbol,
+    tool: Option<Symbol>,
+}
+
+impl Tallies {
+    #[inline]
+    pub fn add(&mut self, call: &Call, duration: Duration) {
+        let key = Key { method: call.method, tool: call.tool };
+        self.0.entry(key).or_default().add(call, duration);
+    }
+
+    pub fn into_groups(self, session: &Session) -> Groups {
+        let mut tools = Vec::new();
+        let mut by_method: IndexMap<Symbol, Tally> = IndexMap::new();
+        for (key, mut tally) in self.0 {
+            if let Some(tool) = key.tool {
+                tools.push(tally.group(session.text(tool)));
+            }
+            by_method.entry(key.method).or_default().merge(tally);
+        }
+        let mut methods = Vec::new();
+        for (method, mut tally) in by_method {
+            methods.push(tally.group(session.text(method)));
+        }
+        tools.sort_by_key(|group| Reverse(group.calls));
+        methods.sort_by_key(|group| Reverse(group.calls));
+        Groups { tools, methods }
+    }
 }
 
 #[derive(Default)]
@@ -53,107 +102,89 @@ struct Tally {
     errors: usize,
     request_bytes: u64,
     result_bytes: u64,
+    /// Of the answered calls, in no order.
     durations: Vec<Duration>,
 }
 
 impl Tally {
-    fn absorb(&mut self, other: Tally) {
+    #[inline]
+    fn add(&mut self, call: &Call, duration: Duration) {
+        self.calls += 1;
+        self.request_bytes += u64::from(call.request_bytes);
+        self.result_bytes += u64::from(call.result_bytes);
+        if call.status() == Status::Err {
+            self.errors += 1;
+        }
+        if call.outcome().is_answered() {
+            self.durations.push(duration);
+        }
+    }
+
+    fn merge(&mut self, other: Tally) {
         self.calls += other.calls;
         self.errors += other.errors;
         self.request_bytes += other.request_bytes;
         self.result_bytes += other.result_bytes;
-        match self.durations.is_empty() {
-            true => self.durations = other.durations,
-            false => self.durations.extend(other.durations),
+        // The list can be long, so it is moved where it need not be copied.
+        if self.durations.is_empty() {
+            self.durations = other.durations;
+        } else {
+            self.durations.extend(other.durations);
         }
     }
 
     fn group(&mut self, name: &str) -> Group {
-        // Nearest rank. Each selection leaves the next to search only what lies above it.
-        let (count, mut from) = (self.durations.len(), 0);
-        let [p50_ms, p95_ms, p99_ms, max_ms] = [50, 95, 99, 100].map(|percent| {
-            let rank = (count * percent).div_ceil(100).checked_sub(1)?;
-            let value = *self.durations[from..].select_nth_unstable(rank - from).1;
-            from = rank;
-            Some(units::milliseconds(value))
-        });
-        let Self { calls, errors, request_bytes, result_bytes, .. } = *self;
+        let mut percentiles = Percentiles { durations: &mut self.durations, previous_index: 0 };
         Group {
             name: name.to_owned(),
-            calls,
-            errors,
-            p50_ms,
-            p95_ms,
-            p99_ms,
-            max_ms,
-            request_bytes,
-            result_bytes,
+            calls: self.calls,
+            errors: self.errors,
+            p50: percentiles.select(50),
+            p95: percentiles.select(95),
+            p99: percentiles.select(99),
+            max: percentiles.select(100),
+            request_bytes: self.request_bytes,
+            result_bytes: self.result_bytes,
         }
     }
 }
 
-/// By method and tool.
-#[derive(Default)]
-pub struct Tallies(IndexMap<(Symbol, Option<Symbol>), Tally, foldhash::fast::RandomState>);
-
-impl Tallies {
-    #[inline]
-    pub fn add(&mut self, call: &Call, duration: Duration) {
-        let tally = self.0.entry((call.method, call.tool)).or_default();
-        tally.calls += 1;
-        tally.errors += usize::from(call.status() == Status::Err);
-        tally.request_bytes += u64::from(call.request_bytes);
-        tally.result_bytes += u64::from(call.result_bytes);
-        if call.outcome().is_answered() {
-            tally.durations.push(duration);
-        }
-    }
-
-    /// The tools, then the methods, each with the most called first.
-    pub fn finish(self, session: &Session) -> (Vec<Group>, Vec<Group>) {
-        let (mut tools, mut by_method) = (Vec::new(), IndexMap::<Symbol, Tally>::new());
-        for ((method, tool), mut tally) in self.0 {
-            tools.extend(tool.map(|tool| tally.group(session.text(tool))));
-            by_method.entry(method).or_default().absorb(tally);
-        }
-        let mut methods: Vec<_> =
-            by_method.into_iter().map(|(method, mut tally)| tally.group(session.text(method))).collect();
-        tools.sort_by_key(|group| Reverse(group.calls));
-        methods.sort_by_key(|group| Reverse(group.calls));
-        (tools, methods)
-    }
+/// Finds nearest-rank percentiles without a full sort. They must be selected in rising order, since
+/// each search covers only what lies above the previous result.
+struct Percentiles<'a> {
+    durations: &'a mut [Duration],
+    previous_index: usize,
 }
 
-/// The few calls with the highest values, highest first.
-#[derive(Default)]
-pub struct Top(Vec<(u64, CallId)>);
-
-impl Top {
-    const LEN: usize = 5;
-
-    #[inline]
-    pub fn offer(&mut self, value: u64, call: CallId) {
-        if self.0.get(Self::LEN - 1).is_none_or(|lowest| value > lowest.0) {
-            self.0.insert(self.0.partition_point(|kept| kept.0 >= value), (value, call));
-            self.0.truncate(Self::LEN);
+impl Percentiles<'_> {
+    fn select(&mut self, percent: usize) -> Option<Duration> {
+        if self.durations.is_empty() {
+            return None;
         }
-    }
-
-    pub fn calls(self) -> impl Iterator<Item = CallId> {
-        self.0.into_iter().map(|kept| kept.1)
+        let index = (self.durations.len() * percent).div_ceil(100) - 1;
+        let remaining = &mut self.durations[self.previous_index..];
+        remaining.select_nth_unstable(index - self.previous_index);
+        self.previous_index = index;
+        Some(self.durations[index])
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn percentiles_are_nearest_rank() {
-        let durations = (1..=20).rev().map(std::time::Duration::from_millis).collect();
-        let group = super::Tally { durations, ..Default::default() }.group("");
-        assert_eq!(
-            [group.p50_ms, group.p95_ms, group.p99_ms, group.max_ms],
-            [10.0, 19.0, 20.0, 20.0].map(Some)
-        );
-        assert_eq!(super::Tally::default().group("").p50_ms, None);
+        let durations = (1..=20).rev().map(Duration::from_millis).collect();
+        let group = Tally { durations, ..Tally::default() }.group("");
+        assert_eq!(group.p50, Some(Duration::from_millis(10)));
+        assert_eq!(group.p95, Some(Duration::from_millis(19)));
+        assert_eq!(group.p99, Some(Duration::from_millis(20)));
+        assert_eq!(group.max, Some(Duration::from_millis(20)));
+    }
+
+    #[test]
+    fn there_are_no_percentiles_without_an_answered_call() {
+        assert_eq!(Tally::default().group("").p50, None);
     }
 }

@@ -2,16 +2,26 @@
 
 use crate::session::{CallId, ItemKind, Reply, Session, texts_for_model};
 use anyhow::Result;
+use flate2::read::DeflateDecoder;
 use indexmap::IndexMap;
 use serde::Serialize;
+use std::cmp::Reverse;
+use std::io::Read;
+use tiktoken_rs::{CoreBPE, O200K_BASE_PAT_STR};
 
-/// The tokenizer's time grows faster than the length of an unbroken run.
+const ENCODING: &str = "o200k_base";
+
+/// Written by `build.rs`: each token after a byte with its length, in the order of rank, deflated.
+const PACKED_VOCABULARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/o200k_base"));
+
+/// Text is counted in pieces of at most this many bytes, because the tokenizer's time grows faster
+/// than the length of an unbroken run.
 const PIECE_LIMIT: usize = 4096;
 
 #[derive(Serialize)]
 pub struct Tokens {
     pub encoding: &'static str,
-    /// The heaviest first.
+    /// The costliest first.
     pub tools: Vec<Cost>,
     pub never_called_tokens: usize,
 }
@@ -25,66 +35,104 @@ pub struct Cost {
     pub largest_result_tokens: usize,
 }
 
-/// o200k_base, as `build.rs` has packed it.
-fn tokenizer() -> Result<tiktoken_rs::CoreBPE> {
-    let (packed, mut tokens) = (include_bytes!(concat!(env!("OUT_DIR"), "/o200k_base")), Vec::new());
-    std::io::copy(&mut flate2::read::DeflateDecoder::new(&packed[..]), &mut tokens)?;
-    let mut rest = tokens.as_slice();
-    let tokens = std::iter::from_fn(|| {
-        let length = usize::from(*rest.split_off_first()?);
-        rest.split_off(..length).map(<[u8]>::to_vec)
-    });
-    tiktoken_rs::CoreBPE::new(tokens.zip(0..).collect(), Default::default(), tiktoken_rs::O200K_BASE_PAT_STR)
-}
-
-fn count(tokenizer: &tiktoken_rs::CoreBPE, mut text: &str) -> usize {
-    let mut tokens = 0;
-    while !text.is_empty() {
-        let limit = text.floor_char_boundary(PIECE_LIMIT);
-        // Before a space, where a token begins anyway.
-        let at_space = text[..limit].rfind(' ').filter(|&at| limit < text.len() && at > 0);
-        let piece;
-        (piece, text) = text.split_at(at_space.unwrap_or(limit));
-        tokens += tokenizer.count_ordinary(piece);
+impl Cost {
+    fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
     }
-    tokens
+
+    fn add_call(&mut self, result_tokens: usize) {
+        self.calls += 1;
+        self.result_tokens += result_tokens;
+        self.largest_result_tokens = self.largest_result_tokens.max(result_tokens);
+    }
 }
 
 impl Tokens {
     pub fn of(session: &Session, calls: &[CallId], never_called: &[String]) -> Result<Self> {
-        let (tokenizer, mut payloads) = (tokenizer()?, session.payloads());
-        let mut costs = IndexMap::<&str, Cost>::new();
+        let tokenizer = Tokenizer::load()?;
+        let mut costs: IndexMap<&str, Cost> = IndexMap::new();
         for (name, tool) in session.catalog.items(ItemKind::Tool) {
-            costs.entry(name).or_default().definition_tokens =
-                count(&tokenizer, &tool.definition.json().compact());
+            let definition_tokens = tokenizer.count(&tool.definition.json().compact());
+            costs.insert(name, Cost { definition_tokens, ..Cost::new(name) });
         }
-        for (&call, tool) in calls.iter().filter_map(|call| Some((call, session[*call].tool?))) {
-            let tokens = payloads.with_reply(call, |reply| match reply {
-                Reply::Result(result) => {
-                    texts_for_model(result).iter().map(|text| count(&tokenizer, text)).sum()
-                }
-                Reply::Error(error) => count(&tokenizer, &error.str_at(&["message"]).unwrap_or_default()),
-            })?;
-            let (cost, tokens) = (costs.entry(session.text(tool)).or_default(), tokens.unwrap_or(0));
-            (cost.calls, cost.result_tokens) = (cost.calls + 1, cost.result_tokens + tokens);
-            cost.largest_result_tokens = cost.largest_result_tokens.max(tokens);
+
+        let mut payloads = session.payloads();
+        for &call in calls {
+            let Some(tool) = session[call].tool else { continue };
+            let name = session.text(tool);
+            let tokens = payloads.with_reply(call, |reply| tokenizer.count_reply(reply))?;
+            costs.entry(name).or_insert_with(|| Cost::new(name)).add_call(tokens.unwrap_or(0));
         }
-        let never_called_tokens = never_called
-            .iter()
-            .filter_map(|name| costs.get(name.as_str()))
-            .map(|cost| cost.definition_tokens)
-            .sum();
-        let mut tools: Vec<_> =
-            costs.into_iter().map(|(name, cost)| Cost { name: name.to_owned(), ..cost }).collect();
-        tools.sort_by_key(|cost| std::cmp::Reverse(cost.definition_tokens + cost.result_tokens));
-        Ok(Self { encoding: "o200k_base", tools, never_called_tokens })
+
+        let unused = never_called.iter().filter_map(|name| costs.get(name.as_str()));
+        let never_called_tokens = unused.map(|cost| cost.definition_tokens).sum();
+        let mut tools: Vec<Cost> = costs.into_values().collect();
+        tools.sort_by_key(|cost| Reverse(cost.definition_tokens + cost.result_tokens));
+        Ok(Self { encoding: ENCODING, tools, never_called_tokens })
     }
 }
 
-#[test]
-fn the_packed_vocabulary_is_the_crates_own() {
-    let (packed, own) = (tokenizer().unwrap(), tiktoken_rs::o200k_base().unwrap());
-    let ranks = Vec::from_iter(0..199_998);
-    assert_eq!(packed.decode_bytes(&ranks).unwrap(), own.decode_bytes(&ranks).unwrap());
-    assert_eq!(packed.encode_ordinary("High tide at 世界 🌊"), own.encode_ordinary("High tide at 世界 🌊"));
+struct Tokenizer(CoreBPE);
+
+impl Tokenizer {
+    fn load() -> Result<Self> {
+        let mut vocabulary = Vec::new();
+        DeflateDecoder::new(PACKED_VOCABULARY).read_to_end(&mut vocabulary)?;
+        let mut rest = vocabulary.as_slice();
+        let mut tokens = Vec::new();
+        while let Some((&length, after_length)) = rest.split_first() {
+            let (token, after_token) = after_length.split_at(length.into());
+            tokens.push(token.to_vec());
+            rest = after_token;
+        }
+        let ranks = tokens.into_iter().zip(0..).collect();
+        let special_tokens = Default::default();
+        Ok(Self(CoreBPE::new(ranks, special_tokens, O200K_BASE_PAT_STR)?))
+    }
+
+    /// Counts the parts that a client shows to its model.
+    fn count_reply(&self, reply: Reply<'_>) -> usize {
+        match reply {
+            Reply::Result(result) => texts_for_model(result).iter().map(|text| self.count(text)).sum(),
+            Reply::Error(error) => self.count(&error.str_at(&["message"]).unwrap_or_default()),
+        }
+    }
+
+    fn count(&self, mut text: &str) -> usize {
+        let mut tokens = 0;
+        while !text.is_empty() {
+            let (piece, rest) = text.split_at(first_piece_length(text));
+            tokens += self.0.count_ordinary(piece);
+            text = rest;
+        }
+        tokens
+    }
+}
+
+/// A piece ends before a space if it can, since a token begins there anyway.
+fn first_piece_length(text: &str) -> usize {
+    if text.len() <= PIECE_LIMIT {
+        return text.len();
+    }
+    let limit = text.floor_char_boundary(PIECE_LIMIT);
+    match text[..limit].rfind(' ') {
+        Some(space) if space > 0 => space,
+        _ => limit,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_packed_vocabulary_is_the_crates_own() {
+        const VOCABULARY_SIZE: u32 = 199_998;
+        let Tokenizer(packed) = Tokenizer::load().unwrap();
+        let original = tiktoken_rs::o200k_base().unwrap();
+        let ranks: Vec<u32> = (0..VOCABULARY_SIZE).collect();
+        assert_eq!(packed.decode_bytes(&ranks).unwrap(), original.decode_bytes(&ranks).unwrap());
+        let text = "High tide at 世界 🌊";
+        assert_eq!(packed.encode_ordinary(text), original.encode_ordinary(text));
+    }
 }

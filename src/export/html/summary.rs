@@ -115,7 +115,7 @@ fn tools(stats: &Stats) -> Markup {
                         td { (text::safe(&text::excerpt(&group.name, 200))) }
                         td { (group.calls) }
                         td.error[group.errors > 0] { (group.errors) }
-                        @for time in [group.p50_ms, group.p95_ms, group.max_ms] { td { (time.map_or("–".to_owned(), view::stats::time)) } }
+                        @for time in [group.p50, group.p95, group.max] { td { (time.map_or("–".to_owned(), units::duration)) } }
                         td { (units::size(group.result_bytes)) }
                         td { (tool.definition_bytes.map_or("–".to_owned(), |bytes| units::size(bytes as u64))) }
                     }
