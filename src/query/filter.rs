@@ -1,19 +1,14 @@
 //! A query that is bound to one session.
 
-use super::{Matcher, Query};
+use super::Query;
+use super::matcher::{Mark, Matcher};
 use crate::session::{CallId, FrameId, Session, Timing};
 use anyhow::Result;
+use std::{panic, thread};
 
-/// Fewer frames than this are not worth a thread.
-const PARALLEL_FROM: usize = 50_000;
+/// A search of no more frames than this is not worth a thread.
+const SINGLE_THREAD_LIMIT: usize = 50_000;
 const THREAD_LIMIT: usize = 8;
-
-/// A frame that a finding is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mark {
-    pub frame: FrameId,
-    pub rule: &'static str,
-}
 
 /// A query with all that it needs to pick frames and calls from one session.
 pub struct Filter<'a> {
@@ -21,7 +16,7 @@ pub struct Filter<'a> {
     pub session: &'a Session,
     pub timing: Timing,
     /// Sorted.
-    pub(super) marks: Vec<Mark>,
+    marks: Vec<Mark>,
 }
 
 impl<'a> Filter<'a> {
@@ -37,25 +32,31 @@ impl<'a> Filter<'a> {
 
     /// For testing frames one at a time.
     pub fn matcher(&self) -> Matcher<'_> {
-        Matcher::new(self)
+        Matcher::new(&self.query.terms, self.session, self.timing, &self.marks)
     }
 
     /// The frames that match, in order.
     pub fn frames(&self) -> Result<Vec<FrameId>> {
         let count = self.session.frame_count();
-        if !self.query.reads_payloads() || count <= PARALLEL_FROM {
-            return self.matcher().select(0..count);
+        if self.query.reads_payloads() && count > SINGLE_THREAD_LIMIT {
+            return self.frames_in_parallel();
         }
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT);
-        std::thread::scope(|scope| {
+        self.matcher().select(0..count)
+    }
+
+    fn frames_in_parallel(&self) -> Result<Vec<FrameId>> {
+        let count = self.session.frame_count();
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT);
+        thread::scope(|scope| {
             let mut searches = Vec::new();
             for index in 0..threads {
-                let part = count * index / threads..count * (index + 1) / threads;
-                searches.push(scope.spawn(move || self.matcher().select(part)));
+                let start = count * index / threads;
+                let end = count * (index + 1) / threads;
+                searches.push(scope.spawn(move || self.matcher().select(start..end)));
             }
             let mut frames = Vec::new();
             for search in searches {
-                let found = search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let found = search.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
                 frames.extend(found?);
             }
             Ok(frames)

@@ -1,42 +1,66 @@
-//! Picks the frames of a growing session as they come to match, each once.
+//! Picks the frames of a growing session as soon as they match, each once.
 
 use super::Filter;
-use crate::session::{FrameFlags, FrameId, State, Status};
+use crate::session::{FrameFlags, FrameId, Session, State, Status};
 use anyhow::Result;
+use std::mem;
 use std::time::Duration;
 
-/// How long a frame may lack its end before it is given as it is.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// How long to wait for the end of a frame before reporting it unfinished.
+const STALL_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Follower {
-    next: usize,
-    /// Frames that may yet come to match, and whether each was given while it was unfinished.
-    undecided: Vec<(FrameId, bool)>,
+    frames_seen: usize,
+    /// Frames that may still come to match.
+    undecided: Vec<Candidate>,
+}
+
+struct Candidate {
+    frame: FrameId,
+    reported_unfinished: bool,
+}
+
+impl Candidate {
+    fn new(frame: FrameId) -> Self {
+        Self { frame, reported_unfinished: false }
+    }
 }
 
 impl Follower {
-    /// A frame that stalls before its end is given then, and again if it is completed.
+    /// The frames that have come to match since the last call. A frame that stalls before its end
+    /// is reported then, and again if it is completed.
     pub fn advance(&mut self, filter: &Filter<'_>) -> Result<Vec<FrameId>> {
-        let Filter { query, session, timing, .. } = *filter;
-        let (mut matcher, mut matching) = (filter.matcher(), Vec::new());
-        let new = (std::mem::replace(&mut self.next, session.frame_count())..self.next)
-            .map(|index| (FrameId::at(index), false));
-        for (id, given) in std::mem::take(&mut self.undecided).into_iter().chain(new) {
-            let frame = &session[id];
-            if frame.flags.contains(FrameFlags::UNFINISHED) {
-                let has_stalled = session.state != State::Live || timing.now.since(frame.time) > PATIENCE;
-                let give = !given && has_stalled && matcher.matches(id)?;
-                matching.extend(give.then_some(id));
-                self.undecided.push((id, given || give));
-            } else if matcher.matches(id)? {
-                matching.push(id);
-            } else if query.depends_on_outcomes()
-                && session.messages(id).any(|message| session.status(&message) == Some(Status::Pending))
-            {
-                self.undecided.push((id, false));
+        let session = filter.session;
+        let undecided = mem::take(&mut self.undecided);
+        let new_frames = (self.frames_seen..session.frame_count()).map(FrameId::at);
+        self.frames_seen = session.frame_count();
+
+        let mut matcher = filter.matcher();
+        let mut matching = Vec::new();
+        for mut candidate in undecided.into_iter().chain(new_frames.map(Candidate::new)) {
+            let frame = candidate.frame;
+            if session[frame].flags.contains(FrameFlags::UNFINISHED) {
+                if !candidate.reported_unfinished && has_stalled(filter, frame) && matcher.matches(frame)? {
+                    matching.push(frame);
+                    candidate.reported_unfinished = true;
+                }
+                self.undecided.push(candidate);
+            } else if matcher.matches(frame)? {
+                matching.push(frame);
+            } else if filter.query.depends_on_outcomes() && has_pending_call(session, frame) {
+                self.undecided.push(candidate);
             }
         }
         Ok(matching)
     }
+}
+
+fn has_stalled(filter: &Filter<'_>, frame: FrameId) -> bool {
+    let waited = filter.timing.now.since(filter.session[frame].time);
+    filter.session.state != State::Live || waited > STALL_TIMEOUT
+}
+
+fn has_pending_call(session: &Session, frame: FrameId) -> bool {
+    session.messages(frame).any(|message| session.status(&message) == Some(Status::Pending))
 }

@@ -1,37 +1,43 @@
-//! Applies a query to a session's frames.
+//! Tests a session's frames against a query, one at a time.
+//!
+//! A batch matches if one of its members matches every term. Members share what belongs to their
+//! frame: its direction, size, HTTP status and findings.
 
-use super::{Filter, Mark, Name, Pattern, Query, Term, Test};
-use crate::json::string;
+use super::term::{Condition, Name, Pattern, Term, Test};
+use crate::json::Json;
 use crate::protocol::Symbol;
-use crate::session::Payloads;
-use crate::session::ending;
-use crate::session::{CallId, FrameId, Kind, Message, Session, Timing};
+use crate::session::{Call, CallId, FrameId, Kind, Message, MessageRef, Payloads, Session, Timing, ending};
+use crate::text;
 use anyhow::Result;
 use std::ops::Range;
 
+/// A frame that a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub frame: FrameId,
+    pub rule: &'static str,
+}
+
 pub struct Matcher<'a> {
-    query: &'a Query,
-    marks: &'a [Mark],
-    session: &'a Session,
-    timing: Timing,
+    terms: &'a [Term],
+    /// One for each term.
+    caches: Vec<TermCache>,
+    context: Context<'a>,
     payloads: Payloads<'a>,
-    /// For each term, the last name that it was tried on and the answer, since names come in runs.
-    recent: Vec<[Option<(Symbol, bool)>; 2]>,
 }
 
 impl<'a> Matcher<'a> {
-    pub(super) fn new(filter: &'a Filter<'a>) -> Self {
-        let Filter { query, session, timing, ref marks } = *filter;
+    /// `marks` must be sorted.
+    pub(super) fn new(terms: &'a [Term], session: &'a Session, timing: Timing, marks: &'a [Mark]) -> Self {
         Self {
-            query,
-            marks,
-            session,
-            timing,
+            terms,
+            caches: vec![TermCache::default(); terms.len()],
+            context: Context { session, timing, marks },
             payloads: session.payloads(),
-            recent: vec![[None; 2]; query.terms.len()],
         }
     }
 
+    /// The matching frames among those with these indexes.
     pub fn select(&mut self, indexes: Range<usize>) -> Result<Vec<FrameId>> {
         let mut selected = Vec::new();
         for frame in indexes.map(FrameId::at) {
@@ -42,14 +48,20 @@ impl<'a> Matcher<'a> {
         Ok(selected)
     }
 
-    /// The calls for which the matching messages of these frames stand, in order.
+    /// The calls whose requests or responses are in these matching frames, in order. Of a batch,
+    /// only the members that match count.
     pub fn calls_in(&mut self, frames: &[FrameId]) -> Result<Vec<CallId>> {
+        let session = self.context.session;
         let mut calls = Vec::new();
         for &frame in frames {
-            let is_batch = self.session.messages(frame).nth(1).is_some();
-            for message in self.session.messages(frame).filter(|message| message.kind != Kind::Notification) {
-                if message.call.is_some() && (!is_batch || self.message_matches(frame, &message)?) {
-                    calls.extend(message.call);
+            let is_batch = session.sole_message(frame).is_none();
+            for message in session.messages(frame) {
+                let Some(call) = message.call else { continue };
+                if message.kind == Kind::Notification {
+                    continue;
+                }
+                if !is_batch || self.message_matches(&message)? {
+                    calls.push(call);
                 }
             }
         }
@@ -58,11 +70,10 @@ impl<'a> Matcher<'a> {
         Ok(calls)
     }
 
-    /// A batch matches if one of its members does.
     #[inline]
     pub fn matches(&mut self, frame: FrameId) -> Result<bool> {
-        for message in self.session.messages(frame) {
-            if self.message_matches(frame, &message)? {
+        for message in self.context.session.messages(frame) {
+            if self.message_matches(&message)? {
                 return Ok(true);
             }
         }
@@ -70,131 +81,218 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    fn message_matches(&mut self, frame: FrameId, message: &Message) -> Result<bool> {
-        for (index, Term { negated, any_of }) in self.query.terms.iter().enumerate() {
-            let found = match any_of.as_slice() {
-                [Test::Text(pattern)] => self.has_text(index, pattern, frame, message)?,
-                [Test::Tool(name)] => self.has_name(index, 0, self.tool(message), |text| name.fits(text)),
-                [Test::Method(name)] => {
-                    self.has_name(index, 0, message.method, |text| name.fits(text))
-                        || self.has_name(index, 1, self.call_method(message), |text| name.fits(text))
+    fn message_matches(&mut self, message: &Message) -> Result<bool> {
+        let context = &self.context;
+        let session = context.session;
+        for (term, cache) in self.terms.iter().zip(&mut self.caches) {
+            let passes = match &term.test {
+                Test::AnyOf(conditions) => {
+                    conditions.iter().any(|condition| context.holds(condition, message))
                 }
-                tests => tests.iter().any(|test| self.passes(test, frame, message)),
+                Test::Tool(names) => cache.tool.matches_any(session, tool_of(session, message), names),
+                Test::Method(names) => has_method(session, message, names, cache),
+                Test::Text(pattern) => has_text(&mut self.payloads, message, pattern, cache)?,
             };
-            if found == *negated {
+            if passes == term.negated {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+}
 
-    fn tool(&self, message: &Message) -> Option<Symbol> {
-        self.session.call_of(message)?.tool
-    }
+/// What a [`Condition`] is judged against.
+struct Context<'a> {
+    session: &'a Session,
+    timing: Timing,
+    marks: &'a [Mark],
+}
 
-    fn call_method(&self, message: &Message) -> Option<Symbol> {
-        Some(self.session.call_of(message)?.method)
-    }
-
-    #[inline]
-    fn has_name(
-        &mut self,
-        term: usize,
-        slot: usize,
-        name: Option<Symbol>,
-        fits: impl Fn(&str) -> bool,
-    ) -> bool {
-        let Some(name) = name else { return false };
-        let recent = &mut self.recent[term][slot];
-        recent.take_if(|recent| recent.0 != name);
-        recent.get_or_insert_with(|| (name, fits(self.session.text(name)))).1
-    }
-
-    fn passes(&self, test: &Test, frame: FrameId, message: &Message) -> bool {
-        let (session, timing) = (self.session, self.timing);
-        let call = || session.call_of(message);
-        let fits = |name: &Name, symbol: Option<Symbol>| {
-            symbol.is_some_and(|symbol| name.fits(session.text(symbol)))
-        };
-        match test {
-            Test::Text(_) => false,
-            Test::Tool(name) => fits(name, self.tool(message)),
-            Test::Method(name) => fits(name, message.method) || fits(name, self.call_method(message)),
-            Test::Id(id) => match message.id.as_integer() {
-                Some(integer) => id.parse() == Ok(integer),
-                None => message.id.plain(&session.symbols).is_some_and(|own| own == *id),
-            },
-            Test::Task(task) => session.task_of(message).is_some_and(|own| session.text(own) == task),
-            Test::Client(name) => session[session.conversation_of(frame)].client.name.as_ref() == Some(name),
-            Test::Call(number) => session.frame_numbered(*number).is_some_and(|named| {
-                named == frame
-                    || session
-                        .messages(named)
-                        .filter_map(|named| named.call)
-                        .any(|call| session.happened_for(call, frame, message))
-            }),
-            Test::Kind(kind) => message.kind == *kind,
-            Test::From(side) => session[frame].from == Some(*side),
-            Test::Status(status) => session.status(message) == Some(*status),
-            Test::Slow => call().is_some_and(|call| session.is_slow(call, timing)),
-            Test::Hung => call().is_some_and(|call| session.is_hung(call, timing)),
-            Test::Finding(rule) => {
-                let marks = &self.marks[self.marks.partition_point(|mark| mark.frame < frame)..];
-                marks
-                    .iter()
-                    .take_while(|mark| mark.frame == frame)
-                    .any(|mark| rule.as_ref().is_none_or(|rule| rule == mark.rule))
-            }
-            Test::HttpStatus(status) => {
+impl Context<'_> {
+    fn holds(&self, condition: &Condition, message: &Message) -> bool {
+        let Self { session, timing, .. } = *self;
+        let frame = message.at.frame;
+        match condition {
+            Condition::Id(id) => self.has_id(message, id),
+            Condition::Task(id) => session.task_of(message).is_some_and(|task| session.text(task) == id),
+            Condition::Client(name) => self.client_name(message) == Some(name),
+            Condition::Call(number) => self.belongs_to_call(message, *number),
+            Condition::Kind(kind) => message.kind == *kind,
+            Condition::From(side) => session[frame].from == Some(*side),
+            Condition::Status(status) => session.status(message) == Some(*status),
+            Condition::Slow => self.has_call(message, |call| session.is_slow(call, timing)),
+            Condition::Hung => self.has_call(message, |call| session.is_hung(call, timing)),
+            Condition::AnyFinding => self.marks_of(frame).next().is_some(),
+            Condition::Rule(rule) => self.marks_of(frame).any(|mark| mark.rule == rule),
+            Condition::HttpStatus(status) => {
                 session.exchange_of(frame).is_some_and(|exchange| exchange.status == Some(*status))
             }
-            Test::Duration(bound) => {
-                call().is_some_and(|call| bound.holds_for(session.duration(call, timing).as_micros() as u64))
+            Condition::Duration(comparison) => {
+                self.has_call(message, |call| comparison.holds_for(session.duration(call, timing)))
             }
-            Test::Size(bound) => message.kind != Kind::Event && bound.holds_for(session.size(frame)),
+            Condition::Size(comparison) => {
+                message.kind != Kind::Event && comparison.holds_for(session.size(frame))
+            }
         }
     }
 
-    fn has_text(
-        &mut self,
-        term: usize,
-        pattern: &Pattern,
-        frame: FrameId,
-        message: &Message,
-    ) -> Result<bool> {
-        let session = self.session;
-        let is_in = |text: &str| pattern.regex.is_match(text.as_bytes());
-        if self.has_name(term, 0, message.method, is_in) || self.has_name(term, 1, self.tool(message), is_in)
-        {
-            return Ok(true);
+    fn has_call(&self, message: &Message, test: impl FnOnce(&Call) -> bool) -> bool {
+        self.session.call_of(message).is_some_and(test)
+    }
+
+    fn has_id(&self, message: &Message, id: &str) -> bool {
+        // Comparing integers saves formatting the id of every frame.
+        if let Some(integer) = message.id.as_integer() {
+            return id.parse() == Ok(integer);
         }
-        if message.kind == Kind::Event {
-            return Ok(session.event(frame).is_some_and(|event| is_in(&ending::of_event(event))));
-        }
-        let url = session
-            .exchange_of(frame)
-            .filter(|_| message.kind == Kind::Http)
-            .and_then(|exchange| exchange.url);
-        // An id is in the payload too, so only a pattern with anchors needs it alone.
-        let id = pattern.may_be_escaped.then(|| message.id.plain(&session.symbols)).flatten();
-        if url.is_some_and(|url| is_in(session.text(url))) || id.is_some_and(|id| is_in(&id)) {
-            return Ok(true);
-        }
-        let payload = self.payloads.bytes(frame)?;
-        let payload = crate::text::without_line_end(&payload);
-        let has_escapes = || {
-            pattern.may_be_escaped && message.kind.is_message() && memchr::memchr(b'\\', payload).is_some()
+        message.id.plain(&self.session.symbols).is_some_and(|own| own == id)
+    }
+
+    fn client_name(&self, message: &Message) -> Option<&str> {
+        let conversation = match message.call {
+            Some(call) => self.session[call].conversation,
+            None => self.session.conversation_of(message.at.frame),
         };
-        Ok(pattern.regex.is_match(payload)
-            || has_escapes() && is_in(&string::decode(&String::from_utf8_lossy(payload))))
+        self.session[conversation].client.name.as_deref()
+    }
+
+    /// True if the message is in the frame with this number, or happened for a call in that frame.
+    fn belongs_to_call(&self, message: &Message, number: u64) -> bool {
+        let Some(named) = self.session.frame_numbered(number) else { return false };
+        let frame = message.at.frame;
+        if frame == named {
+            return true;
+        }
+        let mut calls = self.session.messages(named).filter_map(|member| member.call);
+        calls.any(|call| self.session.happened_for(call, frame, message))
+    }
+
+    fn marks_of(&self, frame: FrameId) -> impl Iterator<Item = &Mark> {
+        let first = self.marks.partition_point(|mark| mark.frame < frame);
+        self.marks[first..].iter().take_while(move |mark| mark.frame == frame)
     }
 }
 
-impl Name {
-    fn fits(&self, name: &str) -> bool {
-        match self {
-            Self::Exactly(exact) => name == exact,
-            Self::Containing(part) => part.is_match(name),
+/// A term's latest results.
+#[derive(Clone, Default)]
+struct TermCache {
+    method: NameCache,
+    call_method: NameCache,
+    tool: NameCache,
+    /// The batch that was searched last, so that it is read once and not once for each member.
+    batch: Option<FrameId>,
+    /// The members of that batch that hold the text, in order.
+    found_in: Vec<MessageRef>,
+}
+
+/// The last name that was tested, and the result. Names come in runs, so this saves most tests.
+#[derive(Clone, Default)]
+struct NameCache {
+    name: Option<Symbol>,
+    passed: bool,
+}
+
+impl NameCache {
+    #[inline]
+    fn test(&mut self, session: &Session, name: Option<Symbol>, test: impl FnOnce(&str) -> bool) -> bool {
+        let Some(name) = name else { return false };
+        if self.name != Some(name) {
+            self.name = Some(name);
+            self.passed = test(session.text(name));
+        }
+        self.passed
+    }
+
+    #[inline]
+    fn matches_any(&mut self, session: &Session, name: Option<Symbol>, wanted: &[Name]) -> bool {
+        self.test(session, name, |name| wanted.iter().any(|wanted| wanted.matches(name)))
+    }
+}
+
+#[inline]
+fn tool_of(session: &Session, message: &Message) -> Option<Symbol> {
+    session.call_of(message)?.tool
+}
+
+/// A poll of a task has two methods: its own, and that of the call which began the task.
+#[inline]
+fn has_method(session: &Session, message: &Message, names: &[Name], cache: &mut TermCache) -> bool {
+    if cache.method.matches_any(session, message.method, names) {
+        return true;
+    }
+    let call_method = session.call_of(message).map(|call| call.method);
+    cache.call_method.matches_any(session, call_method, names)
+}
+
+/// Searches what the session knows of a message first, since its payload is slow to read.
+fn has_text(
+    payloads: &mut Payloads<'_>,
+    message: &Message,
+    pattern: &Pattern,
+    cache: &mut TermCache,
+) -> Result<bool> {
+    let session = payloads.session();
+    let frame = message.at.frame;
+    if cache.method.test(session, message.method, |method| pattern.is_in(method))
+        || cache.tool.test(session, tool_of(session, message), |tool| pattern.is_in(tool))
+    {
+        return Ok(true);
+    }
+    if message.kind == Kind::Event {
+        return Ok(session.event(frame).is_some_and(|event| pattern.is_in(&ending::of_event(event))));
+    }
+    if message.kind == Kind::Http
+        && let Some(exchange) = session.exchange_of(frame)
+        && let Some(url) = exchange.url
+        && pattern.is_in(session.text(url))
+    {
+        return Ok(true);
+    }
+    // Simple text finds an id in the payload. A regex such as `/^7$/` needs the id alone.
+    if !pattern.is_simple_text
+        && let Some(id) = message.id.plain(&session.symbols)
+        && pattern.is_in(&id)
+    {
+        return Ok(true);
+    }
+    is_in_payload(payloads, message, pattern, cache)
+}
+
+fn is_in_payload(
+    payloads: &mut Payloads<'_>,
+    message: &Message,
+    pattern: &Pattern,
+    cache: &mut TermCache,
+) -> Result<bool> {
+    let frame = message.at.frame;
+    if payloads.session().sole_message(frame).is_none() {
+        if cache.batch != Some(frame) {
+            cache.found_in = search_batch(payloads, frame, pattern)?;
+            cache.batch = Some(frame);
+        }
+        return Ok(cache.found_in.binary_search(&message.at).is_ok());
+    }
+    let bytes = payloads.bytes(frame)?;
+    let line = text::without_line_end(&bytes);
+    if message.kind.is_message() { Ok(pattern.is_in_json(line)) } else { Ok(pattern.regex.is_match(line)) }
+}
+
+/// The members of a batch that hold the pattern. A match that lies in no single member, as `/^\[/`
+/// does, counts for all of them.
+fn search_batch(payloads: &mut Payloads<'_>, frame: FrameId, pattern: &Pattern) -> Result<Vec<MessageRef>> {
+    let session = payloads.session();
+    let bytes = payloads.bytes(frame)?;
+    let line = text::without_line_end(&bytes);
+    let mut found_in = Vec::new();
+    if let Some(batch) = Json::from_bytes(line) {
+        for (member, json) in session.messages(frame).zip(batch.elements()) {
+            if pattern.is_in_json(json.text().as_bytes()) {
+                found_in.push(member.at);
+            }
         }
     }
+    if found_in.is_empty() && pattern.is_in_json(line) {
+        found_in = session.messages(frame).map(|member| member.at).collect();
+    }
+    Ok(found_in)
 }

@@ -4,16 +4,16 @@ mod filter;
 mod follower;
 mod matcher;
 mod parse;
+mod term;
 #[cfg(test)]
 mod tests;
 
-pub use filter::{Filter, Mark};
+pub use filter::Filter;
 pub use follower::Follower;
-pub use matcher::Matcher;
+pub use matcher::Mark;
 
-use crate::session::{Kind, Side, Status};
-use regex::bytes::Regex;
-use std::cmp::Ordering;
+use std::str::FromStr;
+use term::{Condition, Term, Test};
 
 /// Each token of the language, and what it matches.
 pub const REFERENCE: &[(&str, &str)] = &[
@@ -35,55 +35,14 @@ pub struct Query {
     terms: Vec<Term>,
 }
 
-#[derive(Clone, Debug)]
-struct Term {
-    negated: bool,
-    any_of: Vec<Test>,
-}
+impl FromStr for Query {
+    type Err = anyhow::Error;
 
-#[derive(Clone, Debug)]
-enum Test {
-    Text(Pattern),
-    Tool(Name),
-    Method(Name),
-    Id(String),
-    Task(String),
-    Client(String),
-    Call(u64),
-    Kind(Kind),
-    From(Side),
-    Status(Status),
-    Slow,
-    Hung,
-    /// Of this rule, or of any.
-    Finding(Option<String>),
-    HttpStatus(u16),
-    Duration(Comparison),
-    Size(Comparison),
-}
-
-#[derive(Clone, Debug)]
-struct Pattern {
-    regex: Regex,
-    /// Whether a sender could have written what it matches with JSON escapes.
-    may_be_escaped: bool,
-}
-
-#[derive(Clone, Debug)]
-enum Name {
-    Exactly(String),
-    Containing(regex::Regex),
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Comparison {
-    accepted: &'static [Ordering],
-    bound: u64,
-}
-
-impl Comparison {
-    fn holds_for(self, value: u64) -> bool {
-        self.accepted.contains(&value.cmp(&self.bound))
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let mut terms = parse::terms(text)?;
+        // Text searches go last, so that a payload is read only if all other terms match.
+        terms.sort_by_key(Term::reads_payloads);
+        Ok(Self { terms })
     }
 }
 
@@ -92,27 +51,31 @@ impl Query {
         self.terms.is_empty()
     }
 
-    fn tests(&self) -> impl Iterator<Item = &Test> {
-        self.terms.iter().flat_map(|term| &term.any_of)
-    }
-
+    /// True if the session must be checked before this query can be applied.
     pub fn asks_about_findings(&self) -> bool {
-        self.tests().any(|test| matches!(test, Test::Finding(_)))
+        self.conditions().any(|condition| matches!(condition, Condition::AnyFinding | Condition::Rule(_)))
     }
 
     pub fn rule_names(&self) -> impl Iterator<Item = &str> {
-        self.tests().filter_map(|test| if let Test::Finding(rule) = test { rule.as_deref() } else { None })
+        self.conditions().filter_map(|condition| match condition {
+            Condition::Rule(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// True if a frame can start or stop matching after it has arrived.
+    pub fn depends_on_outcomes(&self) -> bool {
+        self.conditions().any(Condition::depends_on_outcomes)
     }
 
     fn reads_payloads(&self) -> bool {
-        self.tests().any(|test| matches!(test, Test::Text(_)))
+        self.terms.iter().any(Term::reads_payloads)
     }
 
-    /// Whether a frame can begin or cease to match after it has arrived.
-    pub fn depends_on_outcomes(&self) -> bool {
-        use Test::{Duration, Finding, HttpStatus, Hung, Slow, Status, Task};
-        self.tests().any(|test| {
-            matches!(test, Finding(_) | Status(_) | Slow | Hung | HttpStatus(_) | Duration(_) | Task(_))
+    fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.terms.iter().flat_map(|term| match &term.test {
+            Test::AnyOf(conditions) => conditions.as_slice(),
+            Test::Text(_) | Test::Tool(_) | Test::Method(_) => &[],
         })
     }
 }

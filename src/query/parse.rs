@@ -1,168 +1,265 @@
-//! From what a person typed to a [`Query`], or to one line that says what is wrong with it.
+//! Turns what a person typed into terms, or into one line that says what is wrong with it.
 
-use super::{Comparison, Name, Pattern, Query, Term, Test};
+use super::term::{Comparison, Condition, Name, Operator, Pattern, Term, Test};
 use crate::session::{Kind, Side, Status};
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use std::cmp::Ordering::{self, Equal, Greater, Less};
+use anyhow::{Result, bail, ensure};
+use bytesize::ByteSize;
+use regex::{RegexBuilder, bytes};
 
 const LENGTH_LIMIT: usize = 4096;
-const KEYS: [&str; 12] =
-    ["tool", "method", "id", "task", "client", "call", "kind", "dir", "status", "rule", "dur", "size"];
-const OPERATORS: [(&str, &[Ordering]); 5] =
-    [(">=", &[Greater, Equal]), ("<=", &[Less, Equal]), (">", &[Greater]), ("<", &[Less]), ("=", &[Equal])];
 
-impl std::str::FromStr for Query {
-    type Err = anyhow::Error;
+/// Longer ones first, since `>` is a prefix of `>=`.
+const OPERATORS: [(&str, Operator); 5] = [
+    (">=", Operator::GreaterOrEqual),
+    ("<=", Operator::LessOrEqual),
+    (">", Operator::Greater),
+    ("<", Operator::Less),
+    ("=", Operator::Equal),
+];
 
-    fn from_str(text: &str) -> Result<Self> {
-        ensure!(text.len() <= LENGTH_LIMIT, "the query is longer than {LENGTH_LIMIT} bytes");
-        let (mut terms, mut rest) = (Vec::new(), text.trim_start());
-        while !rest.is_empty() {
-            terms.push(term(&mut rest)?);
-            rest = rest.trim_start();
+/// The word before a colon, and the parser for the values after it.
+#[derive(Clone, Copy)]
+struct Key {
+    name: &'static str,
+    parse: fn(&[String]) -> Result<Test>,
+}
+
+const KEYS: [Key; 12] = [
+    Key { name: "tool", parse: |values| parse_each(values, name).map(Test::Tool) },
+    Key { name: "method", parse: |values| parse_each(values, name).map(Test::Method) },
+    Key { name: "id", parse: |values| any_of(values, |id| Ok(Condition::Id(id.to_owned()))) },
+    Key { name: "task", parse: |values| any_of(values, |id| Ok(Condition::Task(id.to_owned()))) },
+    Key { name: "client", parse: |values| any_of(values, |name| Ok(Condition::Client(name.to_owned()))) },
+    Key { name: "call", parse: |values| any_of(values, call) },
+    Key { name: "kind", parse: |values| any_of(values, kind) },
+    Key { name: "dir", parse: |values| any_of(values, direction) },
+    Key { name: "status", parse: |values| any_of(values, status) },
+    Key { name: "rule", parse: |values| any_of(values, |name| Ok(Condition::Rule(name.to_lowercase()))) },
+    Key { name: "dur", parse: |values| any_of(values, duration) },
+    Key { name: "size", parse: |values| any_of(values, size) },
+];
+
+pub fn terms(query: &str) -> Result<Vec<Term>> {
+    ensure!(query.len() <= LENGTH_LIMIT, "the query is longer than {LENGTH_LIMIT} bytes");
+    let mut parser = Parser { rest: query.trim_start() };
+    let mut terms = Vec::new();
+    while !parser.rest.is_empty() {
+        terms.push(parser.term()?);
+        parser.rest = parser.rest.trim_start();
+    }
+    Ok(terms)
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    fn term(&mut self) -> Result<Term> {
+        let negated = self.take_minus();
+        let test = self.test()?;
+        Ok(Term { negated, test })
+    }
+
+    fn test(&mut self) -> Result<Test> {
+        if let Some(source) = self.take_regex() {
+            return regex_pattern(source).map(Test::Text);
         }
-        // Payloads are fetched only for frames that everything else has let through.
-        terms.sort_by_key(|term: &Term| matches!(term.any_of.first(), Some(Test::Text(_))));
-        Ok(Self { terms })
+        if let Some(key) = self.take_key()? {
+            let values = self.take_values()?;
+            ensure!(values.iter().all(|value| !value.is_empty()), "{}: needs a value", key.name);
+            return (key.parse)(&values);
+        }
+        let text = self.take_value(&[])?;
+        text_pattern(&text).map(Test::Text)
+    }
+
+    /// A minus on its own is text.
+    fn take_minus(&mut self) -> bool {
+        match self.rest.strip_prefix('-') {
+            Some(after) if !is_end_of_term(after) => {
+                self.rest = after;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// A path such as `/etc/hosts` does not end in a slash, and is text. So are two paths in a row.
+    fn take_regex(&mut self) -> Option<&'a str> {
+        let inner = self.rest.strip_prefix('/')?;
+        for (slash, _) in inner.match_indices('/') {
+            let source = &inner[..slash];
+            let after = &inner[slash + 1..];
+            if source.contains(" /") {
+                return None;
+            }
+            if !source.is_empty() && is_end_of_term(after) {
+                self.rest = after;
+                return Some(source);
+            }
+        }
+        None
+    }
+
+    fn take_key(&mut self) -> Result<Option<Key>> {
+        let Some((word, after)) = self.rest.split_once(':') else { return Ok(None) };
+        let is_word = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let is_url = after.starts_with("//");
+        if !is_word || is_url {
+            return Ok(None);
+        }
+        let Some(key) = KEYS.into_iter().find(|key| key.name.eq_ignore_ascii_case(word)) else {
+            let known = KEYS.map(|key| key.name).join(" ");
+            bail!("unknown key \"{word}:\" (there are {known}); quote it to search for text");
+        };
+        self.rest = after;
+        Ok(Some(key))
+    }
+
+    /// Takes values with commas between them.
+    fn take_values(&mut self) -> Result<Vec<String>> {
+        let mut values = vec![self.take_value(&[','])?];
+        while let Some(after) = self.rest.strip_prefix(',') {
+            self.rest = after;
+            values.push(self.take_value(&[','])?);
+        }
+        Ok(values)
+    }
+
+    /// Takes all before the next space or separator that is outside quotes.
+    fn take_value(&mut self, separators: &[char]) -> Result<String> {
+        let mut value = String::new();
+        while let Some(character) = self.rest.chars().next() {
+            if character.is_whitespace() || separators.contains(&character) {
+                break;
+            }
+            self.rest = &self.rest[character.len_utf8()..];
+            // Inside a word, `'` is an apostrophe.
+            let opens_quote = character == '"' || (character == '\'' && value.is_empty());
+            if opens_quote {
+                value += &self.take_quoted(character)?;
+            } else {
+                value.push(character);
+            }
+        }
+        Ok(value)
+    }
+
+    /// Takes all up to and including the closing `quote`. A backslash escapes only that quote.
+    fn take_quoted(&mut self, quote: char) -> Result<String> {
+        let mut text = String::new();
+        while let Some((before, after)) = self.rest.split_once(quote) {
+            self.rest = after;
+            let Some(unescaped) = before.strip_suffix('\\') else { return Ok(text + before) };
+            text += unescaped;
+            text.push(quote);
+        }
+        bail!("a quote is not closed")
     }
 }
 
-fn term(rest: &mut &str) -> Result<Term> {
-    let after_minus =
-        rest.strip_prefix('-').filter(|after| after.starts_with(|next: char| !next.is_whitespace()));
-    *rest = after_minus.unwrap_or(rest);
-    let any_of = if let Some(source) = take_regex(rest) {
-        let regex = regex::bytes::Regex::new(source).map_err(|error| regex_error(source, &error))?;
-        vec![Test::Text(Pattern { regex, may_be_escaped: true })]
-    } else if let Some(key) = take_key(rest)? {
-        let values = take_values(rest, true)?;
-        ensure!(values.iter().all(|value| !value.is_empty()), "{key}: needs a value");
-        values.iter().map(|value| test(key, value)).collect::<Result<_>>()?
-    } else {
-        vec![text_test(&take_values(rest, false)?.concat())?]
-    };
-    Ok(Term { negated: after_minus.is_some(), any_of })
+fn is_end_of_term(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with(char::is_whitespace)
 }
 
-fn regex_error(source: &str, error: &regex::Error) -> anyhow::Error {
-    let message = error.to_string();
-    anyhow!(
-        "/{source}/ is not a regex: {}",
-        message.lines().last().unwrap_or("").trim_start_matches("error: ")
-    )
-}
-
-/// A path such as `/etc/hosts` has no closing slash, and is text. So are two paths in a row.
-fn take_regex<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    let inner = rest.strip_prefix('/')?;
-    let closes = |&at: &usize| at > 0 && !inner[at + 1..].starts_with(|next: char| !next.is_whitespace());
-    let end = inner
-        .match_indices('/')
-        .map(|found| found.0)
-        .find(closes)
-        .filter(|&end| !inner[..end].contains(" /"))?;
-    *rest = &inner[end + 1..];
-    Some(&inner[..end])
-}
-
-fn take_key(rest: &mut &str) -> Result<Option<&'static str>> {
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic());
-    let keyed = rest.split_once(':').filter(|(word, value)| is_word(word) && !value.starts_with("//"));
-    let Some((word, value)) = keyed else { return Ok(None) };
-    let key = KEYS.into_iter().find(|key| key.eq_ignore_ascii_case(word));
-    *rest = value;
-    key.map(Some).with_context(|| {
-        format!("unknown key \"{word}:\" (there are {}); quote it to search for text", KEYS.join(" "))
-    })
-}
-
-/// Up to the next space outside quotes.
-fn take_values(rest: &mut &str, split_at_commas: bool) -> Result<Vec<String>> {
-    let (mut values, mut value, mut quote) = (Vec::new(), String::new(), None);
-    let mut characters = rest.chars();
-    while let Some(character) = characters.next() {
-        match (character, quote) {
-            ('\\', Some(open)) if characters.as_str().starts_with(open) => value.extend(characters.next()),
-            (_, Some(open)) if character == open => quote = None,
-            ('"', None) => quote = Some('"'),
-            ('\'', None) if value.is_empty() => quote = Some('\''),
-            (',', None) if split_at_commas => values.push(std::mem::take(&mut value)),
-            (_, None) if character.is_whitespace() => break,
-            _ => value.push(character),
+fn regex_pattern(source: &str) -> Result<Pattern> {
+    match bytes::Regex::new(source) {
+        Ok(regex) => Ok(Pattern { regex, is_simple_text: false }),
+        Err(error) => {
+            // The library's message is a drawing of several lines, with the cause in the last.
+            let message = error.to_string();
+            let cause = message.lines().last().unwrap_or("").trim_start_matches("error: ");
+            bail!("/{source}/ is not a regex: {cause}")
         }
     }
-    ensure!(quote.is_none(), "a quote is not closed");
-    *rest = characters.as_str();
-    values.push(value);
-    Ok(values)
 }
 
-fn text_test(text: &str) -> Result<Test> {
-    let regex = regex::bytes::RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build()?;
+fn text_pattern(text: &str) -> Result<Pattern> {
+    let regex = bytes::RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build()?;
     let is_never_escaped = |byte: u8| byte.is_ascii_alphanumeric() || b" _-.,:".contains(&byte);
-    Ok(Test::Text(Pattern { regex, may_be_escaped: !text.bytes().all(is_never_escaped) }))
+    Ok(Pattern { regex, is_simple_text: text.bytes().all(is_never_escaped) })
+}
+
+fn parse_each<T>(values: &[String], parse: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+    values.iter().map(|value| parse(value)).collect()
+}
+
+fn any_of(values: &[String], parse: fn(&str) -> Result<Condition>) -> Result<Test> {
+    parse_each(values, parse).map(Test::AnyOf)
 }
 
 fn name(value: &str) -> Result<Name> {
-    Ok(match value.strip_prefix('=') {
-        Some(exact) => Name::Exactly(exact.to_owned()),
-        None => {
-            Name::Containing(regex::RegexBuilder::new(&regex::escape(value)).case_insensitive(true).build()?)
-        }
-    })
+    if let Some(exact) = value.strip_prefix('=') {
+        return Ok(Name::Exactly(exact.to_owned()));
+    }
+    let part = RegexBuilder::new(&regex::escape(value)).case_insensitive(true).build()?;
+    Ok(Name::Containing(part))
 }
 
-fn test(key: &str, value: &str) -> Result<Test> {
-    let keyword = value.to_lowercase();
-    Ok(match (key, keyword.as_str()) {
-        ("tool", _) => Test::Tool(name(value)?),
-        ("method", _) => Test::Method(name(value)?),
-        ("id", _) => Test::Id(value.to_owned()),
-        ("task", _) => Test::Task(value.to_owned()),
-        ("client", _) => Test::Client(value.to_owned()),
-        ("call", _) => Test::Call(
-            value.parse().ok().with_context(|| format!("call: takes a frame number, not \"{value}\""))?,
-        ),
-        ("kind", _) => match Kind::ALL.into_iter().find(|kind| kind.name() == keyword) {
-            Some(kind) => Test::Kind(kind),
-            None => bail!("kind: is one of {}, not \"{value}\"", Kind::ALL.map(Kind::name).join(" ")),
-        },
-        ("dir", "c2s") => Test::From(Side::Client),
-        ("dir", "s2c") => Test::From(Side::Server),
-        ("dir", _) => bail!("dir: is c2s or s2c, not \"{value}\""),
-        ("status", "ok") => Test::Status(Status::Ok),
-        ("status", "err" | "error") => Test::Status(Status::Err),
-        ("status", "pending") => Test::Status(Status::Pending),
-        ("status", "cancelled" | "canceled") => Test::Status(Status::Cancelled),
-        ("status", "slow") => Test::Slow,
-        ("status", "hung") => Test::Hung,
-        ("status", "warn") => Test::Finding(None),
-        ("rule", _) => Test::Finding(Some(keyword)),
-        ("status", _) => match value.parse() {
-            Ok(status @ 100..600) => Test::HttpStatus(status),
-            _ => bail!(
-                "status: is one of ok err slow pending cancelled hung warn or an HTTP status, not \"{value}\""
-            ),
-        },
-        ("dur", _) => {
-            let micros = |amount: &str| humantime::parse_duration(amount).ok()?.as_micros().try_into().ok();
-            Test::Duration(
-                comparison(&keyword, micros)
-                    .with_context(|| format!("dur: takes a comparison such as >500ms, not \"{value}\""))?,
-            )
-        }
-        _ => {
-            let bytes = |amount: &str| Some(amount.parse::<bytesize::ByteSize>().ok()?.as_u64());
-            Test::Size(
-                comparison(&keyword, bytes)
-                    .with_context(|| format!("size: takes a comparison such as >1mb, not \"{value}\""))?,
-            )
-        }
-    })
+fn call(value: &str) -> Result<Condition> {
+    match value.parse() {
+        Ok(number) => Ok(Condition::Call(number)),
+        Err(_) => bail!("call: takes a frame number, not \"{value}\""),
+    }
 }
 
-fn comparison(value: &str, amount: impl Fn(&str) -> Option<u64>) -> Option<Comparison> {
-    let (accepted, bound) =
-        OPERATORS.iter().find_map(|(operator, accepted)| Some((*accepted, value.strip_prefix(operator)?)))?;
-    Some(Comparison { accepted, bound: amount(bound)? })
+fn kind(value: &str) -> Result<Condition> {
+    let name = value.to_lowercase();
+    match Kind::ALL.into_iter().find(|kind| kind.name() == name) {
+        Some(kind) => Ok(Condition::Kind(kind)),
+        None => bail!("kind: is one of {}, not \"{value}\"", Kind::ALL.map(Kind::name).join(" ")),
+    }
+}
+
+fn direction(value: &str) -> Result<Condition> {
+    match value.to_lowercase().as_str() {
+        "c2s" => Ok(Condition::From(Side::Client)),
+        "s2c" => Ok(Condition::From(Side::Server)),
+        _ => bail!("dir: is c2s or s2c, not \"{value}\""),
+    }
+}
+
+fn status(value: &str) -> Result<Condition> {
+    const WORDS: &str = "ok err slow pending cancelled hung warn";
+    if let Ok(code @ 100..600) = value.parse() {
+        return Ok(Condition::HttpStatus(code));
+    }
+    match value.to_lowercase().as_str() {
+        "ok" => Ok(Condition::Status(Status::Ok)),
+        "err" | "error" => Ok(Condition::Status(Status::Err)),
+        "pending" => Ok(Condition::Status(Status::Pending)),
+        "cancelled" | "canceled" => Ok(Condition::Status(Status::Cancelled)),
+        "slow" => Ok(Condition::Slow),
+        "hung" => Ok(Condition::Hung),
+        "warn" => Ok(Condition::AnyFinding),
+        _ => bail!("status: is one of {WORDS} or an HTTP status, not \"{value}\""),
+    }
+}
+
+fn duration(value: &str) -> Result<Condition> {
+    if let Some((operator, amount)) = split_operator(value)
+        && let Ok(bound) = humantime::parse_duration(&amount.to_lowercase())
+    {
+        return Ok(Condition::Duration(Comparison { operator, bound }));
+    }
+    bail!("dur: takes a comparison such as >500ms, not \"{value}\"")
+}
+
+fn size(value: &str) -> Result<Condition> {
+    if let Some((operator, amount)) = split_operator(value)
+        && let Ok(bound) = amount.to_lowercase().parse::<ByteSize>()
+    {
+        return Ok(Condition::Size(Comparison { operator, bound: bound.as_u64() }));
+    }
+    bail!("size: takes a comparison such as >1mb, not \"{value}\"")
+}
+
+fn split_operator(value: &str) -> Option<(Operator, &str)> {
+    for (symbol, operator) in OPERATORS {
+        if let Some(amount) = value.strip_prefix(symbol) {
+            return Some((operator, amount));
+        }
+    }
+    None
 }

@@ -1,4 +1,7 @@
+//! Queries, from their text to the frames and calls that they select.
+
 use super::{Filter, Query};
+use crate::session::Session;
 use crate::testing;
 
 const SCRIPT: &str = r#"
@@ -14,6 +17,18 @@ const SCRIPT: &str = r#"
 +2000
 exit 3
 "#;
+
+/// Checks that each query selects the frames with these numbers.
+#[track_caller]
+fn assert_selects(session: &Session, expected: &[(&str, &[u64])]) {
+    for &(text, numbers) in expected {
+        let query: Query = text.parse().unwrap();
+        let filter = Filter::new(&query, session, testing::timing(session), Vec::new());
+        let frames = filter.frames().unwrap();
+        let selected: Vec<u64> = frames.into_iter().map(|frame| session.number(frame)).collect();
+        assert_eq!(selected, numbers, "{text}");
+    }
+}
 
 #[test]
 fn each_token_selects_its_frames() {
@@ -41,16 +56,28 @@ fn each_token_selects_its_frames() {
         ("/^o+ps$/", &[8]),
         ("-/\"id\": ?/ 'status 3'", &[9]),
     ];
-    for (query, frames) in expected {
-        let parsed: Query = query.parse().unwrap();
-        let selected =
-            Filter::new(&parsed, &session, testing::timing(&session), Vec::new()).frames().unwrap();
-        assert_eq!(
-            selected.iter().map(|&frame| session.number(frame)).collect::<Vec<_>>(),
-            *frames,
-            "{query}"
-        );
-    }
+    assert_selects(&session, expected);
+}
+
+#[test]
+fn quotes_keep_spaces_and_commas_in_a_value() {
+    let session = testing::session(
+        r#"
+        ! it's "high", - she said
+        > {@"id":"a,b","method":"ping"}
+        > {@"id":"a","method":"ping"}
+        "#,
+    );
+    let expected: &[(&str, &[u64])] = &[
+        ("it's", &[1]),
+        (r#""\"high\", -""#, &[1]),
+        (r#"'it\'s "high"'"#, &[1]),
+        ("- she", &[1]),
+        ("id:\"a,b\"", &[2]),
+        ("id:a,b", &[3]),
+        ("id:a,'a,b'", &[2, 3]),
+    ];
+    assert_selects(&session, expected);
 }
 
 #[test]
@@ -69,4 +96,57 @@ fn a_bad_query_names_its_cause_in_one_line() {
         let error = query.parse::<Query>().unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains('\n'), "{query}: {error}");
     }
+}
+
+const BATCHES: &str = r#"
+> [{@"id":1,"method":"tools/call","params":{"name":"tide","arguments":{"port":"Oslo"}}},{@"id":2,"method":"tools/call","params":{"name":"wind","arguments":{"port":"Z\u00fcrich"}}}]
+< [{@"id":1,"result":{}},{@"id":2,"error":{"code":1,"message":"calm"}}]
+"#;
+
+/// The names of the calls that a query selects.
+fn call_names<'a>(session: &'a Session, text: &str) -> Vec<&'a str> {
+    let query: Query = text.parse().unwrap();
+    let filter = Filter::new(&query, session, testing::timing(session), Vec::new());
+    let calls = filter.calls().unwrap();
+    calls.into_iter().map(|call| session.call_name(&session[call])).collect()
+}
+
+#[test]
+fn one_member_of_a_batch_must_match_every_term() {
+    let session = testing::session(BATCHES);
+    let expected: &[(&str, &[u64])] = &[
+        ("id:2", &[1, 2]),
+        ("tool:wind status:err", &[1, 2]),
+        ("tool:tide status:err", &[]),
+        ("tool:wind zürich", &[1]),
+        ("tool:tide zürich", &[]),
+        ("oslo zürich", &[]),
+        ("-oslo", &[1, 2]),
+        ("tool:tide -oslo", &[2]),
+        (r"/^\[/ tool:wind", &[1, 2]),
+    ];
+    assert_selects(&session, expected);
+}
+
+#[test]
+fn a_batch_gives_only_the_calls_of_its_matching_members() {
+    let session = testing::session(BATCHES);
+    assert_eq!(call_names(&session, "status:err"), ["wind"]);
+    assert_eq!(call_names(&session, "calm"), ["wind"]);
+    assert_eq!(call_names(&session, "oslo"), ["tide"]);
+    assert_eq!(call_names(&session, "dir:s2c"), ["tide", "wind"]);
+}
+
+#[test]
+fn each_member_of_a_batch_has_the_client_of_its_own_call() {
+    let session = testing::session(
+        r#"
+        > {@"id":1,"method":"tools/call","params":{"name":"tide",META}}
+        > {@"id":2,"method":"tools/call","params":{"name":"wind","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientInfo":{"name":"ferry"}}}}
+        < [{@"id":1,"result":{}},{@"id":2,"result":{}}]
+        "#,
+    );
+    assert_selects(&session, &[("client:harbor", &[1, 3]), ("client:ferry", &[2, 3])]);
+    assert_eq!(call_names(&session, "client:harbor"), ["tide"]);
+    assert_eq!(call_names(&session, "client:ferry"), ["wind"]);
 }
