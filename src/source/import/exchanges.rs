@@ -77,12 +77,11 @@ impl Exchanges {
     fn find_request(&self, handle: Handle, on_connection: Option<u64>) -> Option<u64> {
         // Two clients may use the same id, and then only the connection tells them apart.
         let candidates = [on_connection, self.by_handle.get(&handle).copied()];
-        for exchange in candidates.into_iter().flatten() {
-            if self.requests.get(&exchange).is_some_and(|request| handle.refers_to(request)) {
-                return Some(exchange);
-            }
-        }
-        None
+        candidates.into_iter().flatten().find(|&exchange| self.has_request(exchange, handle))
+    }
+
+    fn has_request(&self, exchange: u64, handle: Handle) -> bool {
+        self.requests.get(&exchange).is_some_and(|request| handle.refers_to(request))
     }
 
     fn open(&mut self, line: &Line, method: &str) -> Route {
