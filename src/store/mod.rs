@@ -13,6 +13,7 @@ pub mod settings;
 pub mod socket;
 mod start;
 
+pub use entry::Entry;
 pub use overwrite::ensure_spares;
 pub use saved::{EntryReader, Saved};
 pub use sessions::sessions;

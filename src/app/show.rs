@@ -1,0 +1,111 @@
+//! Reading frames: as they come, one in full, or as the exact bytes of a stream.
+
+use super::{Analysis, Capture, Workspace};
+use crate::query::{Follower, Query};
+use crate::session::{FrameId, Session};
+use crate::source::POLL;
+use crate::source::records::{self, Scanned};
+use crate::text::units;
+use anyhow::{Context, Result, bail};
+use mcpcap::{Body, Channel, PayloadFlags};
+use std::collections::BTreeSet;
+
+/// Gives `show` the frames that match, as they come, until the session ends.
+pub fn follow(
+    workspace: &Workspace,
+    capture: &Capture,
+    query: &Query,
+    mut show: impl FnMut(&Analysis, &[FrameId]) -> Result<()>,
+) -> Result<()> {
+    let mut follower = Follower::default();
+    capture.follow(workspace, POLL, |analysis| {
+        let frames = follower.advance(&analysis.filter(query)?)?;
+        show(analysis, &frames)
+    })
+}
+
+/// The frame with this number. The session may hold only the part of the capture around it.
+pub fn one_frame(workspace: &Workspace, capture: &Capture, number: u64) -> Result<(Analysis, FrameId)> {
+    let session = capture.load_around(number, workspace)?;
+    let frame = frame_numbered(&session, number)?;
+    Ok((workspace.analysis_of(session.into()), frame))
+}
+
+fn frame_numbered(session: &Session, number: u64) -> Result<FrameId> {
+    if let Some(frame) = session.frame_numbered(number) {
+        return Ok(frame);
+    }
+    let last = session.frame_ids().next_back().map_or(0, |last| session.number(last));
+    if (1..last).contains(&number) {
+        bail!("frame {number} is not in the capture: it was lost or left out");
+    }
+    bail!("there is no frame {number}: the capture has {}", units::count(last, "frame"))
+}
+
+pub struct RawRequest {
+    pub channel: Channel,
+    /// Go on until a live session ends.
+    pub follow: bool,
+}
+
+pub enum Raw<'a> {
+    Bytes(&'a [u8]),
+    /// Nothing more for now, so what has come should be shown.
+    Pause,
+}
+
+/// Gives `take` the exact bytes of one stream, and warns if the capture lacks some.
+pub fn raw(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: &RawRequest,
+    mut take: impl FnMut(Raw<'_>) -> Result<()>,
+) -> Result<()> {
+    let mut losses = BTreeSet::new();
+    let wait_for_end = request.follow || capture.file.is_spooled();
+    let scanned = records::scan(&capture.file, wait_for_end, |scanned| {
+        note_losses(&scanned, request.channel, &mut losses);
+        match &scanned {
+            Scanned::Record(_, record) => match &record.body {
+                Body::Payload(payload) if payload.stream.channel == request.channel => {
+                    take(Raw::Bytes(&payload.bytes))
+                }
+                Body::Sse(block) if request.channel == Channel::ServerToClient => {
+                    take(Raw::Bytes(&block.bytes))
+                }
+                _ => Ok(()),
+            },
+            Scanned::Damage(_) => Ok(()),
+            Scanned::Pause => take(Raw::Pause),
+        }
+    });
+    scanned.with_context(|| capture.name())?;
+    take(Raw::Pause)?;
+    for loss in losses {
+        workspace.warn(format_args!("these are not all the bytes: {loss}"));
+    }
+    Ok(())
+}
+
+fn note_losses(scanned: &Scanned<'_>, channel: Channel, losses: &mut BTreeSet<&'static str>) {
+    if let Scanned::Damage(damage) = scanned
+        && damage.frames != Some(0)
+    {
+        losses.insert("the capture is damaged or cut off");
+    }
+    let Scanned::Record(_, record) = scanned else { return };
+    match &record.body {
+        Body::Payload(payload) if payload.stream.channel == channel => {
+            if payload.flags.contains(PayloadFlags::CUT) {
+                losses.insert("a message was cut short");
+            }
+            if payload.flags.contains(PayloadFlags::REDACTED) {
+                losses.insert("parts were redacted");
+            }
+        }
+        Body::Gap(_) => {
+            losses.insert("the capture has a gap");
+        }
+        _ => {}
+    }
+}
