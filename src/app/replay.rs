@@ -1,0 +1,71 @@
+//! Sending recorded calls to a server again. First [`plan`] and [`server`] say what would be sent
+//! where, so that a front end can ask the user. Then [`run`] sends it.
+
+pub use crate::replay::{
+    Argument, DEFAULT_TIMEOUT, Given, Plan, Replayed, SIDE_EFFECTS, Server, Supplies, readable_reply,
+};
+
+use super::{Analysis, Workspace, record};
+use crate::analysis::diff;
+use crate::query::Query;
+use crate::replay::{self, Selection};
+use crate::session::Session;
+use crate::text;
+use anyhow::{Result, ensure};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+/// Which calls to send.
+pub enum Choice {
+    Matching(Query),
+    /// The call that the frame with this number belongs to.
+    Frame(u64),
+    /// A new call of this tool, made as the client of the calls that match.
+    Tool {
+        name: String,
+        client: Query,
+    },
+}
+
+pub struct Options {
+    /// For each call.
+    pub timeout: Duration,
+    pub record: record::Options,
+    pub compare: diff::Options,
+}
+
+/// With `read_only`, it keeps to lists, reads and tools that are marked read-only.
+pub fn plan(analysis: &Analysis, choice: &Choice, read_only: bool) -> Result<Plan> {
+    let selection = match choice {
+        Choice::Matching(query) => Selection::Matching(analysis.filter(query)?.calls()?),
+        Choice::Frame(number) => Selection::of_frame(&analysis.session, *number)?,
+        Choice::Tool { name, client } => Selection::Tool(name.clone(), analysis.filter(client)?.calls()?),
+    };
+    Plan::new(&analysis.session, &selection, read_only)
+}
+
+/// The server that the user gave, or else the recorded one if it was recorded on this machine.
+pub fn server(workspace: &Workspace, recorded: &Session, given: Given) -> Result<Server> {
+    given.or_recorded(recorded, workspace.store().ok())
+}
+
+/// Fails, with the reasons, if every call of the plan is withheld.
+pub fn ensure_has_calls(plan: &Plan) -> Result<()> {
+    ensure!(!plan.steps.is_empty(), "{}", text::some_of(&plan.withheld, 5));
+    Ok(())
+}
+
+/// Setting `cancelled` ends the replay, and its server, in good order.
+pub fn run(
+    workspace: &Workspace,
+    recorded: &Session,
+    plan: &Plan,
+    server: &Server,
+    options: Options,
+    cancelled: &AtomicBool,
+) -> Result<Replayed> {
+    let Options { timeout, record, compare } = options;
+    let options = replay::Options { timeout, recording: record.into_recording(workspace), compare };
+    let progress = workspace.progress("replaying", plan.steps.len());
+    replay::run(recorded, plan, server, &options, (cancelled, &progress))
+}
