@@ -1,10 +1,115 @@
-//! Exporting a session.
+//! Writing a session in other tools' formats, or posting it to an OpenTelemetry collector.
 
-use super::Analysis;
-use crate::export::{Export, Format, har, html, json, otlp, text};
+pub use crate::export::Format;
+pub use crate::export::otlp::Collector;
+
+use super::{Analysis, Capture, Redaction, Workspace};
+use crate::export::{Export, har, html, json, otlp, text};
+use crate::files::draft;
 use crate::progress::Progress;
-use anyhow::Result;
+use crate::query::Query;
+use crate::share;
+use anyhow::{Context, Result, ensure};
+use std::ffi::OsStr;
 use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::time::Duration;
+
+/// How long the calls of a live session gather before they are posted.
+const POST_INTERVAL: Duration = Duration::from_millis(250);
+const BUFFER_SIZE: usize = 256 << 10;
+
+pub struct Request {
+    pub query: Query,
+    pub redaction: Redaction,
+}
+
+/// The format that was given, or else the one that the output's name ends in.
+pub fn choose_format(given: Option<Format>, output: Option<&Path>) -> Result<Format> {
+    ensure!(
+        !output.is_some_and(share::names_copy),
+        "an export is no capture; `mcpsnoop share` writes .mcpcap and .zip"
+    );
+    let format = given.or_else(|| output.and_then(Format::of_path));
+    format.context("say what to write with -T json, text, html, har or otlp")
+}
+
+/// Gives the number of frames that were written.
+pub fn to_file(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: &Request,
+    format: Format,
+    path: &Path,
+) -> Result<usize> {
+    capture.ensure_spared_by(path)?;
+    let analysis = load(workspace, capture, request)?;
+    let export = select(workspace, &analysis, &request.query)?;
+    let progress = workspace.progress("exporting", export.frames.len());
+    draft::replace(path, |file| write(&analysis, &export, format, file, &progress))?;
+    Ok(export.frames.len())
+}
+
+pub fn to_stream(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: &Request,
+    format: Format,
+    output: impl Write,
+) -> Result<()> {
+    let analysis = load(workspace, capture, request)?;
+    let export = select(workspace, &analysis, &request.query)?;
+    write(&analysis, &export, format, output, &Progress::hidden())
+}
+
+/// Posts a span for each call, and gives their number.
+pub fn post(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: &Request,
+    collector: &Collector,
+) -> Result<usize> {
+    let analysis = load(workspace, capture, request)?;
+    otlp::post(&Export::of(&analysis.filter(&request.query)?)?, collector)
+}
+
+/// Like [`post`], but each call is posted when it ends, until the session does.
+pub fn post_live(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: &Request,
+    collector: &Collector,
+) -> Result<usize> {
+    let mut follower = otlp::Follower::new(workspace.redaction_rules(request.redaction.clone())?);
+    let mut posted = 0;
+    capture.follow(workspace, POST_INTERVAL, |analysis| {
+        let ended = follower.take_ended(&analysis.session);
+        if !ended.is_empty() {
+            posted += follower.post(&ended, &analysis.filter(&request.query)?, collector)?;
+        }
+        Ok(())
+    })?;
+    Ok(posted)
+}
+
+fn load(workspace: &Workspace, capture: &Capture, request: &Request) -> Result<Analysis> {
+    let rules = workspace.redaction_rules(request.redaction.clone())?;
+    let mut capture = capture.redacted(rules, workspace)?;
+    // An export goes to other people, so the commands in its fixes name no folder of this machine.
+    if capture.command_name.is_some() {
+        let file_name = capture.path.file_name().map(OsStr::to_string_lossy);
+        capture.command_name = file_name.map(|name| shell_words::quote(&name).into_owned());
+    }
+    capture.analyze(workspace)
+}
+
+fn select<'a>(workspace: &Workspace, analysis: &'a Analysis, query: &'a Query) -> Result<Export<'a>> {
+    let export = Export::of(&analysis.filter(query)?)?;
+    if export.frames.is_empty() && !query.is_empty() {
+        workspace.note("no frame matches the filter");
+    }
+    Ok(export)
+}
 
 pub fn write(
     analysis: &Analysis,
@@ -13,7 +118,7 @@ pub fn write(
     output: impl Write,
     progress: &Progress,
 ) -> Result<()> {
-    let mut output = BufWriter::with_capacity(256 << 10, output);
+    let mut output = BufWriter::with_capacity(BUFFER_SIZE, output);
     match format {
         Format::Json => json::write(export, &mut output, progress)?,
         Format::Text => text::write(export, &mut output, progress)?,

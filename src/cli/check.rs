@@ -1,13 +1,14 @@
-use super::capture::{Capture, Opened};
+//! `mcpsnoop check`.
+
+use super::flags;
 use super::output::Output;
-use super::{Status, flags};
-use crate::analysis::check::Gate;
-use crate::analysis::check::{self, Expectations, Findings, Signal};
-use crate::session::ItemKind;
-use crate::view;
-use crate::view::{Line, Page, Table, Tone};
-use anyhow::{Result, ensure};
-use std::io::Write;
+use super::status::Status;
+use crate::analysis::check::{Gate, Signal, rules};
+use crate::app::check::{self, Checked, Request};
+use crate::app::{CaptureName, Workspace};
+use crate::view::{self, Line, Page, Table, Tone};
+use anyhow::Result;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -22,23 +23,24 @@ enum Format {
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    capture: Capture,
+    capture: flags::Capture,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// The signals that make it exit with 1
-    #[arg(long, value_name = "SIGNAL", value_enum, value_delimiter = ',', ignore_case = true, default_values_t = Signal::FAILING)]
+    /// Exit with 1 if there is a finding of one of these kinds, which are called signals
+    #[arg(long, value_name = "SIGNAL", value_enum, value_delimiter = ',', ignore_case = true)]
+    #[arg(default_values_t = Signal::FAILING)]
     fail_on: Vec<Signal>,
     /// Leave out this rule's findings
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     allow: Vec<String>,
-    /// Report tools that differ from those of this capture
+    /// Report tools whose definitions differ from those in this capture
     #[arg(long, value_name = "CAPTURE")]
     baseline: Option<PathBuf>,
-    /// Fail if a call takes longer
+    /// Fail if a call takes longer than this
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     max_duration: Option<Duration>,
     /// Fail unless this tool was called
@@ -47,61 +49,73 @@ pub struct Args {
     /// Fail if this tool was called
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     forbid_tool: Vec<String>,
-    /// List the rules
-    #[arg(long, exclusive = true)]
+    /// List the rules, and check nothing
+    #[arg(long, conflicts_with_all = CHECKING_FLAGS)]
     rules: bool,
     #[command(flatten)]
     slow: flags::Slow,
 }
 
-pub fn run(args: Args) -> Result<Status> {
+const CHECKING_FLAGS: [&str; 11] = [
+    "capture",
+    "session",
+    "format",
+    "json",
+    "fail_on",
+    "allow",
+    "baseline",
+    "max_duration",
+    "expect_tool",
+    "forbid_tool",
+    "slow",
+];
+
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let mut out = Output::new();
     if args.rules {
-        let (mut page, mut table) =
-            (Page::new(out.columns.unwrap_or(usize::MAX)), Table::new(["RULE", "SIGNAL", "FINDS"]));
-        check::rules().for_each(|rule| {
-            table.row([Line::of(Tone::Key, rule.name), rule.signal.name().into(), rule.about.into()])
-        });
-        page.table(table);
-        out.page(&page)?;
-        return Ok(Status::Fine);
+        out.page(&rule_table(out.full_width()))?;
+        return Ok(Status::Success);
     }
-    let allowed =
-        args.allow.iter().map(|name| Ok(check::rule_named(name)?.name)).collect::<Result<Vec<_>>>()?;
-    let baseline = args.baseline.map(|name| Opened::find(Some(&name))?.load()).transpose()?;
-    let has_tools =
-        baseline.as_ref().is_none_or(|baseline| baseline.catalog.listing(ItemKind::Tool).is_some());
-    ensure!(has_tools, "the baseline holds no list of tools to compare with");
-    let expectations = Expectations {
-        baseline,
+    let request = Request {
+        capture: args.capture.name(),
+        gate: Gate(args.fail_on),
+        allowed: args.allow,
+        baseline: args.baseline.map(CaptureName::from),
         max_duration: args.max_duration,
-        called: args.expect_tool,
-        not_called: args.forbid_tool,
+        expected_tools: args.expect_tool,
+        forbidden_tools: args.forbid_tool,
     };
+    let checked = check::run(&args.slow.apply_to(workspace), &request)?;
+    let format = if args.json { Format::Json } else { args.format };
+    let printed = print(&checked, &request.gate, format, &mut out);
+    Status::of_verdict(checked.verdict, printed)
+}
 
-    let opened = args.capture.open()?;
-    let session = opened.load()?;
-    let (mut findings, gate) =
-        (Findings::against(&session, args.slow.timing(&session), &expectations)?, Gate(args.fail_on));
-    findings.findings.retain(|finding| !allowed.contains(&finding.rule));
-    for name in
-        expectations.not_called.iter().filter(|name| session.catalog.get(ItemKind::Tool, name).is_none())
-    {
-        super::output::note(format_args!("warning: --forbid-tool {name} names no tool that was listed"));
-    }
-    let verdict = gate.verdict(&findings);
-    let printed = match if args.json { Format::Json } else { args.format } {
+fn print(checked: &Checked, gate: &Gate, format: Format, out: &mut Output) -> io::Result<()> {
+    let findings = &checked.findings;
+    match format {
         Format::Text => {
             let mut page = Page::new(out.report_width());
-            view::findings::report(&findings, &verdict, &mut page);
+            view::findings::report(findings, &checked.verdict, &mut page);
             out.page(&page)
         }
-        Format::Json => out.json(&findings),
-        Format::Sarif => out.json(&view::ci::sarif(&findings, &gate, &opened.name())),
-        Format::Junit => out
-            .stream
-            .write_all(view::ci::junit(&findings, &gate, &session.start.label)?.as_bytes())
-            .and_then(|()| out.flush()),
-    };
-    Status::of_verdict(verdict, printed)
+        Format::Json => out.json(findings),
+        Format::Sarif => out.json(&view::ci::sarif(findings, gate, &checked.capture.name())),
+        Format::Junit => {
+            let label = &checked.analysis.session.start.label;
+            let xml = view::ci::junit(findings, gate, label).map_err(io::Error::other)?;
+            out.exact_bytes(xml.as_bytes())?;
+            out.flush()
+        }
+    }
+}
+
+fn rule_table(width: usize) -> Page {
+    let mut table = Table::new(["RULE", "SIGNAL", "FINDS"]);
+    for rule in rules() {
+        table.row([Line::of(Tone::Key, rule.name), rule.signal.name().into(), rule.about.into()]);
+    }
+    let mut page = Page::new(width);
+    page.table(table);
+    page
 }

@@ -1,23 +1,26 @@
 //! What is generated from the command line's own definition.
 
 use super::output::Output;
-use super::{Cli, Status};
+use super::status::Status;
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::Command;
+use clap_complete::Shell;
 use std::io::Write;
 use std::path::Path;
 
-pub fn run(shell: clap_complete::Shell) -> Result<Status> {
-    // The generator panics on a closed pipe.
-    let (mut script, mut out) = (Vec::new(), Output::new());
-    clap_complete::generate(shell, &mut Cli::command(), "mcpsnoop", &mut script);
-    out.stream.write_all(&script).and_then(|()| out.flush())?;
-    Ok(Status::Fine)
+pub fn print_script(mut cli: Command, shell: Shell) -> Result<Status> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli, "mcpsnoop", &mut script);
+    let mut out = Output::new();
+    out.exact_bytes(&script)?;
+    out.flush()?;
+    Ok(Status::Success)
 }
 
-pub fn write_man_pages(folder: &Path) -> Result<Status> {
-    let written =
-        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
-    written.with_context(|| format!("cannot write to {}", folder.display()))?;
-    Ok(Status::Fine)
+pub fn write_man_pages(cli: Command, folder: &Path) -> Result<Status> {
+    let cannot_write = || format!("cannot write to {}", folder.display());
+    std::fs::create_dir_all(folder).with_context(cannot_write)?;
+    clap_mangen::generate_to(cli, folder).with_context(cannot_write)?;
+    Ok(Status::Success)
 }

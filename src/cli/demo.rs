@@ -1,35 +1,40 @@
-use super::{Status, flags, open, output};
-use crate::demo;
-use anyhow::Result;
+//! `mcpsnoop demo`.
+
+use super::status::Status;
+use super::{flags, open, output};
+use crate::app::{Workspace, demo};
+use crate::tui;
+use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Record the session to this file, without the UI
+    /// Record the session to this file, without the terminal UI
     #[arg(short, long, value_name = "FILE")]
     write: Option<PathBuf>,
-    /// Be the demo's server, on stdio
+    /// Act as the demo's server, on stdio
     #[arg(long, conflicts_with = "write")]
     serve: bool,
     #[command(flatten)]
     slow: flags::Slow,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     if args.serve {
-        demo::server::serve()?;
-    } else if let Some(file) = &args.write {
-        demo::record(file)?;
+        demo::serve()?;
+        return Ok(Status::Success);
+    }
+    if let Some(file) = &args.write {
+        demo::record(workspace, file)?;
+        let name = file.to_string_lossy();
         output::note(format_args!(
             "recorded the demo; next, try: mcpsnoop stats {}",
-            shell_words::quote(&file.to_string_lossy())
+            shell_words::quote(&name)
         ));
-    } else {
-        crate::tui::ensure_terminal().map_err(|_| {
-            anyhow::anyhow!("the UI needs a terminal; without one use `mcpsnoop demo -w demo.mcpcap`")
-        })?;
-        demo::start_in_background()?;
-        return open::watch(&args.slow, Some(demo::LABEL.to_owned()));
+        return Ok(Status::Success);
     }
-    Ok(Status::Fine)
+    let has_terminal = tui::ensure_terminal().is_ok();
+    ensure!(has_terminal, "the UI needs a terminal; without one use `mcpsnoop demo -w demo.mcpcap`");
+    demo::start_in_background(workspace)?;
+    open::watch(&args.slow.apply_to(workspace), Some(demo::LABEL.to_owned()))
 }

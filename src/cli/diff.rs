@@ -1,23 +1,25 @@
-use super::capture::WithinLog;
+//! `mcpsnoop diff`.
+
+use super::flags;
 use super::output::Output;
-use super::{Status, flags};
-use crate::analysis::diff::{Diff, Sides};
-use crate::progress::Progress;
-use crate::view;
-use crate::view::Page;
+use super::status::Status;
+use crate::analysis::diff::Sides;
+use crate::app::{CaptureName, Workspace, diff};
+use crate::view::{self, Page};
 use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run that worked: a file, - for stdin, a session id or a label
+    /// The session that worked: a capture's file, - for stdin, a session's id or a server's label
     before: PathBuf,
-    /// The run to compare with it
+    /// The session to compare with it
     after: PathBuf,
-    /// Which session of a Go mcpsnoop log: once for both logs, or twice for each its own
+    /// If the files are logs of the Go program that is also called mcpsnoop: which of their sessions. Give
+    /// it once for both logs, or twice for each its own
     #[arg(long, value_name = "ID")]
     session: Vec<String>,
-    /// Print one object
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
     /// Exit with 1 if there is a regression
@@ -27,23 +29,21 @@ pub struct Args {
     compare: flags::Compare,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let load =
-        |name, session: Option<&String>| WithinLog { session: session.cloned() }.find(Some(name))?.load();
-    let (before, after) =
-        (load(&args.before, args.session.first())?, load(&args.after, args.session.last())?);
-    let sessions = Sides { before: &before, after: &after };
-    let progress = Progress::new("comparing", before.calls().len() + after.calls().len());
-    let (diff, mut out) = (Diff::of(sessions, &args.compare.options(), &progress)?, Output::new());
-    drop(progress);
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let before = CaptureName { name: Some(args.before), log_session: args.session.first().cloned() };
+    let after = CaptureName { name: Some(args.after), log_session: args.session.last().cloned() };
+    let compared = diff::run(workspace, Sides { before: &before, after: &after }, &args.compare.options())?;
+    let verdict = compared.diff.verdict();
+
+    let mut out = Output::new();
     let printed = if args.json {
-        out.json(&diff)
+        out.json(&compared.diff)
     } else {
         let mut page = Page::new(out.report_width());
-        view::diff::summary(&diff, &diff.verdict(), sessions, &mut page);
-        view::diff::changes(&diff, &mut page);
+        view::diff::summary(&compared.diff, &verdict, compared.sessions(), &mut page);
+        view::diff::changes(&compared.diff, &mut page);
         out.page(&page)
     };
-    let status = Status::of_verdict(diff.verdict(), printed)?;
-    Ok(if args.exit_code { status } else { Status::Fine })
+    let status = Status::of_verdict(verdict, printed)?;
+    Ok(if args.exit_code { status } else { Status::Success })
 }

@@ -1,81 +1,40 @@
 //! Flags that several commands share.
 
 use crate::analysis::diff;
+use crate::app::record::{self, Destination};
+use crate::app::replay::{Given, Supplies};
+use crate::app::{self, CaptureName, JsonPath, Listen, Redaction, Rules, Workspace};
 use crate::query::Query;
-use crate::record::{Destination, Recording};
-use crate::redact::{self, Rules};
-use crate::session::{Session, Timing};
-use crate::store::settings::{Redaction, Settings};
-use crate::transport;
-use crate::transport::listen::Listeners;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
 
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "Redacting")]
-pub struct Redact {
-    /// Remove credentials, known by their names and shapes
-    #[arg(long)]
-    redact_secrets: bool,
-    /// Remove the values under this key, in any spelling
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    redact_key: Vec<String>,
-    /// Remove the text that matches
-    #[arg(long, value_name = "REGEX")]
-    redact_value: Vec<regex::bytes::Regex>,
-    /// Remove the values at this path, as in '$.params.arguments.card'
-    #[arg(long, value_name = "JSONPATH")]
-    redact_path: Vec<redact::Path>,
-    /// Leave out the rules of config.toml
-    #[arg(long)]
-    no_redact: bool,
-}
-
-impl Redact {
-    pub fn redaction(&self) -> Redaction {
-        let (keys, values) =
-            (self.redact_key.iter().map(|key| key.trim().to_owned()).collect(), self.redact_value.clone());
-        let paths = self.redact_path.iter().map(|path| path.0.clone()).collect();
-        Redaction {
-            given: Rules { secrets: self.redact_secrets, keys, values, paths, ..Rules::default() },
-            ignores_settings: self.no_redact,
-        }
-    }
-}
-
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "Recording")]
-pub struct Record {
-    /// What to call the server [default: taken from its command]
-    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
-    label: Option<String>,
-    /// Write the capture here; a file of that name first moves to NAME.1.mcpcap
-    #[arg(short, long, visible_alias = "trace-file", value_name = "FILE")]
-    write: Option<PathBuf>,
-    /// Keep nothing on disk; a running viewer still sees the session
-    #[arg(long, conflicts_with = "write")]
-    no_trace: bool,
+#[derive(clap::Args)]
+pub struct Capture {
+    /// A capture's file, - for stdin, a session's id or the start of it, or a server's label. LABEL~1 is
+    /// the session before that label's newest [default: the newest session]
+    capture: Option<PathBuf>,
     #[command(flatten)]
-    redact: Redact,
+    log: LogSession,
 }
 
-impl Record {
-    pub fn is_given(&self) -> bool {
-        self.label.is_some()
-            || self.write.is_some()
-            || self.no_trace
-            || !self.redact.redaction().given.is_empty()
+impl Capture {
+    pub fn name(&self) -> CaptureName {
+        self.log.within(self.capture.clone())
     }
+}
 
-    pub fn recording(self) -> Recording {
-        let unnamed = if self.no_trace { Destination::Nowhere } else { Destination::Sessions };
-        Recording {
-            store: super::store(),
-            label: self.label,
-            destination: self.write.map_or(unnamed, Destination::File),
-            redaction: self.redact.redaction(),
-        }
+#[derive(clap::Args)]
+pub struct LogSession {
+    /// If the file is a log of the Go program that is also called mcpsnoop: which of its sessions, by its
+    /// id or the start of it [default: its newest]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+impl LogSession {
+    pub fn within(&self, name: Option<PathBuf>) -> CaptureName {
+        CaptureName { name, log_session: self.session.clone() }
     }
 }
 
@@ -88,138 +47,163 @@ pub struct Filter {
 
 impl Filter {
     pub fn query(&self) -> Result<Query> {
-        self.filter
-            .join(" ")
-            .parse()
-            .and_then(|query| crate::analysis::check::validate_query(&query).map(|()| query))
-            .context("bad query")
+        app::parse_query(&self.filter.join(" ")).context("bad query")
     }
 }
 
-/// For a command that can do without them.
-pub fn settings_or_warning() -> Settings {
-    let warn = |error: &anyhow::Error| {
-        super::output::note(format_args!("warning: {error:#}; nothing is recorded until that is mended"))
-    };
-    Settings::load(crate::cli::store().ok().as_ref()).inspect_err(warn).unwrap_or_default()
-}
-
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Slow {
-    /// A call that takes longer is slow [default: 1s]
+    /// A call that takes longer than this counts as slow, or as hung if it has no answer [default: 1s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     slow: Option<Duration>,
 }
 
 impl Slow {
-    pub fn threshold(&self) -> Duration {
-        static OF_SETTINGS: std::sync::LazyLock<Option<Duration>> =
-            std::sync::LazyLock::new(|| settings_or_warning().slow());
-        self.slow.or_else(|| *OF_SETTINGS).unwrap_or(Timing::DEFAULT_SLOW)
+    pub fn is_given(&self) -> bool {
+        self.slow.is_some()
     }
 
-    pub fn analysis(&self, session: impl Into<std::sync::Arc<Session>>) -> crate::app::Analysis {
-        let session = session.into();
-        let timing = self.timing(&session);
-        crate::app::Analysis::new(session, timing)
-    }
-
-    pub fn timing(&self, session: &Session) -> Timing {
-        session.timing(self.threshold())
-    }
-}
-
-#[derive(clap::Args, Clone, Default)]
-pub struct Upstream {
-    /// Add 'Name: value' to each request to the server; it is never recorded
-    #[arg(short = 'H', long, value_name = "HEADER")]
-    header: Vec<String>,
-    /// Also trust the certificates in this PEM file
-    #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
-}
-
-impl Upstream {
-    pub fn to(&self, target: &str) -> Result<transport::client::Upstream> {
-        transport::client::Upstream::new(
-            target.parse()?,
-            transport::parse_headers(&self.header)?,
-            self.ca.as_deref(),
-        )
+    pub fn apply_to(&self, workspace: &Workspace) -> Workspace {
+        workspace.with_slow(self.slow)
     }
 }
 
 #[derive(clap::Args)]
-pub struct Guard {
-    /// Accept this Host besides this machine's own; * accepts any
+#[command(next_help_heading = "Redacting")]
+pub struct Redact {
+    /// Remove credentials, which are recognized by their names and shapes
+    #[arg(long)]
+    redact_secrets: bool,
+    /// Remove the values under this JSON key, in any spelling (apiKey is also api_key)
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    redact_key: Vec<String>,
+    /// Remove the text that matches this regular expression
+    #[arg(long, value_name = "REGEX")]
+    redact_value: Vec<regex::bytes::Regex>,
+    /// Remove the values at this path, as in '$.params.arguments.card'
+    #[arg(long, value_name = "JSONPATH")]
+    redact_path: Vec<JsonPath>,
+    /// Ignore the redaction rules in config.toml
+    #[arg(long)]
+    no_redact: bool,
+}
+
+impl Redact {
+    pub fn redaction(&self) -> Redaction {
+        let given = Rules {
+            secrets: self.redact_secrets,
+            keys: self.redact_key.iter().map(|key| key.trim().to_owned()).collect(),
+            values: self.redact_value.clone(),
+            paths: self.redact_path.iter().map(|path| path.0.clone()).collect(),
+            ..Rules::default()
+        };
+        Redaction { given, ignores_settings: self.no_redact }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording")]
+pub struct Record {
+    /// What to call the server in lists and commands [default: taken from its command]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    label: Option<String>,
+    /// Write the capture to this file. If it exists, the old one is renamed to NAME.1.mcpcap
+    #[arg(short, long, visible_alias = "trace-file", value_name = "FILE")]
+    write: Option<PathBuf>,
+    /// Keep nothing on disk; a terminal UI that is running still sees the session
+    #[arg(long, conflicts_with = "write")]
+    no_trace: bool,
+    #[command(flatten)]
+    redact: Redact,
+}
+
+impl Record {
+    pub fn is_given(&self) -> bool {
+        let redacts = !self.redact.redaction().given.is_empty();
+        self.label.is_some() || self.write.is_some() || self.no_trace || redacts
+    }
+
+    pub fn options(self) -> record::Options {
+        let destination = match self.write {
+            Some(path) => Destination::File(path),
+            None if self.no_trace => Destination::Nowhere,
+            None => Destination::Sessions,
+        };
+        record::Options { label: self.label, destination, redaction: self.redact.redaction() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Upstream {
+    /// Add the header 'Name: value' to each request to the server; it is never recorded
+    #[arg(short = 'H', long, value_name = "HEADER")]
+    pub header: Vec<String>,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    pub ca: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Allow {
+    /// Accept requests with this Host header, besides this machine's own names; * accepts any
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
-    /// Accept this Origin besides this machine's own; * accepts any
+    /// Accept requests with this Origin header, besides this machine's own; * accepts any
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
 }
 
-impl Guard {
-    pub fn guard(self) -> transport::guard::Guard {
-        transport::guard::Guard { hosts: self.allow_host, origins: self.allow_origin }
+impl Allow {
+    pub fn listen_on(self, address: String) -> Listen {
+        Listen { address, allowed_hosts: self.allow_host, allowed_origins: self.allow_origin }
     }
-}
-
-pub fn listen(address: &str) -> Result<Listeners> {
-    let listeners = Listeners::bind(address)?;
-    if listeners.is_public {
-        super::output::note(format_args!(
-            "warning: {address} is open to other machines, without TLS; whoever reaches it can call the server"
-        ));
-    }
-    Ok(listeners)
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Comparing")]
 pub struct Compare {
-    /// Leave out the values at this path, as in '$..timestamp'
+    /// Ignore the values at this path, as in '$..timestamp'
     #[arg(long, value_name = "JSONPATH")]
-    ignore: Vec<redact::Path>,
-    /// Leave out the text that matches
+    ignore: Vec<JsonPath>,
+    /// Ignore the text that matches this regular expression
     #[arg(long, value_name = "REGEX")]
     ignore_text: Vec<regex::Regex>,
-    /// The least shift in latency to report
+    /// Report a change in a call's latency only if it is at least this long
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = humantime::parse_duration)]
     duration_threshold: Duration,
-    /// The least factor of such a shift
-    #[arg(long, value_name = "FACTOR", default_value_t = diff::Options::default().duration_ratio, value_parser = factor)]
+    /// Report it only if the latency also grew or shrank by at least this factor
+    #[arg(long, value_name = "FACTOR", default_value_t = diff::Options::default().duration_ratio)]
+    #[arg(value_parser = parse_factor)]
     duration_ratio: f64,
 }
 
 impl Compare {
     pub fn options(self) -> diff::Options {
-        let Self { ignore, ignore_text, duration_threshold, duration_ratio } = self;
+        let paths = self.ignore.into_iter().map(|path| path.0).collect();
         diff::Options {
-            ignore: diff::Ignore {
-                paths: ignore.into_iter().map(|path| path.0).collect(),
-                texts: ignore_text,
-            },
-            duration_threshold,
-            duration_ratio,
+            ignore: diff::Ignore { paths, texts: self.ignore_text },
+            duration_threshold: self.duration_threshold,
+            duration_ratio: self.duration_ratio,
         }
     }
 }
 
-fn factor(text: &str) -> Result<f64> {
-    text.parse().ok().filter(|factor| *factor >= 1.0).context("a factor is a number from 1 up")
+fn parse_factor(text: &str) -> Result<f64> {
+    let factor = text.parse().ok().filter(|factor| *factor >= 1.0);
+    factor.context("a factor is a number from 1 up")
 }
 
-/// Where replays go.
+// Where replays go.
 #[derive(clap::Args)]
 pub struct Server {
-    /// The server to replay against [default: the recorded one, if it was recorded here]
+    /// The command of the server to replay against [default: the recorded one, if it was recorded on this
+    /// machine]
     #[arg(last = true, value_name = "SERVER")]
     command: Vec<String>,
     /// Replay against this URL
     #[arg(long, value_name = "URL", conflicts_with = "command")]
     target: Option<String>,
-    /// Set a variable for the server
+    /// Set an environment variable for the server
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
     #[command(flatten)]
@@ -227,18 +211,15 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn given(self) -> Result<crate::replay::Given> {
-        // The error leaves the text out, since it may be a secret.
-        let variable = |text: &String| {
+    pub fn given(self) -> Result<Given> {
+        let mut variables = Vec::new();
+        for text in &self.env {
+            // The error leaves the text out, since it may be a secret.
             let (name, value) = text.split_once('=').context("--env takes NAME=VALUE")?;
-            Ok((name.to_owned(), value.to_owned()))
-        };
-        let variables = self.env.iter().map(variable).collect::<Result<_>>()?;
-        let supplies = crate::replay::Supplies {
-            variables,
-            headers: self.upstream.header,
-            authority_file: self.upstream.ca,
-        };
-        Ok(crate::replay::Given { command: self.command, url: self.target, supplies })
+            variables.push((name.to_owned(), value.to_owned()));
+        }
+        let supplies =
+            Supplies { variables, headers: self.upstream.header, authority_file: self.upstream.ca };
+        Ok(Given { command: self.command, url: self.target, supplies })
     }
 }

@@ -1,44 +1,36 @@
-use super::capture::WithinLog;
-use super::{Status, flags, output};
-use crate::mock::{self, Mock};
-use anyhow::{Result, ensure};
+//! `mcpsnoop mock`.
+
+use super::flags;
+use super::status::Status;
+use crate::app::{Workspace, mock};
+use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file, a session id or a label
+    /// A capture's file, a session's id or a server's label
     capture: PathBuf,
     #[command(flatten)]
-    session: WithinLog,
+    log: flags::LogSession,
     #[command(flatten)]
     filter: flags::Filter,
-    /// Serve HTTP here, not stdio: :PORT for this machine only, or HOST:PORT
+    /// Serve HTTP on this address, instead of stdio: :PORT for this machine only, or HOST:PORT
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
     /// Keep the recorded delays, and hang where the server hung
     #[arg(long)]
     timing: bool,
     #[command(flatten)]
-    guard: flags::Guard,
+    allow: flags::Allow,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    ensure!(
-        args.listen.is_some() || args.capture.as_os_str() != "-",
-        "stdin is the client's, so the capture must be a file"
-    );
-    let query = args.filter.query()?;
-    let session = args.session.find(Some(&args.capture))?.load()?;
-    let analysis = flags::Slow::default().analysis(session);
-    let mock = Mock::new(analysis.session.clone(), analysis.filter(&query)?.calls()?, args.timing)?;
-    match &args.listen {
-        None => mock.serve_stdio()?,
-        Some(address) => crate::transport::runtime()?.block_on(async {
-            let listeners = flags::listen(address)?;
-            output::note(format_args!("give your client {}/mcp (Ctrl-C stops)", listeners.origin));
-            mock::http::serve(mock, listeners, args.guard.guard()).await;
-            anyhow::Ok(())
-        })?,
-    }
-    Ok(Status::Fine)
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let request = mock::Request {
+        capture: args.log.within(Some(args.capture)),
+        query: args.filter.query()?,
+        keep_timing: args.timing,
+        listen: args.listen.map(|address| args.allow.listen_on(address)),
+    };
+    mock::run(workspace, request)?;
+    Ok(Status::Success)
 }

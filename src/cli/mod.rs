@@ -1,6 +1,6 @@
-//! The command line: one file for each command, with flags in and an exit status out.
+//! The command line. Each command has a file with its flags, and a `run` that makes one call to
+//! `app` and prints the result.
 
-mod capture;
 mod check;
 mod completion;
 mod demo;
@@ -18,34 +18,47 @@ mod share;
 mod shim;
 mod show;
 mod stats;
+mod status;
+mod tip;
 mod wrap;
 
-use crate::analysis::Verdict;
-use crate::store::{NoStore, Store};
-use anyhow::{Result, bail};
-use clap::{Parser, Subcommand};
+use crate::app::Workspace;
+use crate::app::wrap::Direction;
+use anyhow::{Result, ensure};
+use clap::{CommandFactory, Parser, Subcommand};
+use status::Status;
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+const USAGE: &str = "\
+mcpsnoop [OPTIONS] -- SERVER...   run a stdio server, and record its traffic
+       mcpsnoop                          watch live and past sessions
+       mcpsnoop COMMAND";
+
+const INTRODUCTION: &str = "\
+To record a server, your client must start it as `mcpsnoop -- SERVER...`. There mcpsnoop is the shim: \
+it passes every byte on unchanged, and saves a copy. `mcpsnoop wrap` makes that change to your client's \
+config. Each run of a server is a session, and its file is a capture.
+
+With nothing set up yet, try `mcpsnoop demo`.";
 
 /// tcpdump and Wireshark for the Model Context Protocol
 #[derive(Parser)]
-#[command(name = "mcpsnoop", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
-#[command(
-    override_usage = "mcpsnoop [OPTIONS] -- SERVER...   record a stdio server\n       mcpsnoop                          watch live and past sessions\n       mcpsnoop COMMAND"
-)]
+#[command(name = "mcpsnoop", version, max_term_width = 100, override_usage = USAGE, after_help = INTRODUCTION)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    bare: Bare,
+    top_level: TopLevel,
 }
 
-// What is taken without a command.
+// The flags that are taken without a command. A doc comment here would show in the help.
 #[derive(Parser)]
-struct Bare {
-    /// The state folder of the shim or the UI; commands take it from MCPSNOOP_HOME [default: ~/.local/state/mcpsnoop]
-    #[arg(long, value_name = "FOLDER")]
-    home: Option<std::path::PathBuf>,
+struct TopLevel {
+    /// The folder that holds sessions and settings [default: $MCPSNOOP_HOME, or ~/.local/state/mcpsnoop]
+    #[arg(long, global = true, value_name = "FOLDER", display_order = 900)]
+    home: Option<PathBuf>,
     #[command(flatten)]
     slow: flags::Slow,
     #[command(flatten)]
@@ -56,17 +69,17 @@ struct Bare {
 enum Command {
     /// Watch a built-in client and server, with nothing to set up
     Demo(demo::Args),
-    /// List the servers in your clients' configs, or put the shim before them
+    /// List the servers in your clients' configs, or make the clients record them
     Wrap(wrap::Args),
-    /// Take the shim out of your clients' configs again
+    /// Undo wrap
     Unwrap(wrap::Args),
     /// Record a server on HTTP, as a reverse proxy in front of it
     Http(http::Args),
-    /// Look through captures in the terminal UI
+    /// Open captures in the terminal UI
     Open(open::Args),
     /// List saved sessions
     Ls(ls::Args),
-    /// Print frames, one frame in full, or a stream's exact bytes
+    /// Print a session's frames, one frame in full, or a stream's exact bytes
     Show(show::Args),
     /// Report calls, latencies and sizes
     Stats(stats::Args),
@@ -76,114 +89,78 @@ enum Command {
     Diff(diff::Args),
     /// Send recorded calls to a server again, and compare the results
     Replay(Box<replay::Args>),
-    /// Serve a capture as an MCP server
+    /// Act as a server that answers from a capture
     Mock(mock::Args),
-    /// Write a small copy without credentials, for a bug report
+    /// Write a small copy of a capture without credentials, for a bug report
     Share(share::Args),
-    /// Write HTML, JSON, text, HAR or OpenTelemetry spans
+    /// Write a session as HTML, JSON, text, HAR or OpenTelemetry spans
     Export(export::Args),
     /// Remove finished sessions, by age or size
     Prune(prune::Args),
     /// Print a shell's completion script
     Completion { shell: clap_complete::Shell },
     /// Write the man pages into a folder
-    Man { folder: std::path::PathBuf },
-}
-
-/// The exit status.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Fine = 0,
-    /// Findings or differences.
-    Found = 1,
-    Failed = 2,
-}
-
-impl Status {
-    /// A verdict stands even if its reader has left before the end of the report.
-    fn of_verdict(verdict: Verdict, printed: io::Result<()>) -> Result<Self> {
-        if let Err(error) = printed
-            && error.kind() != io::ErrorKind::BrokenPipe
-        {
-            return Err(error.into());
-        }
-        match verdict {
-            Verdict::Passed { .. } => Ok(Self::Fine),
-            Verdict::Failed { .. } => Ok(Self::Found),
-            Verdict::CouldNotJudge { reason } => bail!(reason),
-        }
-    }
-}
-
-static STORE: std::sync::OnceLock<Result<Store, NoStore>> = std::sync::OnceLock::new();
-
-fn store() -> Result<Store, NoStore> {
-    STORE.get_or_init(|| Store::locate(None)).clone()
-}
-
-fn run(cli: Cli) -> Result<Status> {
-    let Bare { home, slow, shim } = cli.bare;
-    STORE.get_or_init(|| Store::locate(home));
-    match cli.command {
-        None if shim.is_given() => shim::run(shim),
-        None => open::watch(&slow, None),
-        Some(Command::Demo(args)) => demo::run(&args),
-        Some(Command::Open(args)) => open::run(args),
-        Some(Command::Http(args)) => http::run(args),
-        Some(Command::Ls(args)) => ls::run(&args),
-        Some(Command::Show(args)) => show::run(&args),
-        Some(Command::Stats(args)) => stats::run(&args),
-        Some(Command::Check(args)) => check::run(args),
-        Some(Command::Diff(args)) => diff::run(args),
-        Some(Command::Replay(args)) => replay::run(*args),
-        Some(Command::Mock(args)) => mock::run(args),
-        Some(Command::Share(args)) => share::run(args),
-        Some(Command::Export(args)) => export::run(args),
-        Some(Command::Wrap(args)) => wrap::run(&args, wrap::Direction::Wrap),
-        Some(Command::Unwrap(args)) => wrap::run(&args, wrap::Direction::Unwrap),
-        Some(Command::Prune(args)) => prune::run(&args),
-        Some(Command::Completion { shell }) => completion::run(shell),
-        Some(Command::Man { folder }) => completion::write_man_pages(&folder),
-    }
-}
-
-/// A stray word is a misspelt command or a server without its `--`, and clap suggests neither.
-fn with_tip(mut error: clap::Error) -> clap::Error {
-    use clap::error::{ContextKind, ContextValue};
-    let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
-    let Some(word) = stray
-        .filter(|word| error.kind() == clap::error::ErrorKind::UnknownArgument && !word.starts_with('-'))
-    else {
-        return error;
-    };
-    let (all, first) =
-        (<Cli as clap::CommandFactory>::command(), std::env::args_os().nth(1).unwrap_or_default());
-    let meant = all
-        .get_subcommands()
-        .map(clap::Command::get_name)
-        .map(|name| (crate::text::align::likeness(name, &word), name))
-        .max();
-    let tip = match (all.find_subcommand(&first), meant) {
-        (Some(command), _) if !command.get_arguments().any(clap::Arg::is_last_set) => return error,
-        (None, Some((75.., name))) if *first == *word => format!("the command `{name}` may be meant"),
-        _ => "a server's command goes after `--`".to_owned(),
-    };
-    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    error
+    Man { folder: PathBuf },
 }
 
 pub fn main() -> ExitCode {
-    // A server's start need not wait for the flags of every command to be set up.
-    let cli = Bare::try_parse().map_or_else(
-        |_| Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit()),
-        |bare| Cli { command: None, bare },
-    );
-    let status = run(cli).unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Status::Fine;
+    let status = match run(parse()) {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => Status::Success,
+        Err(error) => {
+            output::note(format_args!("{error:#}"));
+            Status::Error
         }
-        output::note(format_args!("{error:#}"));
-        Status::Failed
-    });
+    };
     ExitCode::from(status as u8)
+}
+
+fn parse() -> Cli {
+    // The shim's server need not wait until the flags of every command have been set up.
+    if let Ok(top_level) = TopLevel::try_parse() {
+        return Cli { command: None, top_level };
+    }
+    Cli::try_parse().unwrap_or_else(|error| tip::add_to(error, &Cli::command()).exit())
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn run(cli: Cli) -> Result<Status> {
+    let TopLevel { home, slow, shim } = cli.top_level;
+    let workspace = Workspace::new(home, |note| output::note(note));
+    match cli.command {
+        Some(command) => {
+            ensure!(
+                !shim.is_given() && !slow.is_given(),
+                "only --home may stand before a command; put other flags after it"
+            );
+            run_command(&workspace, command)
+        }
+        None if shim.is_given() => shim::run(&workspace, shim),
+        None => open::watch(&slow.apply_to(&workspace), None),
+    }
+}
+
+fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
+    match command {
+        Command::Demo(args) => demo::run(workspace, args),
+        Command::Wrap(args) => wrap::run(workspace, args, Direction::Wrap),
+        Command::Unwrap(args) => wrap::run(workspace, args, Direction::Unwrap),
+        Command::Http(args) => http::run(workspace, args),
+        Command::Open(args) => open::run(workspace, args),
+        Command::Ls(args) => ls::run(workspace, args),
+        Command::Show(args) => show::run(workspace, args),
+        Command::Stats(args) => stats::run(workspace, args),
+        Command::Check(args) => check::run(workspace, args),
+        Command::Diff(args) => diff::run(workspace, args),
+        Command::Replay(args) => replay::run(workspace, *args),
+        Command::Mock(args) => mock::run(workspace, args),
+        Command::Share(args) => share::run(workspace, args),
+        Command::Export(args) => export::run(workspace, args),
+        Command::Prune(args) => prune::run(workspace, args),
+        Command::Completion { shell } => completion::print_script(Cli::command(), shell),
+        Command::Man { folder } => completion::write_man_pages(Cli::command(), &folder),
+    }
 }

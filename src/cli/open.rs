@@ -1,68 +1,47 @@
-use super::capture::WithinLog;
-use super::{Status, flags};
-use crate::record::Recording;
-use crate::source::{Source, Update};
-use crate::tui::{self, Options, Subject};
-use anyhow::{Context, Result};
-use std::path::PathBuf;
+//! `mcpsnoop open`, and `mcpsnoop` alone: the ways into the terminal UI.
 
-/// How many sessions of one log are opened, since each holds a file open.
-const LOGGED_LIMIT: usize = 200;
+use super::flags;
+use super::status::Status;
+use crate::app::replay::Given;
+use crate::app::{Redaction, Workspace, open};
+use crate::tui::{self, Options, Subject};
+use anyhow::Result;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, - for stdin, session ids or labels [default: the newest session]
+    /// Captures' files, - for stdin, sessions' ids or servers' labels [default: the newest session]
     #[arg(value_name = "CAPTURE")]
     captures: Vec<PathBuf>,
     #[command(flatten)]
     slow: flags::Slow,
     #[command(flatten)]
-    session: WithinLog,
+    log: flags::LogSession,
     #[command(flatten)]
     server: flags::Server,
     #[command(flatten)]
     redact: flags::Redact,
 }
 
-fn options(slow: &flags::Slow, server: crate::replay::Given, redact: &flags::Redact) -> Options {
-    Options {
-        slow: slow.threshold(),
-        server,
-        recording: Recording {
-            redaction: redact.redaction(),
-            store: super::store(),
-            label: None,
-            destination: Default::default(),
-        },
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    tui::ensure_terminal()?;
+    let workspace = args.slow.apply_to(workspace);
+    let mut names: Vec<_> = args.captures.into_iter().map(|name| args.log.within(Some(name))).collect();
+    if names.is_empty() {
+        names.push(args.log.within(None));
     }
+    let redaction = args.redact.redaction();
+    let captures = open::captures(&workspace, &names, &redaction)?;
+    let options = Options { workspace: workspace.silent(), server: args.server.given()?, redaction };
+    tui::run(Subject::Captures(captures), options)?;
+    Ok(Status::Success)
 }
 
-pub fn run(args: Args) -> Result<Status> {
+/// The UI on the state folder. It opens the next session with the label `awaited` by itself.
+pub fn watch(workspace: &Workspace, awaited: Option<String>) -> Result<Status> {
     tui::ensure_terminal()?;
-    let names =
-        args.captures.iter().map(|name| Some(name.as_path())).chain(args.captures.is_empty().then_some(None));
-    let mut files = Vec::new();
-    for opened in names
-        .map(|name| args.session.find_up_to(LOGGED_LIMIT, name))
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-    {
-        let opened = opened.redacted(args.redact.redaction().given)?;
-        // What is no capture is refused in a line, before the screen is taken over.
-        let _: Update = Source::new(opened.file.clone()).next_update().with_context(|| opened.name())?;
-        files.push((opened.name(), opened.file));
-    }
-    tui::run(Subject::Files(files), options(&args.slow, args.server.given()?, &args.redact))?;
-    Ok(Status::Fine)
-}
-
-/// The UI on the state folder.
-pub fn watch(slow: &flags::Slow, awaited: Option<String>) -> Result<Status> {
-    tui::ensure_terminal()?;
-    tui::run(
-        Subject::Store { store: crate::cli::store()?, awaited },
-        options(slow, Default::default(), &Default::default()),
-    )?;
-    Ok(Status::Fine)
+    let options =
+        Options { workspace: workspace.silent(), server: Given::default(), redaction: Redaction::default() };
+    tui::run(Subject::StateFolder { awaited }, options)?;
+    Ok(Status::Success)
 }

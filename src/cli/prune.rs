@@ -1,72 +1,73 @@
-use super::Status;
+//! `mcpsnoop prune`.
+
 use super::output::{self, Output};
-use crate::store::EntryReader;
-use crate::store::settings::{Age, Parsed, Retention, Settings, Size};
+use super::status::Status;
+use crate::app::Workspace;
+use crate::app::prune::{self, Age, Entry, Size};
 use crate::text::units;
 use crate::view::{Line, Page, Table};
-use anyhow::{Result, ensure};
-use std::io::Write;
+use anyhow::Result;
 
 /// How many sessions are listed above the question.
 const LISTED_LIMIT: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Remove what was last written longer ago than this, as in 30d
+    /// Remove the sessions that were last written longer ago than this, as in 30d
     #[arg(long, value_name = "AGE")]
     older_than: Option<Age>,
-    /// Remove the oldest until the rest fits in this, as in 2gb
+    /// Remove the oldest sessions until the rest fit in this size, as in 2gb
     #[arg(long, value_name = "SIZE")]
     max_size: Option<Size>,
-    /// List what would go
+    /// List what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask
+    /// Do not ask first
     #[arg(short, long)]
     yes: bool,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
-    let retention = match (args.older_than.map(Parsed), args.max_size.map(Parsed)) {
-        (None, None) => Settings::load(crate::cli::store().ok().as_ref())?.retention,
-        (older_than, max_size) => Retention { older_than, max_size, keep_free: None },
-    };
-    ensure!(retention.has_limit(), "say what to remove, with --older-than 30d or --max-size 2gb");
-    let (pruning, mut out) = (crate::cli::store()?.plan_pruning(&retention)?, Output::new());
-    let (mut page, mut table) = (Page::new(out.columns.unwrap_or(usize::MAX)), Table::new(["", "", "", ">"]));
-    for entry in pruning.doomed.iter().take(if args.dry_run { usize::MAX } else { LISTED_LIMIT }) {
-        let label =
-            EntryReader::default().read(&entry.path).pop().map(|saved| saved.start.label).unwrap_or_default();
-        let name = entry.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        table.row(
-            [name, label, units::date_and_time(entry.modified.into()), units::size(entry.bytes)]
-                .map(Line::from),
-        );
-    }
-    page.table(table);
-    let amount = |count: usize, bytes| format!("{} ({})", units::count(count, "session"), units::size(bytes));
-    let planned = amount(pruning.doomed.len(), pruning.doomed.iter().map(|entry| entry.bytes).sum());
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let pruning = prune::plan(workspace, args.older_than, args.max_size)?;
     let left = units::size(pruning.bytes_left);
-    if args.dry_run || pruning.doomed.is_empty() {
-        page.line(if pruning.doomed.is_empty() {
-            format!("Nothing to remove; the sessions take {left}.")
-        } else {
-            format!("Would remove {planned}, leaving {left}.")
-        });
-        return out.page(&page).map(|()| Status::Fine).map_err(Into::into);
+    let mut out = Output::new();
+    let mut page = Page::new(out.full_width());
+    if pruning.doomed.is_empty() {
+        page.line(format!("Nothing to remove; the sessions take {left}."));
+    } else if args.dry_run {
+        page.table(table(&pruning.doomed));
+        page.line(format!("Would remove {}, leaving {left}.", amount(&pruning.doomed)));
+    } else {
+        if !args.yes {
+            confirm(&pruning.doomed, out.full_width())?;
+        }
+        let removed = pruning.carry_out()?;
+        page.line(format!("Removed {}, leaving {left}.", amount(&removed)));
     }
-    if !args.yes {
-        output::aside(&page);
-        output::confirm(&format!("Remove {planned} for good?"))?;
+    out.page(&page)?;
+    Ok(Status::Success)
+}
+
+fn confirm(entries: &[Entry], width: usize) -> Result<()> {
+    let mut page = Page::new(width);
+    page.table(table(&entries[..entries.len().min(LISTED_LIMIT)]));
+    output::aside(&page);
+    output::confirm(&format!("Remove {} for good?", amount(entries)))
+}
+
+fn table(entries: &[Entry]) -> Table {
+    let mut table = Table::new(["", "", "", ">"]);
+    for entry in entries {
+        let name = entry.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let label = prune::label_of(entry).unwrap_or_default();
+        let modified = units::date_and_time(entry.modified.into());
+        table.row([name, label, modified, units::size(entry.bytes)].map(Line::from));
     }
-    let removed = pruning.carry_out()?;
-    out.line(
-        &format!(
-            "Removed {}, leaving {left}.",
-            amount(removed.len(), removed.iter().map(|entry| entry.bytes).sum())
-        )
-        .into(),
-    )?;
-    out.flush()?;
-    Ok(Status::Fine)
+    table
+}
+
+/// `3 sessions (41kB)`.
+fn amount(entries: &[Entry]) -> String {
+    let bytes = entries.iter().map(|entry| entry.bytes).sum();
+    format!("{} ({})", units::count(entries.len(), "session"), units::size(bytes))
 }

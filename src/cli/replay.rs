@@ -1,12 +1,15 @@
-use super::capture::Capture;
+//! `mcpsnoop replay`.
+
+use super::flags;
 use super::output::{self, Output};
-use super::{Status, flags};
-use crate::progress::Progress;
-use crate::replay::{self, Argument, Plan, Replayed, Selection, Server};
+use super::status::Status;
+use crate::app::Workspace;
+use crate::app::replay::{self, Argument, Choice, Plan, Replayed, Server};
 use crate::session::Session;
 use crate::text::units;
-use crate::view::{Page, Tone};
-use anyhow::{Result, bail};
+use crate::view::{Line, Page, Tone};
+use anyhow::Result;
+use serde::Serialize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -14,25 +17,25 @@ use std::time::Duration;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    capture: Capture,
+    capture: flags::Capture,
     #[command(flatten)]
     filter: flags::Filter,
-    /// Only the call that this frame belongs to
-    #[arg(long, value_name = "N", conflicts_with_all = ["filter", "tool"])]
+    /// Send only the call that the frame with this number belongs to
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["filter", "tool"])]
     frame: Option<u64>,
-    /// Call this tool, with arguments sketched from its schema
+    /// Make a new call to this tool, with example arguments made from its schema
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Set an argument, to JSON or to text
+    /// Set an argument of the call, to JSON or to text
     #[arg(long, value_name = "NAME=VALUE")]
     arg: Vec<Argument>,
-    /// Keep to lists, reads and tools marked read-only
+    /// Send only lists, reads, and calls to tools that are marked read-only
     #[arg(long)]
     read_only: bool,
-    /// List what would be sent
+    /// List what would be sent, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print one object
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
     /// Use the recorded command or URL without asking
@@ -49,97 +52,102 @@ pub struct Args {
     record: flags::Record,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let (query, session, mut out) = (args.filter.query()?, args.capture.load()?, Output::new());
-    let analysis = flags::Slow::default().analysis(session);
-    let session = analysis.session.clone();
-    let calls = analysis.filter(&query)?.calls()?;
-    let selection = match (args.frame, args.tool) {
-        (Some(number), _) => Selection::of_frame(&session, number)?,
-        (_, Some(tool)) => Selection::Tool(tool, calls),
-        _ => Selection::Matching(calls),
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let query = args.filter.query()?;
+    let choice = match (args.frame, args.tool) {
+        (Some(number), _) => Choice::Frame(number),
+        (None, Some(name)) => Choice::Tool { name, client: query },
+        (None, None) => Choice::Matching(query),
     };
-    let mut plan = Plan::new(&session, &selection, args.read_only)?;
-    plan.supply(&session, &args.arg)?;
-    let server = args.server.given()?.or_recorded(&session, crate::cli::store().ok().as_ref());
+    let analysis = workspace.find(&args.capture.name())?.analyze(workspace)?;
+    let recorded = &*analysis.session;
+    let mut plan = replay::plan(&analysis, &choice, args.read_only)?;
+    plan.supply(recorded, &args.arg)?;
+    let server = replay::server(workspace, recorded, args.server.given()?);
+
+    let mut out = Output::new();
     if args.dry_run {
-        rehearse(&session, &plan, server, args.json, &mut out)?;
-        return Ok(Status::Fine);
+        if args.json {
+            out.json(&DryRun { calls: &plan.steps, unsent: &plan.withheld, changes: [] })?;
+        } else {
+            out.page(&dry_run_page(recorded, &plan, server, out.full_width()))?;
+        }
+        return Ok(Status::Success);
     }
+
     let server = server?;
-    if plan.steps.is_empty() {
-        bail!("{}", crate::text::some_of(&plan.withheld, 5));
-    }
-    let mut notice = Page::new(usize::MAX);
-    server.describe(&session, &mut notice);
-    if let Some(step) = plan.steps.last().filter(|_| !matches!(selection, Selection::Matching(_))) {
-        notice.field("sends", step.line());
-    }
-    notice.line(replay::SIDE_EFFECTS);
-    output::aside(&notice);
+    replay::ensure_has_calls(&plan)?;
+    output::aside(&notice(recorded, &plan, &server, &choice));
     if server.is_from_capture && !args.yes {
         output::confirm(&format!("Send {}?", units::count(plan.steps.len(), "call")))?;
     }
-
-    let timeout = args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT);
-    let options =
-        replay::Options { timeout, recording: args.record.recording(), compare: args.compare.options() };
-    let replayed = replay::run(
-        &session,
-        &plan,
-        &server,
-        &options,
-        (&*interruption()?, &Progress::new("replaying", plan.steps.len())),
-    )?;
-    let printed = match args.json {
-        true => out.json(&replayed),
-        false => out.page(&page(
-            &replayed,
-            &session,
-            !matches!(selection, Selection::Matching(_)),
-            out.report_width(),
-        )?),
+    let options = replay::Options {
+        timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
+        record: args.record.options(),
+        compare: args.compare.options(),
+    };
+    let interrupted = catch_interruption()?;
+    let replayed = replay::run(workspace, recorded, &plan, &server, options, &interrupted)?;
+    let printed = if args.json {
+        out.json(&replayed)
+    } else {
+        out.page(&report(&replayed, recorded, &choice, out.report_width())?)
     };
     Status::of_verdict(replayed.verdict(), printed)
 }
 
-fn rehearse(
-    session: &Session,
-    plan: &Plan,
-    server: Result<Server>,
-    as_json: bool,
-    out: &mut Output,
-) -> Result<()> {
-    if as_json {
-        #[derive(serde::Serialize)]
-        struct Rehearsal<'a, Step> {
-            calls: &'a [Step],
-            unsent: &'a [String],
-            changes: [(); 0],
-        }
-        return Ok(out.json(&Rehearsal { calls: &plan.steps, unsent: &plan.withheld, changes: [] })?);
-    }
-    let mut page = Page::new(out.columns.unwrap_or(usize::MAX));
-    match server {
-        Ok(server) => server.describe(session, &mut page),
-        Err(error) => page.field("server", crate::view::Line::of(Tone::Warning, format!("{error:#}"))),
-    }
-    plan.describe(&mut page);
-    Ok(out.page(&page)?)
+/// What `--dry-run --json` prints.
+#[derive(Serialize)]
+struct DryRun<'a, Step> {
+    calls: &'a [Step],
+    unsent: &'a [String],
+    /// Always empty, so that a script can read it like the result of a real replay.
+    changes: [(); 0],
 }
 
-fn page(replayed: &Replayed, recorded: &Session, is_one_call: bool, width: usize) -> Result<Page> {
+fn dry_run_page(recorded: &Session, plan: &Plan, server: Result<Server>, width: usize) -> Page {
+    let mut page = Page::new(width);
+    match server {
+        Ok(server) => server.describe(recorded, &mut page),
+        Err(error) => page.field("server", Line::of(Tone::Warning, format!("{error:#}"))),
+    }
+    plan.describe(&mut page);
+    page
+}
+
+fn is_one_call(choice: &Choice) -> bool {
+    !matches!(choice, Choice::Matching(_))
+}
+
+/// What is about to happen.
+fn notice(recorded: &Session, plan: &Plan, server: &Server, choice: &Choice) -> Page {
+    let mut page = Page::new(usize::MAX);
+    server.describe(recorded, &mut page);
+    if is_one_call(choice)
+        && let Some(step) = plan.steps.last()
+    {
+        page.field("sends", step.line());
+    }
+    page.line(replay::SIDE_EFFECTS);
+    page
+}
+
+fn report(replayed: &Replayed, recorded: &Session, choice: &Choice, width: usize) -> Result<Page> {
     let mut page = Page::new(width);
     replayed.describe(recorded, &mut page);
-    if let Some(&(_, call)) = replayed.calls.last().filter(|_| is_one_call) {
+    if is_one_call(choice)
+        && let Some(&(_, call)) = replayed.calls.last()
+    {
         page.heading("New result");
-        replay::readable_reply(&replayed.session, call)?.lines().for_each(|line| page.line(line));
+        for line in replay::readable_reply(&replayed.session, call)?.lines() {
+            page.line(line);
+        }
     }
     Ok(page)
 }
 
-/// Set by Ctrl-C and its like, so that the server is ended in good order.
-fn interruption() -> Result<Arc<AtomicBool>> {
+/// The flag is set by Ctrl-C and its like, so that the server can be ended in good order.
+fn catch_interruption() -> Result<Arc<AtomicBool>> {
     let interrupted = Arc::new(AtomicBool::new(false));
     #[cfg(unix)]
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {

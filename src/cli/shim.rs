@@ -1,5 +1,8 @@
-use super::{Status, flags};
-use crate::record::shim;
+//! `mcpsnoop -- SERVER`.
+
+use super::flags;
+use super::status::Status;
+use crate::app::{Workspace, record};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 
@@ -18,9 +21,10 @@ impl Args {
     }
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let mut server = args.server.into_iter();
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let mut words = args.server.into_iter();
     let program =
-        server.next().context("name the server to record after --, as in: mcpsnoop -- node server.js")?;
-    shim::end_like(&shim::run(program, server.collect(), args.record.recording())?)
+        words.next().context("name the server to record after --, as in: mcpsnoop -- node server.js")?;
+    let Err(error) = record::stdio(workspace, program, words.collect(), args.record.options());
+    Err(error)
 }

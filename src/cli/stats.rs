@@ -1,43 +1,37 @@
-use super::capture::Capture;
+//! `mcpsnoop stats`.
+
+use super::flags;
 use super::output::Output;
-use super::{Status, flags};
-use crate::analysis::stats::Stats;
-use crate::view;
+use super::status::Status;
+use crate::app::{Workspace, stats};
 use anyhow::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    capture: Capture,
+    capture: flags::Capture,
     #[command(flatten)]
     filter: flags::Filter,
-    /// Print one object
+    /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Count the tokens of each tool's definition and results
+    /// Count the tokens that each tool's definition and results take in a model's context
     #[arg(long)]
     tokens: bool,
     #[command(flatten)]
     slow: flags::Slow,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
-    let query = args.filter.query()?;
-    let analysis = args.slow.analysis(args.capture.load()?);
-    let filter = analysis.filter(&query)?;
-    let (mut stats, mut out) = (Stats::of(&filter)?, Output::new());
-    if args.tokens {
-        stats.count_tokens(&filter)?;
+pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
+    let workspace = args.slow.apply_to(workspace);
+    let request = stats::Request { query: args.filter.query()?, count_tokens: args.tokens };
+    let analysis = workspace.find(&args.capture.name())?.analyze(&workspace)?;
+    let stats = stats::run(&analysis, &request)?;
+    let mut out = Output::new();
+    if args.json {
+        out.json(&stats)?;
+    } else {
+        out.page(&stats::page(&analysis, &stats, out.report_width()))?;
     }
-    match args.json {
-        true => out.json(&stats)?,
-        false => out.page(&view::stats::page(
-            &stats,
-            &analysis.session,
-            analysis.timing,
-            analysis.quick_findings().transpose()?,
-            out.report_width(),
-        ))?,
-    }
-    Ok(Status::Fine)
+    Ok(Status::Success)
 }

@@ -1,12 +1,13 @@
-//! Feeds a session from its source.
+//! Feeds a session from its capture.
 
 use super::{Session, State};
 use crate::source::{CaptureFile, POLL, Source, Update};
 use anyhow::{Context, Result};
 use std::sync::{Arc, mpsc};
 
+/// Keeps a session up with a capture that may be growing.
 pub struct Loader {
-    pub session: Arc<Session>,
+    session: Arc<Session>,
     source: Source,
 }
 
@@ -15,30 +16,38 @@ impl Loader {
         Self { source: Source::new(file.clone()), session: Arc::new(Session::new(file)) }
     }
 
+    /// It must be dropped before the next [`Self::catch_up`].
+    pub fn session(&self) -> Arc<Session> {
+        Arc::clone(&self.session)
+    }
+
     /// Reads all that the capture holds by now. Columns are decoded on one thread while this one
     /// pairs them.
     pub fn catch_up(&mut self) -> Result<()> {
         let session = Arc::get_mut(&mut self.session).context("the session is in use, so it cannot grow")?;
-        let (sender, updates) = mpsc::sync_channel(2);
         let source = &mut self.source;
+        let (sender, updates) = mpsc::sync_channel(2);
         std::thread::scope(|scope| {
-            scope.spawn(move || {
-                loop {
-                    let update = source.next_update();
-                    let is_last = matches!(update, Err(_) | Ok(Update::CaughtUp | Update::Ended));
-                    if sender.send(update).is_err() || is_last {
-                        break;
-                    }
-                }
-            });
-            updates.into_iter().try_for_each(|update| session.apply(update?))
+            scope.spawn(move || decode_available(source, &sender));
+            for update in updates {
+                session.apply(update?)?;
+            }
+            Ok(())
         })
     }
 
-    /// Catches up again after a short wait.
-    pub fn follow(&mut self) -> Result<()> {
-        std::thread::sleep(POLL);
-        self.catch_up()
+    fn finish(self) -> Result<Session> {
+        Arc::into_inner(self.session).context("the session is in use")
+    }
+}
+
+fn decode_available(source: &mut Source, sender: &mpsc::SyncSender<Result<Update>>) {
+    loop {
+        let update = source.next_update();
+        let is_last = matches!(update, Err(_) | Ok(Update::CaughtUp | Update::Ended));
+        if sender.send(update).is_err() || is_last {
+            return;
+        }
     }
 }
 
@@ -49,8 +58,16 @@ impl Session {
         let mut loader = Loader::new(file);
         loader.catch_up()?;
         while is_pipe && loader.session.state == State::Live {
-            loader.follow()?;
+            std::thread::sleep(POLL);
+            loader.catch_up()?;
         }
-        Arc::into_inner(loader.session).context("the session is in use")
+        loader.finish()
+    }
+
+    /// As it stands, even if it is a pipe.
+    pub fn load_so_far(file: CaptureFile) -> Result<Self> {
+        let mut loader = Loader::new(file);
+        loader.catch_up()?;
+        loader.finish()
     }
 }

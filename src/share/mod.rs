@@ -102,9 +102,9 @@ pub fn redacted(session: &Session, rules: Rules, progress: &Progress) -> Result<
     Ok(file)
 }
 
-/// Counts the steps of a copy.
-pub fn progress(session: &Session) -> Progress {
-    Progress::new("redacting", 2 * session.frame_count())
+/// How many steps of progress a copy takes: it reads each frame twice.
+pub fn steps(session: &Session) -> usize {
+    2 * session.frame_count()
 }
 
 /// This user's home folder, and any that the capture shows it was recorded under.

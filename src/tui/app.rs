@@ -39,10 +39,12 @@ impl App {
         let mut panes: Vec<Box<dyn Pane>> = vec![Box::new(Sessions::new())];
         let mut awaited = None;
         match subject {
-            Subject::Store { awaited: label, .. } => awaited = label,
-            Subject::Files(files) => {
-                let keys: Vec<_> =
-                    files.into_iter().map(|(name, file)| library.add_file(name, file)).collect();
+            Subject::StateFolder { awaited: label, .. } => awaited = label,
+            Subject::Captures(files) => {
+                let keys: Vec<_> = files
+                    .into_iter()
+                    .map(|capture| library.add_file(capture.name(), capture.file().clone()))
+                    .collect();
                 if let [only] = keys[..] {
                     panes.push(Box::new(Stream::of(only, &library)));
                 }

@@ -5,8 +5,8 @@ use super::keys::Action;
 use super::library::Key;
 use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
 use super::prompt::Prompt;
-use crate::app::Analysis;
-use crate::replay::Selection;
+
+use crate::app::replay::Choice;
 use crate::session::ending;
 use crate::text::{self, units};
 use crate::view::{Line, Tone};
@@ -76,11 +76,9 @@ impl App {
                     .name
                     .as_deref()
                     .map(|name| format!("client:{}", crate::json::string::quote(name)));
-                let query = client.unwrap_or_default().parse()?;
-                let analysis = Analysis::new(session.clone(), session.timing(self.options.slow));
-                Selection::Tool(tool, analysis.filter(&query)?.calls()?)
+                Choice::Tool { name: tool, client: client.unwrap_or_default().parse()? }
             }
-            (None, Some(frame)) => Selection::of_frame(session, session.number(frame))?,
+            (None, Some(frame)) => Choice::Frame(session.number(frame)),
             (None, None) => bail!("select a call or a tool to replay"),
         };
         Ok(Effect::Open(Box::new(super::panes::Replay::new(

@@ -3,20 +3,14 @@
 use super::app::{App, Sequel};
 use super::keys::Scope;
 use super::panes::{Document, Filter, Focus};
-use crate::app::Analysis;
-use crate::export::{Export, Format};
-use crate::files::draft;
-use crate::progress::Progress;
-use crate::query::Query;
-use crate::redact::Rules;
-use crate::session::{Loader, Session, State};
-use crate::share::{self, Report, Shared};
-use crate::source::CaptureFile;
+use crate::app::export::{self, Format};
+use crate::app::share::{self, Report};
+use crate::app::{Capture, Workspace};
+use crate::session::State;
 use crate::text::units;
 use crate::view::{Line, Tone};
 use anyhow::{Context, Result, ensure};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::Path;
 
 const ENDINGS: &str =
     ".html .json .txt .har .otlp.json export as it is; .mcpcap and .zip share it without credentials";
@@ -26,37 +20,20 @@ pub fn guidance(focus: &Focus) -> Line {
     Line::of(Tone::Warning, what).and(Tone::Dim, format!(": {ENDINGS}"))
 }
 
-struct Order {
-    path: PathBuf,
-    query: Query,
-    rules: Rules,
-    slow: Duration,
-}
-
-impl Order {
-    /// It reads the capture for itself, so that a live session can grow meanwhile.
-    fn fulfil(self, file: CaptureFile) -> Result<(String, Option<Report>)> {
-        let (Self { path, query, rules, slow }, mut loader, progress) =
-            (self, Loader::new(file), Progress::hidden());
-        loader.catch_up()?;
-        let session = loader.session;
-        let Some(format) = Format::of_path(&path) else {
-            let analysis = Analysis::new(session.clone(), session.timing(slow));
-            let shared =
-                Shared::of(&analysis.filter(&query)?, share::Options { rules, comment: None }, &progress)?;
-            shared.save(&path)?;
-            return Ok((format!("wrote {}: {}", path.display(), shared.report.extent), Some(shared.report)));
-        };
-        let session = if rules.is_empty() {
-            session
-        } else {
-            Session::load(share::redacted(&session, rules, &progress)?)?.into()
-        };
-        let analysis = Analysis::new(session.clone(), session.timing(slow));
-        let export = Export::of(&analysis.filter(&query)?)?;
-        draft::replace(&path, |file| crate::app::export::write(&analysis, &export, format, file, &progress))?;
-        Ok((format!("wrote {}: {}", path.display(), units::count(export.frames.len(), "frame")), None))
+/// Gives what to tell the user, and the report if it was a copy.
+fn write(
+    workspace: &Workspace,
+    capture: &Capture,
+    request: export::Request,
+    path: &Path,
+) -> Result<(String, Option<Report>)> {
+    if let Some(format) = Format::of_path(path) {
+        let frames = export::to_file(workspace, capture, &request, format, path)?;
+        return Ok((format!("wrote {}: {}", path.display(), units::count(frames, "frame")), None));
     }
+    let request = share::Request { query: request.query, redaction: request.redaction, ..Default::default() };
+    let report = share::to_file(workspace, capture, &request, path)?;
+    Ok((format!("wrote {}: {}", path.display(), report.extent), Some(report)))
 }
 
 impl App {
@@ -81,16 +58,15 @@ impl App {
             "the name needs one of these endings: {ENDINGS}"
         );
         ensure!(!path.exists(), "{} exists; choose another name", path.display());
-        let (key, rules) = (
-            focus.session,
-            self.options.recording.redaction.clone().rules(self.options.recording.store.as_ref().ok())?,
-        );
+        let key = focus.session;
         let loaded = self.library.loaded(key).filter(|loaded| loaded.session.state != State::Loading);
-        let file = loaded.context("the session is not loaded yet")?.session.file().clone();
+        let capture = Capture::snapshot_of(&loaded.context("the session is not loaded yet")?.session);
         self.message = Some(Line::of(Tone::Warning, format!("writing {}…", path.display())));
-        let order = Order { path, query: focus.filter.query.clone(), rules, slow: self.options.slow };
+        let request =
+            export::Request { query: focus.filter.query.clone(), redaction: self.options.redaction.clone() };
+        let workspace = self.options.workspace.clone();
         self.errands.push(self.scheduler.spawn_awaited(move |_| -> Sequel {
-            let outcome = order.fulfil(file);
+            let outcome = write(&workspace, &capture, request, &path);
             Box::new(move |app| {
                 let (words, report) = outcome?;
                 app.message = Some(Line::of(Tone::Good, words));

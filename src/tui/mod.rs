@@ -19,9 +19,9 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
-use crate::source::CaptureFile;
-use crate::source::live::{self, Found};
-use crate::store::Store;
+use crate::app::open::{self, Found};
+use crate::app::replay::Given;
+use crate::app::{Capture, Redaction, Workspace};
 use anyhow::Result;
 use app::App;
 use std::sync::mpsc;
@@ -34,16 +34,18 @@ pub use terminal::ensure_terminal;
 
 pub enum Subject {
     /// Every session of the state folder. It opens on the next one with this label, if given.
-    Store { store: Store, awaited: Option<String> },
-    /// Captures, each with its name.
-    Files(Vec<(String, CaptureFile)>),
+    StateFolder {
+        awaited: Option<String>,
+    },
+    Captures(Vec<Capture>),
 }
 
 pub struct Options {
-    pub slow: Duration,
-    /// Where replays go, and how they are recorded.
-    pub server: crate::replay::Given,
-    pub recording: crate::record::Recording,
+    pub workspace: Workspace,
+    /// Where replays go.
+    pub server: Given,
+    /// For exports, copies and the recordings of replays.
+    pub redaction: Redaction,
 }
 
 /// Why the UI's thread wakes.
@@ -59,9 +61,9 @@ type Waker = mpsc::Sender<Wake>;
 
 pub fn run(subject: Subject, options: Options) -> Result<()> {
     let (waker, wakes) = mpsc::channel();
-    if let Subject::Store { store, .. } = &subject {
+    if let Subject::StateFolder { .. } = &subject {
         let waker = waker.clone();
-        live::watch(store, move |found| waker.send(Wake::Found(found.into())).is_ok());
+        open::watch(&options.workspace, move |found| waker.send(Wake::Found(found.into())).is_ok())?;
     }
     let mut app = App::new(subject, options, waker.clone());
     let mut screen = terminal::Screen::enter(&waker)?;

@@ -2,7 +2,8 @@
 
 use super::app::App;
 use super::{Options, Subject};
-use crate::session::{State, Timing};
+use crate::app::{Capture, Workspace};
+use crate::session::State;
 use crate::testing::{self, HANDSHAKE};
 use crossterm::event::{Event, KeyCode};
 use ratatui::{Terminal, backend::TestBackend};
@@ -35,19 +36,14 @@ impl Driver {
     fn new(scripts: &[&str], width: u16, height: u16) -> Self {
         let files = scripts
             .iter()
-            .map(|script| (String::new(), testing::file(&testing::capture(&script.replace("\\e", "\x1b")))));
+            .map(|script| Capture::of_file(testing::file(&testing::capture(&script.replace("\\e", "\x1b")))));
         let (waker, wakes) = mpsc::channel();
         let app = App::new(
-            Subject::Files(files.collect()),
+            Subject::Captures(files.collect()),
             Options {
-                slow: Timing::DEFAULT_SLOW,
+                workspace: Workspace::new(Some("unused".into()), |_| {}).silent(),
                 server: Default::default(),
-                recording: crate::record::Recording {
-                    store: Ok(crate::store::Store::at("unused".into())),
-                    label: None,
-                    destination: Default::default(),
-                    redaction: Default::default(),
-                },
+                redaction: Default::default(),
             },
             waker,
         );

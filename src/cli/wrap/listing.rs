@@ -1,25 +1,15 @@
-//! The servers that were found, and what to call them.
+//! The list of configured servers.
 
-use super::Found;
-use crate::cli::output::Output;
-use crate::clients::{Launch, Server, Source, Way};
-use crate::redact;
-use crate::store::{self};
+use super::words;
+use crate::app::wrap::{Listed, Way};
 use crate::text::units;
 use crate::view::{Line, Page, Table, Tone};
-use anyhow::Result;
-use std::collections::HashMap;
-use std::path::Path;
+use serde::Serialize;
 
-/// Why the shim would refuse to start as this entry has it.
-pub fn refusal(launch: &Launch) -> Option<String> {
-    let words = launch.is_wrapped().then_some(&launch.words)?;
-    let error = <crate::cli::Bare as clap::Parser>::try_parse_from(words).err()?;
-    Some(error.to_string().lines().next()?.trim_start_matches("error: ").to_owned())
-}
+const DESCRIPTION_WIDTH: usize = 64;
 
-#[derive(serde::Serialize)]
-struct Listed<'a> {
+#[derive(Serialize)]
+pub struct ServerJson<'a> {
     name: &'a str,
     client: Option<&'static str>,
     config: String,
@@ -29,112 +19,74 @@ struct Listed<'a> {
     last_seen: Option<String>,
 }
 
-pub fn short(path: &Path) -> String {
-    let in_home = std::env::home_dir()
-        .filter(|_| cfg!(unix))
-        .and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    in_home.as_deref().unwrap_or(path).display().to_string()
+pub fn json<'a>(listed: &[Listed<'a>]) -> Vec<ServerJson<'a>> {
+    listed.iter().map(server_json).collect()
 }
 
-pub fn title(source: &Source) -> String {
-    source
-        .client
-        .map_or_else(|| short(&source.path), |client| format!("{}  {}", client.title, short(&source.path)))
-}
-
-/// What follows the name of a server that a user's file keeps under a project's folder.
-pub fn folder(server: &Server) -> String {
-    match server.scope.as_str() {
-        "user" | "project" => String::new(),
-        folder => format!(" in {}", short(folder.as_ref())),
+fn server_json<'a>(listed: &Listed<'a>) -> ServerJson<'a> {
+    let entry = listed.entry;
+    ServerJson {
+        name: &entry.server.name,
+        client: entry.client_name(),
+        config: entry.config.source.path.to_string_lossy().into_owned(),
+        scope: &entry.server.scope,
+        transport: match entry.server.way {
+            Way::Stdio(_) => "stdio",
+            Way::Url(_) => "http",
+            Way::Other(_) => "unknown",
+        },
+        wrapped: entry.is_wrapped(),
+        last_seen: listed.last_seen.map(units::rfc3339),
     }
 }
 
-/// The fewest flags that tell one server from the others of its name.
-pub fn choice(found: &Found<'_>, rivals: &[&Found<'_>]) -> String {
-    let client = |found: &Found<'_>| found.config.source.client.map(|client| client.name);
-    let alike = || rivals.iter().filter(|rival| client(rival) == client(found));
-    let path = found.config.source.path.to_string_lossy();
-    let mut flags = Vec::from_iter(client(found).into_iter().flat_map(|client| ["--client", client]));
-    match alike().filter(|rival| rival.server.scope == found.server.scope).count() {
-        _ if alike().count() == 1 => {}
-        1 => flags.extend(["--scope", &found.server.scope]),
-        _ => flags.extend(["--config", &path, "--scope", &found.server.scope]),
+/// One table, so that its columns line up, with a heading before each config's rows.
+pub fn page(listed: &[Listed<'_>], width: usize) -> Page {
+    let mut table = Table::new(["", "", "", ""]);
+    for server in listed {
+        table.row(row(server));
     }
-    format!("  {}  (in {})", shell_words::join(flags), short(&found.config.source.path))
-}
-
-/// When each label's newest session was last written to.
-fn last_seen() -> HashMap<String, chrono::DateTime<chrono::Utc>> {
-    let (entries, mut seen) =
-        (crate::cli::store().ok().and_then(|store| store.entries().ok()).unwrap_or_default(), HashMap::new());
-    for saved in
-        store::sessions(&entries).filter(|saved| !saved.start.traits.contains(mcpcap::Traits::REPLAY))
-    {
-        let written = || {
-            saved
-                .path
-                .metadata()
-                .and_then(|file| file.modified())
-                .map_or(units::wall(saved.start.wall), Into::into)
-        };
-        seen.entry(saved.start.label.clone()).or_insert_with(written);
-    }
-    seen
-}
-
-pub fn print(all: &[Found<'_>], as_json: bool) -> Result<()> {
-    let (seen, mut out) = (last_seen(), Output::new());
-    let seen = |found: &Found<'_>| {
-        seen.get(found.server.way.launch().and_then(|launch| launch.label()).unwrap_or(&found.server.name))
-            .copied()
-    };
-    if as_json {
-        let listed = all.iter().map(|found| Listed {
-            name: &found.server.name,
-            client: found.config.source.client.map(|client| client.name),
-            config: found.config.source.path.to_string_lossy().into_owned(),
-            scope: &found.server.scope,
-            transport: match found.server.way {
-                Way::Stdio(_) => "stdio",
-                Way::Url(_) => "http",
-                Way::Other(_) => "unknown",
-            },
-            wrapped: found.server.way.launch().is_some_and(|launch| launch.is_wrapped()),
-            last_seen: seen(found).map(units::rfc3339),
-        });
-        return Ok(out.json(&Vec::from_iter(listed))?);
-    }
-
-    let (mut page, mut table) = (Page::new(out.columns.unwrap_or(usize::MAX)), Table::new(["", "", "", ""]));
-    for found in all {
-        let (state, what) = match &found.server.way {
-            Way::Stdio(launch) if let Some(refusal) = refusal(launch) => {
-                (Line::of(Tone::Error, "cannot start"), refusal)
-            }
-            Way::Stdio(launch) => {
-                let state = match launch.is_wrapped() {
-                    _ if launch.has_lost_shim() => Line::of(Tone::Error, "shim is gone; wrap again"),
-                    true => Line::of(Tone::Good, "wrapped"),
-                    false => "not wrapped".into(),
-                };
-                (state, shell_words::join(redact::command::withhold(launch.server())))
-            }
-            Way::Url(url) => ("on HTTP".into(), redact::text::withhold(url)),
-            Way::Other(reason) => (Line::of(Tone::Warning, "cannot be wrapped"), (*reason).to_owned()),
-        };
-        let name =
-            Line::of(Tone::Key, format!("  {}", found.server.name)).and(Tone::Dim, folder(found.server));
-        let seen = seen(found).map_or(Line::of(Tone::Dim, "never seen"), |time| {
-            format!("seen {}", units::date_and_time(time)).into()
-        });
-        table.row([name, state, seen, Line::of(Tone::Dim, what).cut(64)]);
-    }
-    for (index, line) in table.lines(page.width).into_iter().enumerate() {
-        if index == 0 || !std::ptr::eq(all[index].config, all[index - 1].config) {
-            page.heading(title(&all[index].config.source));
+    let mut page = Page::new(width);
+    let mut last_config = None;
+    for (server, line) in listed.iter().zip(table.lines(width)) {
+        if !last_config.is_some_and(|config| server.entry.is_in(config)) {
+            page.heading(words::title(&server.entry.config.source));
+            last_config = Some(server.entry.config);
         }
         page.lines.push(line);
     }
-    Ok(out.page(&page)?)
+    page
+}
+
+fn row(listed: &Listed<'_>) -> [Line; 4] {
+    let server = listed.entry.server;
+    let name = Line::of(Tone::Key, format!("  {}", server.name)).and(Tone::Dim, words::folder(server));
+    let refusal = server.way.launch().and_then(words::refusal);
+    let state = match &server.way {
+        _ if refusal.is_some() => Line::of(Tone::Error, "cannot start"),
+        Way::Stdio(launch) if launch.has_lost_shim() => Line::of(Tone::Error, "shim is gone; wrap again"),
+        Way::Stdio(launch) if launch.is_wrapped() => Line::of(Tone::Good, "wrapped"),
+        Way::Stdio(_) => "not wrapped".into(),
+        Way::Url(_) => "on HTTP".into(),
+        Way::Other(_) => Line::of(Tone::Warning, "cannot be wrapped"),
+    };
+    let seen = match listed.last_seen {
+        Some(time) => format!("seen {}", units::date_and_time(time)).into(),
+        None => Line::of(Tone::Dim, "never seen"),
+    };
+    let description = refusal.as_ref().unwrap_or(&listed.description);
+    [name, state, seen, Line::of(Tone::Dim, description).cut(DESCRIPTION_WIDTH)]
+}
+
+/// With a real server's name as the example.
+pub fn next_step(listed: &[Listed<'_>]) -> String {
+    let can_be_wrapped =
+        |server: &&Listed<'_>| server.entry.server.way.launch().is_some() && !server.entry.is_wrapped();
+    match listed.iter().find(can_be_wrapped) {
+        Some(example) => format!(
+            "to record a server, add its name, such as {}, or --all for every one; `unwrap` undoes that",
+            shell_words::quote(&example.entry.server.name)
+        ),
+        None => "run `mcpsnoop` to watch; `mcpsnoop unwrap --all` stops the recording".to_owned(),
+    }
 }

@@ -1,8 +1,7 @@
 //! Pages that are only read: help, stats, and an item of the catalog.
 
 use super::{Context, Effect, Focus, Pane};
-use crate::analysis::stats::Stats;
-use crate::app::Analysis;
+use crate::app::{Analysis, stats};
 use crate::query;
 use crate::session::{ItemKind, Session, Timing};
 use crate::tui::canvas::Canvas;
@@ -11,7 +10,6 @@ use crate::tui::jobs::Derived;
 use crate::tui::keys::{Action, BINDINGS, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::{Pager, Sheet};
-use crate::view;
 use crate::view::{Line, Page, Table, Tone, offer};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
@@ -21,7 +19,7 @@ use std::sync::Arc;
 enum Topic {
     Stats,
     Item(ItemKind, String),
-    Shared(Arc<crate::share::Report>),
+    Shared(Arc<crate::app::share::Report>),
 }
 
 pub struct Document {
@@ -40,7 +38,7 @@ impl Document {
         Self::new(None)
     }
 
-    pub fn report(session: Key, report: Arc<crate::share::Report>) -> Self {
+    pub fn report(session: Key, report: Arc<crate::app::share::Report>) -> Self {
         Self::new(Some((Focus::on(session, None), Topic::Shared(report))))
     }
 
@@ -78,17 +76,11 @@ fn lay_out(
 ) -> Sheet {
     let analysis = Analysis::new(session.clone(), timing);
     match topic {
-        Topic::Stats => match analysis.filter(&focus.filter.query).and_then(|filter| Stats::of(&filter)) {
-            Ok(stats) => Sheet::new(
-                view::stats::page(
-                    &stats,
-                    session,
-                    timing,
-                    analysis.quick_findings().and_then(Result::ok),
-                    width,
-                ),
-                None,
-            ),
+        Topic::Stats => match stats::run(
+            &analysis,
+            &stats::Request { query: focus.filter.query.clone(), count_tokens: false },
+        ) {
+            Ok(stats) => Sheet::new(stats::page(&analysis, &stats, width), None),
             Err(error) => Sheet::of_error(&error, width),
         },
         Topic::Shared(report) => {

@@ -93,8 +93,7 @@ pub struct Filter {
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
-        let query = text.parse()?;
-        crate::analysis::check::validate_query(&query)?;
+        let query = crate::app::parse_query(text)?;
         Ok(Self { query, text: text.to_owned() })
     }
 }
@@ -125,7 +124,8 @@ impl Context<'_> {
             return loaded.version;
         }
         self.scheduler.draw_again_in(std::time::Duration::from_millis(500));
-        loaded.version + ((loaded.session.timing(self.options.slow).now.as_micros() / 1_000_000) << 32)
+        loaded.version
+            + ((loaded.session.timing(self.options.workspace.slow()).now.as_micros() / 1_000_000) << 32)
     }
 
     /// `None` until they have been worked out once, which waits for the session to load.
@@ -145,7 +145,7 @@ impl Context<'_> {
 
     /// While it is paused, time stands at the last frame.
     fn timing(&self, loaded: &Loaded) -> crate::session::Timing {
-        let timing = loaded.session.timing(self.options.slow);
+        let timing = loaded.session.timing(self.options.workspace.slow());
         crate::session::Timing {
             now: if self.library.is_paused { loaded.session.last_time() } else { timing.now },
             ..timing

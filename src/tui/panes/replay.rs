@@ -1,9 +1,9 @@
 //! One call sent again: its arguments, the user's consent, then the new result beside the old.
 
 use super::{Context, Effect, Focus, Pane};
+use crate::app::replay::{self, Choice, Plan, Server};
+use crate::app::{Capture, record};
 use crate::json::Json;
-use crate::progress::Progress;
-use crate::replay::{self, Plan, Selection, Server};
 use crate::session::Session;
 use crate::text;
 use crate::tui::Options;
@@ -43,19 +43,16 @@ pub struct Replay {
 impl Replay {
     pub fn new(
         key: Key,
-        selection: &Selection,
+        choice: &Choice,
         wants_to_edit: bool,
         library: &Library,
         options: &Options,
     ) -> Result<Self> {
         let session = &library.loaded(key).context("the session is not loaded")?.session;
-        let (plan, server) = (
-            Plan::new(session, selection, false)?,
-            options.server.clone().or_recorded(session, options.recording.store.as_ref().ok())?,
-        );
+        let plan = replay::plan(&options.workspace.analysis_of(session.clone()), choice, false)?;
+        let server = replay::server(&options.workspace, session, options.server.clone())?;
         let mut pane = Self { session: key, plan, server, stage: Stage::Done, pager: Pager::default() };
-        if wants_to_edit || matches!(selection, Selection::Tool(..)) || pane.ensure_complete(session).is_err()
-        {
+        if wants_to_edit || matches!(choice, Choice::Tool { .. }) || pane.ensure_complete(session).is_err() {
             pane.edit();
         } else {
             pane.send(library);
@@ -119,18 +116,17 @@ impl Replay {
 
     /// The job reads the capture for itself, so that a live session can grow meanwhile.
     fn start(&self, session: &Session, context: &Context<'_>, width: usize) -> Job<Result<Page>> {
-        let (file, plan, server) = (session.file().clone(), self.plan.clone(), self.server.clone());
+        let workspace = context.options.workspace.clone();
+        let (capture, plan, server) = (Capture::snapshot_of(session), self.plan.clone(), self.server.clone());
         let options = replay::Options {
             timeout: replay::DEFAULT_TIMEOUT,
-            recording: context.options.recording.clone(),
+            record: record::Options { redaction: context.options.redaction.clone(), ..Default::default() },
             compare: Default::default(),
         };
         context.scheduler.spawn_awaited(move |cancelled| {
-            let mut loader = crate::session::Loader::new(file);
-            loader.catch_up()?;
-            let replayed =
-                replay::run(&loader.session, &plan, &server, &options, (cancelled, &Progress::hidden()))?;
-            side_by_side(&loader.session, &replayed, width)
+            let recorded = capture.analyze(&workspace)?.session;
+            let replayed = replay::run(&workspace, &recorded, &plan, &server, options, cancelled)?;
+            side_by_side(&recorded, &replayed, width)
         })
     }
 }

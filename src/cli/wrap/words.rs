@@ -1,0 +1,30 @@
+//! What the list of servers and the report of changes both say.
+
+use crate::app::wrap::{Launch, Server, Source, short_path};
+use crate::cli::TopLevel;
+use clap::Parser;
+
+pub fn title(source: &Source) -> String {
+    let path = short_path(&source.path);
+    match source.client {
+        Some(client) => format!("{}  {path}", client.title),
+        None => path,
+    }
+}
+
+/// What follows the name of a server that a user's file keeps under a project's folder.
+pub fn folder(server: &Server) -> String {
+    match server.scope.as_str() {
+        "user" | "project" => String::new(),
+        folder => format!(" in {}", short_path(folder.as_ref())),
+    }
+}
+
+/// Why the shim would refuse to start with the flags that this entry gives it.
+pub fn refusal(launch: &Launch) -> Option<String> {
+    if !launch.is_wrapped() {
+        return None;
+    }
+    let error = TopLevel::try_parse_from(&launch.words).err()?.to_string();
+    Some(error.lines().next()?.trim_start_matches("error: ").to_owned())
+}
