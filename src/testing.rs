@@ -7,17 +7,19 @@
 //! | `req N METHOD URL NAME=VALUE…`, `res N STATUS NAME=VALUE…` | the heads of HTTP exchange N |
 //! | `N> BODY`, `N< BODY`, `N<< DATA`, `N<! BLOCK`, `end N`, `drop N` | its bodies, an event, a raw one, its end, a disconnect |
 //!
-//! `{@` stands for `{"jsonrpc":"2.0",`. Each line takes a millisecond.
+//! `{@` stands for `{"jsonrpc":"2.0",`. Each line takes a millisecond. In a header's value `_` stands for
+//! a space, and in an event `¶` for a line end.
 
 use crate::index::capture::CaptureWriter;
-use crate::session::{Session, Timing};
+use crate::session::{Session, Time, Timing};
 use crate::source::{CaptureFile, Spool};
 use mcpcap::{
-    Body, Channel, End, EndCause, Exit, Payload, PayloadFlags, Record, RequestHead, ResponseHead, Signal,
-    Start, Stream, Transport,
+    Body, Channel, End, EndCause, Exit, Header, Payload, PayloadFlags, Record, RequestHead, ResponseHead,
+    Signal, Start, Stream, Transport,
 };
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
+use std::time::Duration;
 
 pub const HANDSHAKE: &str = r#"
 > {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{"roots":{}},"clientInfo":{"name":"harbor","version":"1"}}}
@@ -38,79 +40,98 @@ pub fn golden(name: &str) -> Vec<u8> {
 
 fn record(line: &str, time: u64) -> Record<'static> {
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let words: Vec<_> = rest.split(' ').collect();
-    let headers = |from: usize| {
-        let pairs = words[from..].iter().map(|header| header.split_once('=').unwrap());
-        pairs.map(|(name, value)| (name.to_owned(), value.replace('_', " "))).collect()
+    let end_of_response = |cause| {
+        let stream = Stream { channel: Channel::ServerToClient, exchange: rest.parse().unwrap() };
+        Body::End(End::new(stream, cause))
     };
-    let response = || Stream { channel: Channel::ServerToClient, exchange: words[0].parse().unwrap() };
-    let body = match word {
-        "eof" => Body::End(End::new(Stream::stdio(Channel::ClientToServer), EndCause::Finished)),
-        "signal" => Body::Signal(Signal::new(15, rest)),
-        "exit" => Body::Exit(Exit::Code(rest.parse().unwrap())),
-        "drop" => Body::End(End::new(response(), EndCause::Abandoned)),
-        "end" => return Record::unnumbered(time, Body::End(End::new(response(), EndCause::Finished))),
-        "req" => {
-            let mut head = RequestHead::default();
-            (head.exchange, head.method, head.url) = (response().exchange, words[1].into(), words[2].into());
-            (head.headers, head.to_endpoint) = (headers(3), !head.url.contains("well-known"));
-            return Record::unnumbered(time, Body::RequestHead(head.into()));
-        }
-        "res" => {
-            let mut head = ResponseHead::default();
-            (head.exchange, head.status, head.headers) =
-                (response().exchange, words[1].parse().unwrap(), headers(2));
-            if !rest.contains("content-type=") {
-                head.headers.push(("content-type".into(), "application/json".into()));
-            }
-            return Record::unnumbered(time, Body::ResponseHead(head.into()));
-        }
-        _ => {
-            let exchange = word.trim_end_matches(['<', '>', '!']).parse().unwrap_or(0);
-            let (channel, bytes, flags) = match word.trim_start_matches(char::is_numeric) {
-                ">" => (Channel::ClientToServer, rest.to_owned(), PayloadFlags::empty()),
-                "<" => (Channel::ServerToClient, rest.to_owned(), PayloadFlags::empty()),
-                "<<" => (
-                    Channel::ServerToClient,
-                    format!("data: {}\n\n", rest.replace('¶', "\n")),
-                    PayloadFlags::SSE,
-                ),
-                "<!" => (
-                    Channel::ServerToClient,
-                    rest.replace('¶', "\n"),
-                    PayloadFlags::SSE
-                        | if rest.ends_with("¶¶") { PayloadFlags::empty() } else { PayloadFlags::MORE },
-                ),
-                "!" => (Channel::Stderr, rest.to_owned(), PayloadFlags::empty()),
-                _ => panic!("not a step: {line}"),
-            };
-            let mut payload = Payload::new(
-                Stream { channel, exchange },
-                (bytes + if exchange == 0 { "\n" } else { "" }).into_bytes(),
-            );
-            payload.flags = flags;
-            Body::Payload(payload)
-        }
+    match word {
+        "eof" => Record::frame(
+            time,
+            Body::End(End::new(Stream::stdio(Channel::ClientToServer), EndCause::Finished)),
+        ),
+        "signal" => Record::frame(time, Body::Signal(Signal::new(15, rest))),
+        "exit" => Record::frame(time, Body::Exit(Exit::Code(rest.parse().unwrap()))),
+        "drop" => Record::frame(time, end_of_response(EndCause::Abandoned)),
+        "end" => Record::unnumbered(time, end_of_response(EndCause::Finished)),
+        "req" => Record::unnumbered(time, Body::RequestHead(request_head(rest).into())),
+        "res" => Record::unnumbered(time, Body::ResponseHead(response_head(rest).into())),
+        _ => Record::frame(time, Body::Payload(payload(word, rest))),
+    }
+}
+
+fn request_head(text: &str) -> RequestHead {
+    let words: Vec<_> = text.split(' ').collect();
+    let mut head = RequestHead::default();
+    head.exchange = words[0].parse().unwrap();
+    head.method = words[1].into();
+    head.url = words[2].into();
+    head.headers = headers(&words[3..]);
+    head.to_endpoint = !head.url.contains("well-known");
+    head
+}
+
+fn response_head(text: &str) -> ResponseHead {
+    let words: Vec<_> = text.split(' ').collect();
+    let mut head = ResponseHead::default();
+    head.exchange = words[0].parse().unwrap();
+    head.status = words[1].parse().unwrap();
+    head.headers = headers(&words[2..]);
+    if !text.contains("content-type=") {
+        head.headers.push(("content-type".into(), "application/json".into()));
+    }
+    head
+}
+
+fn headers(words: &[&str]) -> Vec<Header> {
+    let mut headers = Vec::new();
+    for word in words {
+        let (name, value) = word.split_once('=').unwrap();
+        headers.push((name.to_owned(), value.replace('_', " ")));
+    }
+    headers
+}
+
+/// `word` is an arrow, after the number of its exchange if it has one.
+fn payload(word: &str, text: &str) -> Payload<'static> {
+    let exchange = word.trim_end_matches(['<', '>', '!']).parse().unwrap_or(0);
+    let arrow = word.trim_start_matches(char::is_numeric);
+    let channel = match arrow {
+        ">" => Channel::ClientToServer,
+        "<" | "<<" | "<!" => Channel::ServerToClient,
+        "!" => Channel::Stderr,
+        _ => panic!("not a step: {word} {text}"),
     };
-    Record::frame(time, body)
+    let (mut bytes, flags) = match arrow {
+        "<<" => (format!("data: {}\n\n", text.replace('¶', "\n")), PayloadFlags::SSE),
+        "<!" if text.ends_with("¶¶") => (text.replace('¶', "\n"), PayloadFlags::SSE),
+        "<!" => (text.replace('¶', "\n"), PayloadFlags::SSE | PayloadFlags::MORE),
+        _ => (text.to_owned(), PayloadFlags::empty()),
+    };
+    if exchange == 0 {
+        bytes.push('\n');
+    }
+    let mut payload = Payload::new(Stream { channel, exchange }, bytes.into_bytes());
+    payload.flags = flags;
+    payload
 }
 
 pub fn capture(script: &str) -> Vec<u8> {
     let script = script.replace("{@", r#"{"jsonrpc":"2.0","#).replace("META", META);
     let mut start = Start::default();
-    (start.id, start.label, start.wall) = ("0123456789ab".into(), "tides".into(), 1_790_000_000_000_000);
+    start.id = "0123456789ab".into();
+    start.label = "tides".into();
+    start.wall = 1_790_000_000_000_000;
     start.transport = if script.contains("req 1 ") { Transport::Http } else { Transport::Stdio };
     let mut writer = CaptureWriter::new(Vec::new()).unwrap();
     writer.write(&Record::unnumbered(0, Body::Start(start.into()))).unwrap();
-    let mut time = 0;
+    let mut time = Time::START;
     for line in script.lines().map(str::trim_start).filter(|line| !line.is_empty()) {
-        match line.strip_prefix('+') {
-            Some(millis) => time += millis.parse::<u64>().unwrap() * 1000,
-            None => {
-                time += 1000;
-                writer.write(&record(line, time)).unwrap();
-            }
+        if let Some(millis) = line.strip_prefix('+') {
+            time = time + Duration::from_millis(millis.parse().unwrap());
+            continue;
         }
+        time = time + Duration::from_millis(1);
+        writer.write(&record(line, time.as_micros())).unwrap();
     }
     writer.finish().unwrap();
     std::mem::take(writer.output())
