@@ -1,0 +1,65 @@
+//! One HTTP request with its response.
+
+use super::{ConversationId, ExchangeId, FrameId, Session};
+use crate::protocol::Symbol;
+use crate::source::Location;
+use std::ops::Index;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exchange {
+    pub request_head: Location,
+    pub response_head: Option<Location>,
+    pub method: Option<Symbol>,
+    pub url: Option<Symbol>,
+    pub status: Option<u16>,
+    pub conversation: ConversationId,
+    /// It goes to the MCP endpoint, and not to another path such as that of OAuth metadata.
+    pub to_endpoint: bool,
+    /// It carries or receives a session id, or is part of HTTP+SSE.
+    pub in_session: bool,
+    /// It is the stream of HTTP+SSE, or a POST to the URL which that announced.
+    pub is_legacy_sse: bool,
+}
+
+impl Exchange {
+    /// Not every error status is a failure: servers may refuse GET and DELETE, and clients try
+    /// several paths for OAuth metadata.
+    pub fn has_failed(&self) -> bool {
+        match self.status {
+            Some(405) => self.method == Some(Symbol::POST),
+            Some(404) => self.to_endpoint,
+            status => status >= Some(400),
+        }
+    }
+
+    /// It has an error status that is normal.
+    pub fn is_declined(&self) -> bool {
+        self.status >= Some(400) && !self.has_failed()
+    }
+}
+
+impl Index<ExchangeId> for Session {
+    type Output = Exchange;
+
+    fn index(&self, id: ExchangeId) -> &Exchange {
+        &self.exchanges[id.index()]
+    }
+}
+
+impl Session {
+    pub fn exchange_id(&self, frame: FrameId) -> Option<ExchangeId> {
+        *self.exchange_of_frame.get(frame.index())?
+    }
+
+    pub fn exchange_of(&self, frame: FrameId) -> Option<&Exchange> {
+        Some(&self[self.exchange_id(frame)?])
+    }
+
+    /// The frames of each exchange, in the order of the exchanges.
+    pub fn frames_by_exchange(&self) -> Vec<FrameId> {
+        let mut frames: Vec<_> =
+            self.frame_ids().filter(|&frame| self.exchange_id(frame).is_some()).collect();
+        frames.sort_by_key(|&frame| self.exchange_id(frame));
+        frames
+    }
+}
