@@ -1,13 +1,12 @@
 //! One operation, however many messages it took: a request and its response, the rounds of a multi
 //! round-trip call, or a task with its polls.
 
-use super::frame::table_index;
-use super::{ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Timing};
-use std::time::Duration;
-
+use super::{
+    CallId, ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Timing,
+};
 use crate::protocol::{Id, Symbol};
-
-table_index! { CallId }
+use std::ops::Index;
+use std::time::Duration;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,10 +15,11 @@ bitflags::bitflags! {
         const UNCERTAIN = 1;
 
         /// An answer came after it was cancelled.
-        const LATE = 4;
-        const TASK = 8;
+        const LATE = 2;
+        /// The server answered with a task, whose outcome is the call's.
+const TASK = 4;
         /// The server asked for another round, which the client has not sent.
-        const AWAITING_INPUT = 16;
+        const AWAITING_INPUT = 8;
     }
 }
 
@@ -53,7 +53,7 @@ impl Call {
         Some(MessageRef { frame: self.end?, member: self.end_member })
     }
 
-    /// A subscription stays open for good, so it is no call in counts or latencies.
+    /// A subscription stays open for good, so counts and latencies leave it out.
     pub fn is_counted(&self) -> bool {
         self.method != Symbol::LISTEN
     }
@@ -92,7 +92,20 @@ pub struct Details {
     pub task: Option<Symbol>,
 }
 
+impl Index<CallId> for Session {
+    type Output = Call;
+
+    #[inline]
+    fn index(&self, call: CallId) -> &Call {
+        &self.calls[call.index()]
+    }
+}
+
 impl Session {
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = (CallId, &Call)> + ExactSizeIterator {
+        self.calls.iter().enumerate().map(|(index, call)| (CallId::at(index), call))
+    }
+
     pub fn details(&self, call: CallId) -> Option<&Details> {
         self.details.get(&call)
     }
@@ -133,13 +146,15 @@ impl Session {
     /// How long it took, or has taken so far.
     #[inline]
     pub fn duration(&self, call: &Call, timing: Timing) -> Duration {
-        call.end.map_or(timing.now, |end| self[end].time).since(self[call.request].time)
+        let end = call.end.map_or(timing.now, |end| self[end].time);
+        end.since(self[call.request].time)
     }
 
     pub fn is_slow(&self, call: &Call, timing: Timing) -> bool {
         call.is_counted() && self.duration(call, timing) > timing.slow
     }
 
+    /// Whether its requester gave up waiting, or it is slow and still owed an answer.
     pub fn is_hung(&self, call: &Call, timing: Timing) -> bool {
         match call.outcome() {
             Outcome::TimedOut => true,
@@ -152,36 +167,57 @@ impl Session {
     /// to its call but does not stand for it.
     #[inline]
     pub fn call_of(&self, message: &Message) -> Option<&Call> {
-        message.call.filter(|_| message.kind != Kind::Notification).map(|call| &self[call])
+        if message.kind == Kind::Notification {
+            return None;
+        }
+        Some(&self[message.call?])
     }
 
     /// Whether a message is part of a call, or of what the other side did while it ran: its own
     /// requests, its log messages and its stderr.
     pub fn happened_for(&self, id: CallId, frame: FrameId, message: &Message) -> bool {
+        if message.call == Some(id) {
+            return true;
+        }
         let call = &self[id];
         let last = self.answer_frame(id).max(call.end);
-        let during = |frame: FrameId| frame > call.request && last.is_none_or(|last| frame < last);
-        match message.call.map(|other| &self[other]) {
-            _ if message.call == Some(id) => true,
-            Some(other) => {
-                other.from != call.from && other.conversation == call.conversation && during(other.request)
-            }
-            None if self.exchange_id(frame).is_some() => {
-                self.exchange_id(frame) == self.exchange_id(call.request)
-            }
-            None => {
-                during(frame)
-                    && (matches!(message.kind, Kind::Stderr | Kind::Invalid)
-                        || message.method == Some(Symbol::LOG_MESSAGE))
-            }
+        let is_during = |frame: FrameId| frame > call.request && last.is_none_or(|last| frame < last);
+        if let Some(other) = message.call {
+            let other = &self[other];
+            return other.from != call.from
+                && other.conversation == call.conversation
+                && is_during(other.request);
         }
+        if let Some(exchange) = self.exchange_id(frame) {
+            return self.exchange_id(call.request) == Some(exchange);
+        }
+        let is_log = matches!(message.kind, Kind::Stderr | Kind::Invalid)
+            || message.method == Some(Symbol::LOG_MESSAGE);
+        is_log && is_during(frame)
     }
 
+    /// The status of a message's call. A message without a call has one only if it reports a failure.
     pub fn status(&self, message: &Message) -> Option<Status> {
-        match self.call_of(message) {
-            // A poll can fail while its task goes on.
-            Some(call) if !(message.failed && call.flags.contains(CallFlags::TASK)) => Some(call.status()),
-            _ => message.failed.then_some(Status::Err),
+        let Some(call) = self.call_of(message) else {
+            return message.failed.then_some(Status::Err);
+        };
+        // A poll can fail while its task goes on.
+        let is_failed_poll = message.failed && call.flags.contains(CallFlags::TASK);
+        Some(if is_failed_poll { Status::Err } else { call.status() })
+    }
+
+    /// The task that a message names, or that its call runs or names.
+    pub fn task_of(&self, message: &Message) -> Option<Symbol> {
+        if let Some(&task) = self.task_mentions.get(&message.at) {
+            return Some(task);
         }
+        let call = message.call?;
+        let own_task = self.details(call).and_then(|details| details.task);
+        own_task.or_else(|| self.task_mentions.get(&self[call].request_ref()).copied())
+    }
+
+    /// Pairs of calls that were open at once with the same progress token, the earlier one first.
+    pub fn shared_progress_tokens(&self) -> &[(CallId, CallId)] {
+        &self.shared_progress_tokens
     }
 }

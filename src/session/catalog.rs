@@ -1,7 +1,6 @@
 //! The tools, prompts and resources that the server has listed.
 
-use super::pairing::{Arrival, Open};
-use super::{FrameId, Session};
+use super::FrameId;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::Symbol;
 use foldhash::HashMap;
@@ -25,23 +24,40 @@ impl ItemKind {
 
     #[inline]
     pub fn list_method(self) -> Symbol {
-        [Symbol::TOOLS_LIST, Symbol::PROMPTS_LIST, Symbol::RESOURCES_LIST, Symbol::TEMPLATES_LIST]
-            [self as usize]
+        match self {
+            Self::Tool => Symbol::TOOLS_LIST,
+            Self::Prompt => Symbol::PROMPTS_LIST,
+            Self::Resource => Symbol::RESOURCES_LIST,
+            Self::Template => Symbol::TEMPLATES_LIST,
+        }
+    }
+
+    fn change_notification(self) -> Symbol {
+        match self {
+            Self::Tool => Symbol::TOOLS_CHANGED,
+            Self::Prompt => Symbol::PROMPTS_CHANGED,
+            Self::Resource | Self::Template => Symbol::RESOURCES_CHANGED,
+        }
     }
 
     pub fn name(self) -> &'static str {
-        ["tool", "prompt", "resource", "template"][self as usize]
+        match self {
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Resource => "resource",
+            Self::Template => "template",
+        }
     }
 
     /// The items of a list result, each with the name or URI that identifies it.
     pub fn items_in(self, result: Json<'_>) -> impl Iterator<Item = (String, Json<'_>)> {
-        let (list, key) = [
-            ("tools", "name"),
-            ("prompts", "name"),
-            ("resources", "uri"),
-            ("resourceTemplates", "uriTemplate"),
-        ][self as usize];
-        let items = result.get(list).into_iter().flat_map(Json::elements);
+        let (list, key) = match self {
+            Self::Tool => ("tools", "name"),
+            Self::Prompt => ("prompts", "name"),
+            Self::Resource => ("resources", "uri"),
+            Self::Template => ("resourceTemplates", "uriTemplate"),
+        };
+        let items = result.get(list).unwrap_or(Json::NULL).elements();
         items.filter_map(move |item| Some((item.str_at(&[key])?.into_owned(), item)))
     }
 }
@@ -55,7 +71,7 @@ pub struct Item {
     pub withdrawn: bool,
 }
 
-/// A chain of pages.
+/// The pages of one list, linked by their cursors.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listing {
     pub first_page: FrameId,
@@ -68,94 +84,100 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Only such a listing proves an item absent.
+    /// Only such a listing proves that an item is absent.
     pub fn is_whole(&self) -> bool {
         self.from_start && self.finished
     }
 }
 
+/// What is known of the items of one kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Shelf {
+struct Section {
     items: IndexMap<String, Item>,
     latest: Option<Listing>,
-    /// Unfinished chains, by the cursor that would continue them.
-    open: HashMap<String, Listing>,
+    /// Listings that have more pages, by the cursor that would continue them.
+    unfinished: HashMap<String, Listing>,
+    /// The latest `list_changed` notification.
     changed_in: Option<FrameId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Catalog {
-    shelves: [Shelf; 4],
+    /// By [`ItemKind`].
+    sections: [Section; 4],
 }
 
 impl Catalog {
+    fn section(&self, kind: ItemKind) -> &Section {
+        &self.sections[kind as usize]
+    }
+
     /// What is on offer, in the server's order.
     pub fn items(&self, kind: ItemKind) -> impl Iterator<Item = (&str, &Item)> {
-        self.shelves[kind as usize]
-            .items
-            .iter()
-            .filter(|(_, item)| !item.withdrawn)
-            .map(|(name, item)| (name.as_str(), item))
+        let offered = self.section(kind).items.iter().filter(|(_, item)| !item.withdrawn);
+        offered.map(|(name, item)| (name.as_str(), item))
     }
 
     /// An item, even if it has been withdrawn.
     pub fn get(&self, kind: ItemKind, name: &str) -> Option<&Item> {
-        self.shelves[kind as usize].items.get(name)
+        self.section(kind).items.get(name)
     }
 
+    /// The latest listing.
     pub fn listing(&self, kind: ItemKind) -> Option<&Listing> {
-        self.shelves[kind as usize].latest.as_ref()
+        self.section(kind).latest.as_ref()
     }
 
-    /// The `list_changed` notification that no listing has followed.
+    /// The `list_changed` notification after which the client did not list again.
     pub fn unheeded_change(&self, kind: ItemKind) -> Option<FrameId> {
-        let shelf = &self.shelves[kind as usize];
-        shelf
-            .changed_in
-            .filter(|&change| shelf.latest.as_ref().is_some_and(|listing| listing.first_page < change))
+        let change = self.section(kind).changed_in?;
+        let listing = self.listing(kind)?;
+        (listing.first_page < change).then_some(change)
     }
 
-    pub(super) fn note_change(&mut self, method: Symbol, frame: FrameId) {
-        let kinds: &[ItemKind] = match method {
-            Symbol::TOOLS_CHANGED => &[ItemKind::Tool],
-            Symbol::PROMPTS_CHANGED => &[ItemKind::Prompt],
-            Symbol::RESOURCES_CHANGED => &[ItemKind::Resource, ItemKind::Template],
-            _ => &[],
-        };
-        kinds.iter().for_each(|&kind| self.shelves[kind as usize].changed_in = Some(frame));
+    pub(super) fn note_notification(&mut self, method: Symbol, frame: FrameId) {
+        for kind in ItemKind::ALL {
+            if kind.change_notification() == method {
+                self.sections[kind as usize].changed_in = Some(frame);
+            }
+        }
     }
-}
 
-impl Session {
-    pub(super) fn add_page(&mut self, kind: ItemKind, open: Open, arrival: Arrival) -> Option<()> {
-        let request = self.read_json(open.request)?;
-        let response = self.read_json(arrival.at)?;
-        let (result, frame) = (response.json().get("result")?, arrival.at.frame);
-        let cursor = request.json().str_at(&["params", "cursor"]);
-        let shelf = &mut self.catalog.shelves[kind as usize];
-        let fresh = Listing {
+    /// `cursor` is that of the request, and `frame` holds the `result`.
+    pub(super) fn add_page(
+        &mut self,
+        kind: ItemKind,
+        cursor: Option<&str>,
+        result: Json<'_>,
+        frame: FrameId,
+    ) {
+        let section = &mut self.sections[kind as usize];
+        let continued = cursor.and_then(|cursor| section.unfinished.remove(cursor));
+        let mut listing = continued.unwrap_or(Listing {
             first_page: frame,
             last_page: frame,
             pages: 0,
             from_start: cursor.is_none(),
             finished: false,
-        };
-        let mut listing = cursor.and_then(|cursor| shelf.open.remove(&*cursor)).unwrap_or(fresh);
-        (listing.last_page, listing.pages) = (frame, listing.pages + 1);
+        });
+        listing.last_page = frame;
+        listing.pages += 1;
         for (name, definition) in kind.items_in(result) {
-            shelf
+            section
                 .items
                 .insert(name, Item { definition: definition.to_buf(), listed_in: frame, withdrawn: false });
         }
         // An empty cursor still means that there is more.
-        match result.str_at(&["nextCursor"]) {
-            Some(next) => _ = shelf.open.insert(next.into_owned(), listing.clone()),
-            None => listing.finished = true,
+        if let Some(next) = result.str_at(&["nextCursor"]) {
+            section.unfinished.insert(next.into_owned(), listing.clone());
+        } else {
+            listing.finished = true;
         }
         if listing.is_whole() {
-            shelf.items.values_mut().for_each(|item| item.withdrawn = item.listed_in < listing.first_page);
+            for item in section.items.values_mut() {
+                item.withdrawn = item.listed_in < listing.first_page;
+            }
         }
-        shelf.latest = Some(listing);
-        Some(())
+        section.latest = Some(listing);
     }
 }

@@ -1,37 +1,11 @@
 //! One row of a session. There can be millions, so it is small and holds no bytes.
 
-use super::{CallId, Time};
+use super::{CallId, FrameId, MessageRef, Session, Status, Time};
 use crate::protocol::{Id, Symbol};
 use crate::source::Location;
 use mcpcap::Channel;
-
-/// Defines an index into one of a session's tables, which costs nothing more in an `Option`.
-macro_rules! table_index {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(std::num::NonZeroU32);
-
-        impl $name {
-            #[inline]
-            pub const fn at(index: usize) -> Self {
-                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
-            }
-
-            #[inline]
-            pub const fn index(self) -> usize {
-                self.0.get() as usize - 1
-            }
-        }
-    };
-}
-pub(super) use table_index;
-
-table_index! {
-    /// A frame's place in its session. Its number is [`Session::number`](super::Session::number),
-    /// which differs once frames have been lost.
-    FrameId
-}
+use std::cmp::Reverse;
+use std::ops::Index;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -112,30 +86,15 @@ bitflags::bitflags! {
     }
 }
 
-/// Names one message: a frame, or one member of it if that is a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct MessageRef {
-    pub frame: FrameId,
-    pub(super) member: u16,
-}
-
-impl MessageRef {
-    /// For a frame that is no batch.
-    #[inline]
-    pub(super) fn whole(frame: FrameId) -> Self {
-        Self { frame, member: 0 }
-    }
-}
-
 /// A frame's JSON-RPC message, or one member of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Message {
     pub at: MessageRef,
     pub kind: Kind,
-    /// It reports a failure itself, whatever became of its call.
+    /// The message itself reports a failure, whatever became of its call.
     pub failed: bool,
     pub id: Id,
-    /// Of a response, its request's.
+    /// A response has the method of its request.
     pub method: Option<Symbol>,
     pub call: Option<CallId>,
 }
@@ -146,7 +105,8 @@ impl Message {
     }
 }
 
-/// Spells out its first [`Message`], which saves the padding that nesting one would cost.
+/// One line on stdio, one HTTP body or event, or one event of the session. It has the fields of its
+/// [`Message`] in line, which saves the padding that nesting one would cost.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub time: Time,
@@ -156,6 +116,7 @@ pub struct Frame {
     pub call: Option<CallId>,
     /// Saturates; [`Session::size`](super::Session::size) does not.
     pub(super) size: u32,
+    /// Of a batch, that of its first valid member.
     pub kind: Kind,
     pub failed: bool,
     /// `None` for an event.
@@ -199,5 +160,105 @@ impl Frame {
         self.id = message.id;
         self.method = message.method;
         self.call = message.call;
+    }
+}
+
+/// From the frame at `index` on, numbers count up from `number`. Lost frames start a new run.
+#[derive(Clone, Copy)]
+pub(super) struct NumberRun {
+    pub index: usize,
+    pub number: u64,
+}
+
+impl Index<FrameId> for Session {
+    type Output = Frame;
+
+    #[inline]
+    fn index(&self, frame: FrameId) -> &Frame {
+        &self.frames[frame.index()]
+    }
+}
+
+impl Session {
+    pub fn frame_count(&self) -> usize {
+        self.frames.len()
+    }
+
+    pub fn frame_ids(&self) -> impl DoubleEndedIterator<Item = FrameId> + ExactSizeIterator + use<> {
+        (0..self.frames.len()).map(FrameId::at)
+    }
+
+    /// The number by which people and scripts know a frame.
+    pub fn number(&self, frame: FrameId) -> u64 {
+        let later_runs = self.numbering.partition_point(|run| run.index <= frame.index());
+        let run = self.numbering[later_runs - 1];
+        run.number + (frame.index() - run.index) as u64
+    }
+
+    pub fn frame_numbered(&self, number: u64) -> Option<FrameId> {
+        let run = self.numbering.iter().rfind(|run| run.number <= number)?;
+        let offset = usize::try_from(number - run.number).ok()?;
+        let index = run.index.checked_add(offset)?;
+        // The number may lie in the hole after this run.
+        let exists = index < self.frames.len() && self.number(FrameId::at(index)) == number;
+        exists.then(|| FrameId::at(index))
+    }
+
+    /// A frame's bytes on the wire.
+    #[inline]
+    pub fn size(&self, frame: FrameId) -> u64 {
+        match self[frame].size {
+            u32::MAX => self.huge_sizes[&frame],
+            size => size.into(),
+        }
+    }
+
+    /// A frame's one message, or the members of its batch.
+    #[inline]
+    pub fn messages(&self, frame: FrameId) -> impl Iterator<Item = Message> {
+        let sole = self.sole_message(frame);
+        let members: &[Message] = if sole.is_some() { &[] } else { &self.batches[&frame] };
+        sole.into_iter().chain(members.iter().copied())
+    }
+
+    #[inline]
+    pub fn message(&self, message: MessageRef) -> Message {
+        let frame = &self[message.frame];
+        if frame.flags.contains(FrameFlags::BATCH) {
+            return self.batches[&message.frame][usize::from(message.member)];
+        }
+        frame.message(message.frame)
+    }
+
+    /// A frame's message, unless the frame is a batch.
+    #[inline]
+    pub fn sole_message(&self, frame: FrameId) -> Option<Message> {
+        let is_batch = self[frame].flags.contains(FrameFlags::BATCH);
+        (!is_batch).then(|| self[frame].message(frame))
+    }
+
+    /// The message that stands for a frame in a table. Of a batch, that is the member that went
+    /// worst, so that a failure cannot hide behind a success.
+    #[inline]
+    pub fn lead_message(&self, frame: FrameId) -> Message {
+        if let Some(message) = self.sole_message(frame) {
+            return message;
+        }
+        let members = self.messages(frame).filter(|member| member.kind.is_message());
+        let worst = members.min_by_key(|member| Reverse(self.status(member).unwrap_or(Status::Ok)));
+        worst.unwrap_or_else(|| self[frame].message(frame))
+    }
+
+    /// Where a frame's bytes lie in the capture. An event has none.
+    #[inline]
+    pub fn locations(&self, id: FrameId) -> &[Location] {
+        let frame = &self[id];
+        if frame.kind == Kind::Event {
+            &[]
+        } else if frame.flags.contains(FrameFlags::FRAGMENTED) {
+            &self.fragments[&id]
+        } else {
+            std::slice::from_ref(&frame.location)
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Feeds a session from its capture.
 
-use super::{Session, State};
+use super::{Builder, Session, State};
 use crate::source::{CaptureFile, POLL, Source, Update};
 use anyhow::{Context, Result};
 use std::sync::{Arc, mpsc};
@@ -8,12 +8,17 @@ use std::sync::{Arc, mpsc};
 /// Keeps a session up with a capture that may be growing.
 pub struct Loader {
     session: Arc<Session>,
+    builder: Builder,
     source: Source,
 }
 
 impl Loader {
     pub fn new(file: CaptureFile) -> Self {
-        Self { source: Source::new(file.clone()), session: Arc::new(Session::new(file)) }
+        Self {
+            builder: Builder::default(),
+            source: Source::new(file.clone()),
+            session: Arc::new(Session::new(file)),
+        }
     }
 
     /// It must be dropped before the next [`Self::catch_up`].
@@ -30,7 +35,7 @@ impl Loader {
         std::thread::scope(|scope| {
             scope.spawn(move || decode_available(source, &sender));
             for update in updates {
-                session.apply(update?)?;
+                self.builder.apply(session, update?)?;
             }
             Ok(())
         })

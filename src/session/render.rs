@@ -5,66 +5,93 @@ use anyhow::Result;
 use std::sync::mpsc;
 
 const THREAD_LIMIT: usize = 4;
-/// A run is passed on in pieces of about this size.
+/// The frames of fewer chunks than this are not worth a thread.
+const PARALLEL_FROM_CHUNKS: usize = 3;
 const PIECE_LEN: usize = 4 << 20;
 
+/// Appends the bytes for one frame.
+pub trait Render: Fn(FrameId, &mut Payloads<'_>, &mut Vec<u8>) -> Result<()> + Sync {}
+
+impl<F: Fn(FrameId, &mut Payloads<'_>, &mut Vec<u8>) -> Result<()> + Sync> Render for F {}
+
+/// The bytes for some frames in a row, about [`PIECE_LEN`] at most.
+#[derive(Default)]
+struct Piece {
+    bytes: Vec<u8>,
+    frame_count: usize,
+}
+
 impl Session {
-    /// Each thread takes the frames of whole chunks, so that none is decompressed twice.
+    /// `take` gets the bytes piece by piece, each with the number of frames in it.
     pub fn render(
         &self,
         frames: &[FrameId],
-        render: impl Fn(FrameId, &mut Payloads<'_>, &mut Vec<u8>) -> Result<()> + Sync,
+        render: impl Render,
         mut take: impl FnMut(&[u8], usize) -> Result<()>,
     ) -> Result<()> {
-        let runs =
-            Vec::from_iter(frames.chunk_by(|&one, &next| {
-                self[one].location.chunk_offset() == self[next].location.chunk_offset()
-            }));
-        // Gives each piece with the number of frames in it.
-        let render_run = |run: &[FrameId],
-                          payloads: &mut Payloads<'_>,
-                          give: &mut dyn FnMut(Vec<u8>, usize) -> Result<()>| {
-            let (mut piece, mut count) = (Vec::new(), 0);
-            for (index, &frame) in run.iter().enumerate() {
-                render(frame, payloads, &mut piece)?;
-                count += 1;
-                if piece.len() >= PIECE_LEN || index + 1 == run.len() {
-                    give(std::mem::take(&mut piece), std::mem::take(&mut count))?;
-                }
-            }
-            anyhow::Ok(())
-        };
-        if runs.len() <= 2 {
-            return render_run(frames, &mut self.payloads(), &mut |piece, count| take(&piece, count));
+        // Each thread takes the frames of whole chunks, so that none is decompressed twice.
+        let chunk_of = |frame: FrameId| self[frame].location.chunk_offset();
+        let runs: Vec<_> = frames.chunk_by(|&one, &next| chunk_of(one) == chunk_of(next)).collect();
+        if runs.len() < PARALLEL_FROM_CHUNKS {
+            return render_run(frames, &mut self.payloads(), &render, |piece| {
+                take(&piece.bytes, piece.frame_count)
+            });
         }
 
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT);
         std::thread::scope(|scope| {
-            let start = |first| {
-                let ((sender, pieces), mut own) =
-                    (mpsc::sync_channel(2), runs.iter().skip(first).step_by(threads));
-                scope.spawn(move || {
-                    let mut payloads = self.payloads();
-                    if let Err(error) = own.try_for_each(|run| {
-                        render_run(run, &mut payloads, &mut |piece, count| {
-                            Ok(sender.send(Ok((piece, count)))?)
-                        })
-                    }) {
-                        let _ = sender.send(Err(error));
-                    }
-                });
-                pieces
-            };
-            let workers = Vec::from_iter((0..threads).map(start));
-            for (run, pieces) in runs.iter().zip(workers.iter().cycle()) {
-                let mut left = run.len();
-                while left > 0 {
-                    let (piece, count): (Vec<u8>, usize) = pieces.recv()??;
-                    take(&piece, count)?;
-                    left -= count;
+            let mut receivers = Vec::new();
+            for first in 0..threads {
+                let (sender, receiver) = mpsc::sync_channel(2);
+                let own_runs = runs.iter().copied().skip(first).step_by(threads);
+                let render = &render;
+                scope.spawn(move || send_runs(own_runs, &mut self.payloads(), render, &sender));
+                receivers.push(receiver);
+            }
+            for (run, receiver) in runs.iter().zip(receivers.iter().cycle()) {
+                let mut frames_left = run.len();
+                while frames_left > 0 {
+                    let piece = receiver.recv()??;
+                    take(&piece.bytes, piece.frame_count)?;
+                    frames_left -= piece.frame_count;
                 }
             }
             Ok(())
         })
     }
+}
+
+fn send_runs<'a>(
+    runs: impl Iterator<Item = &'a [FrameId]>,
+    payloads: &mut Payloads<'_>,
+    render: &impl Render,
+    sender: &mpsc::SyncSender<Result<Piece>>,
+) {
+    for run in runs {
+        if let Err(error) = render_run(run, payloads, render, |piece| Ok(sender.send(Ok(piece))?)) {
+            // If the receiver has gone, it has an error of its own.
+            let _ = sender.send(Err(error));
+            return;
+        }
+    }
+}
+
+fn render_run(
+    run: &[FrameId],
+    payloads: &mut Payloads<'_>,
+    render: &impl Render,
+    mut give: impl FnMut(Piece) -> Result<()>,
+) -> Result<()> {
+    let mut piece = Piece::default();
+    for &frame in run {
+        render(frame, payloads, &mut piece.bytes)?;
+        piece.frame_count += 1;
+        if piece.bytes.len() >= PIECE_LEN {
+            give(std::mem::take(&mut piece))?;
+        }
+    }
+    if piece.frame_count > 0 {
+        give(piece)?;
+    }
+    Ok(())
 }

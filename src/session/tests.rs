@@ -1,13 +1,22 @@
 use super::*;
-use crate::testing::{HANDSHAKE, session, timing};
+use crate::analysis::check::Findings;
+use crate::testing::{self, HANDSHAKE, session, timing};
+use crate::view::row::Row;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Each call as `name outcome request-end`.
+/// Each call as `name status request-end`.
 fn calls(session: &Session) -> Vec<String> {
-    let describe = |(_, call): (CallId, &Call)| {
+    let mut calls = Vec::new();
+    for (_, call) in session.calls() {
+        let request = session.number(call.request);
         let end = call.end.map(|end| session.number(end).to_string()).unwrap_or_default();
-        format!("{} {} {}-{end}", session.call_name(call), call.status().name(), session.number(call.request))
-    };
-    session.calls().map(describe).collect()
+        calls.push(format!("{} {} {request}-{end}", session.call_name(call), call.status().name()));
+    }
+    calls
+}
+
+fn outcomes(session: &Session) -> Vec<Outcome> {
+    session.calls().map(|(_, call)| call.outcome()).collect()
 }
 
 #[test]
@@ -157,43 +166,143 @@ fn a_disconnect_cancels_only_a_modern_call() {
 }
 
 #[test]
-fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
-    let capture = crate::testing::golden("v1-stdio.mcpcap");
-    let frames = |session: &super::Session| {
-        let (mut payloads, timing) = (session.payloads(), crate::testing::timing(session));
-        let content = |frame| {
-            let row = crate::view::row::Row { session, frame, timing };
-            let bytes = session.event(frame).map_or_else(
-                || payloads.bytes(frame).unwrap().into_owned(),
-                |event| format!("{event:?}").into(),
-            );
-            (session.number(frame), (row.time(), row.id(), session[frame].kind, bytes))
+fn a_batch_gives_each_call_its_own_members() {
+    let session = session(
+        r#"> [{@"id":1,"method":"a"},{@"id":2,"method":"b","params":{"n":2,"_meta":{"progressToken":7}}}]
+        < [{@"id":1,"result":{}},{@"method":"notifications/progress","params":{"progressToken":7,"progress":1}},{@"id":2,"error":{"code":5,"message":"no"}}]"#,
+    );
+    let second = CallId::at(1);
+    let mut payloads = session.payloads();
+    assert_eq!(payloads.params(second).unwrap().unwrap().json().get("n").unwrap().text(), "2");
+    assert_eq!(payloads.with_reply(second, |reply| reply.member().0).unwrap(), Some("error"));
+    assert_eq!(summary::of_failure(&mut payloads, second).unwrap().unwrap(), "5 no");
+    for frame in session.frame_ids() {
+        assert_eq!(session.lead_message(frame).call, Some(second), "the failure stands for the batch");
+    }
+}
+
+#[test]
+fn a_task_status_in_a_batch_joins_its_call_later() {
+    let session = session(
+        r#"> {@"id":1,"method":"tools/call","params":{"name":"slow","task":{}}}
+        < [{@"method":"other"},{@"method":"notifications/tasks/status","params":{"taskId":"t","status":"working"}},{@"id":1,"result":{"task":{"taskId":"t","status":"working"}}}]"#,
+    );
+    let calls: Vec<_> = session.messages(FrameId::at(1)).map(|message| message.call).collect();
+    assert_eq!(calls, [None, Some(CallId::at(0)), Some(CallId::at(0))]);
+}
+
+#[test]
+fn a_repeated_batch_keeps_its_members() {
+    let session = session(
+        r#"req 1 GET /mcp mcp-session-id=s
+        res 1 200
+        1<< [{@"id":1,"method":"ping"},{@"id":2,"method":"roots/list"}]¶id: e1
+        req 2 GET /mcp mcp-session-id=s last-event-id=e0
+        res 2 200
+        2<< [{@"id":1,"method":"ping"},{@"id":2,"method":"roots/list"}]¶id: e1"#,
+    );
+    assert_eq!(calls(&session), ["ping pending 1-", "roots/list pending 1-"]);
+    let repeated: Vec<_> = session.messages(FrameId::at(1)).map(|message| message.call).collect();
+    assert_eq!(repeated, [Some(CallId::at(0)), Some(CallId::at(1))]);
+}
+
+#[test]
+fn a_frame_without_a_call_is_in_the_conversation_of_its_time() {
+    let session = session(
+        r#"! starting
+        > {@"id":1,"method":"initialize","params":{"clientInfo":{"name":"first"}}}
+        > {@"method":"notifications/initialized"}
+        > {@"id":2,"method":"initialize","params":{"clientInfo":{"name":"second"}}}
+        ! working"#,
+    );
+    let client_of = |frame| session[session.conversation_of(frame)].client.name.as_deref().unwrap();
+    let clients: Vec<_> = session.frame_ids().map(client_of).collect();
+    assert_eq!(clients, ["first", "first", "first", "second", "second"]);
+}
+
+#[test]
+fn each_way_to_end_has_its_outcome() {
+    let session = session(
+        r#"> {@"id":1,"method":"a"}
+        < {@"id":1,"result":{}}
+        > {@"id":2,"method":"a"}
+        < {@"id":2,"result":{"isError":true}}
+        > {@"id":3,"method":"a"}
+        > {@"method":"notifications/cancelled","params":{"requestId":3,"reason":"the user left"}}
+        > {@"id":4,"method":"a"}
+        > {@"method":"notifications/cancelled","params":{"requestId":4,"reason":"Request timed out"}}
+        > {@"id":5,"method":"a"}
+        > {@"id":6,"method":"a","params":{"task":{}}}
+        < {@"id":6,"result":{"task":{"taskId":"t","status":"working"}}}"#,
+    );
+    let expected = [
+        Outcome::Ok,
+        Outcome::Err,
+        Outcome::Cancelled,
+        Outcome::TimedOut,
+        Outcome::Pending,
+        Outcome::InProgress,
+    ];
+    assert_eq!(outcomes(&session), expected);
+}
+
+/// What is shown of a frame, apart from its links to others.
+#[derive(Debug, PartialEq)]
+struct Shown {
+    time: String,
+    id: String,
+    kind: Kind,
+    bytes: Vec<u8>,
+}
+
+fn shown_by_number(session: &Session) -> BTreeMap<u64, Shown> {
+    let mut payloads = session.payloads();
+    let mut shown = BTreeMap::new();
+    for frame in session.frame_ids() {
+        let row = Row { session, frame, timing: timing(session) };
+        let bytes = match session.event(frame) {
+            Some(event) => format!("{event:?}").into_bytes(),
+            None => payloads.bytes(frame).unwrap().into_owned(),
         };
-        std::collections::BTreeMap::from_iter(session.frame_ids().map(content))
-    };
-    let faults = |session: &super::Session| {
-        let findings =
-            crate::analysis::check::Findings::of(session, crate::testing::timing(session)).unwrap().findings;
-        std::collections::BTreeSet::from_iter(findings.iter().map(|finding| finding.rule))
-    };
-    let whole = super::Session::load(crate::testing::file(&capture)).unwrap();
-    let (sound, mut true_faults) = (frames(&whole), faults(&whole));
-    true_faults.insert("capture-damaged");
+        shown.insert(
+            session.number(frame),
+            Shown { time: row.time(), id: row.id(), kind: session[frame].kind, bytes },
+        );
+    }
+    shown
+}
+
+fn broken_rules(session: &Session) -> BTreeSet<&'static str> {
+    let findings = Findings::of(session, timing(session)).unwrap();
+    findings.findings.iter().map(|finding| finding.rule).collect()
+}
+
+#[test]
+fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
+    /// Damage to the file's header makes it no capture.
+    const HEADER_LEN: usize = 18;
+    let capture = testing::golden("v1-stdio.mcpcap");
+    let whole = Session::load(testing::file(&capture)).unwrap();
+    let sound = shown_by_number(&whole);
+    let mut allowed_rules = broken_rules(&whole);
+    allowed_rules.insert("capture-damaged");
+
     for at in 0..capture.len() {
         let mut flipped = capture.clone();
         flipped[at] ^= 1 << (at % 8) | (at / 8) as u8;
-        let Ok(session) = super::Session::load(crate::testing::file(&flipped)) else {
-            assert!(at < 18, "byte {at} costs the whole capture");
+        let Ok(session) = Session::load(testing::file(&flipped)) else {
+            assert!(at < HEADER_LEN, "byte {at} costs the whole capture");
             continue;
         };
-        let kept = frames(&session);
-        for (frame, (number, content)) in session.frame_ids().zip(&kept) {
-            let is_cut = session[frame].flags.contains(super::FrameFlags::CUT);
-            let is_right =
-                if is_cut { sound[number].3.starts_with(&content.3) } else { sound[number] == *content };
-            assert!(is_right, "byte {at}, frame {number}");
+        let kept = shown_by_number(&session);
+        for (frame, (number, shown)) in session.frame_ids().zip(&kept) {
+            if session[frame].flags.contains(FrameFlags::CUT) {
+                assert!(sound[number].bytes.starts_with(&shown.bytes), "byte {at}, frame {number}");
+            } else {
+                assert_eq!(sound[number], *shown, "byte {at}, frame {number}");
+            }
         }
-        assert_eq!(faults(&session).difference(&true_faults).next(), None, "byte {at}");
+        assert_eq!(broken_rules(&session).difference(&allowed_rules).next(), None, "byte {at}");
         assert!(kept.len() == sound.len() || !session.damage.is_empty(), "byte {at}");
     }
 }

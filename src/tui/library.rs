@@ -5,7 +5,7 @@
 
 use super::{Wake, Waker};
 use crate::analysis::stats::Counts;
-use crate::session::{FrameFlags, FrameId, Session, State, summary};
+use crate::session::{Builder, FrameFlags, FrameId, Session, State, summary};
 use crate::source::import::{self, Conversion};
 use crate::source::live::Found;
 use crate::source::{CaptureFile, POLL, Source, Update};
@@ -54,6 +54,7 @@ pub struct Loaded {
     pub findings: RefCell<super::jobs::Derived<(), Arc<crate::analysis::check::Findings>>>,
     updates: mpsc::Receiver<Result<Update>>,
     waiting: Option<Result<Update>>,
+    builder: Builder,
     /// While a feed is read again, the session that stays on show until this one has caught up.
     successor: Option<Session>,
     summaries: RefCell<HashMap<FrameId, String>>,
@@ -75,6 +76,7 @@ impl Loaded {
             findings: RefCell::default(),
             updates,
             waiting: None,
+            builder: Builder::default(),
             successor: None,
             summaries: RefCell::default(),
             counts: Cell::new(None),
@@ -95,7 +97,7 @@ impl Loaded {
         else {
             return Ok(false);
         };
-        session.apply(update?)?;
+        self.builder.apply(session, update?)?;
         let frames = self.session.frame_count();
         if let Some(successor) = self.successor.take_if(|successor| successor.frame_count() >= frames) {
             self.session = successor.into();
