@@ -7,6 +7,7 @@ mod faults;
 mod golden;
 mod logs;
 mod manual;
+mod names;
 mod proxy;
 mod reading;
 mod replay;

@@ -51,7 +51,7 @@ fn equal_results_from_a_server_that_now_breaks_the_protocol_do_not_pass() {
     assert_eq!((changes(&replayed).len(), &replayed["findings"][0]["rule"]), (0, &json!("stray-output")));
     assert!(home.run("replay t.mcpcap --read-only --yes").exits(0).out.contains("not marked read-only"));
     assert!(home.run("replay t.mcpcap sh server").exits(2).err.contains("goes after `--`"));
-    assert!(home.run("repaly").exits(2).err.contains("`replay` may be meant"));
+    assert!(home.run("repaly").exits(2).err.contains("did you mean the command `replay`?"));
 }
 
 #[test]
