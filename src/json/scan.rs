@@ -1,6 +1,7 @@
 //! A validating JSON scanner that gives spans of its input and builds nothing.
 
-use super::{Json, string};
+use super::string;
+use super::value::Json;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -99,6 +100,17 @@ impl<'a> Cursor<'a> {
                 return if self.eat(b'}') { Ok(()) } else { self.fail(Expected::CommaOrClose) };
             }
         }
+    }
+
+    /// Calls `visit` at each element of the array here, which must be known to be valid. `visit`
+    /// consumes the element.
+    pub(super) fn elements(&mut self, mut visit: impl FnMut(&mut Self) -> Scanned<()>) -> Scanned<()> {
+        self.eat(b'[');
+        while !self.eat(b']') {
+            visit(self)?;
+            self.eat(b',');
+        }
+        Ok(())
     }
 
     /// A key and its colon.
