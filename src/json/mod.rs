@@ -7,6 +7,7 @@ mod edit;
 mod fingerprint;
 mod layout;
 mod lookup;
+mod nesting;
 mod scan;
 pub mod string;
 #[cfg(test)]

@@ -1,5 +1,6 @@
-//! A validating JSON scanner that gives spans of its input and builds nothing.
+//! A validating JSON scanner that returns spans of its input and builds no tree.
 
+use super::nesting::{Container, Nesting};
 use super::string;
 use super::value::Json;
 use std::borrow::Cow;
@@ -41,10 +42,17 @@ impl fmt::Display for Expected {
 
 pub type Scanned<T> = Result<T, SyntaxError>;
 
+/// A position in a text. Its methods consume what they scan.
 #[derive(Clone)]
 pub struct Cursor<'a> {
     text: &'a str,
     at: usize,
+}
+
+struct SkippedString {
+    /// The position just past the closing quote.
+    end: usize,
+    has_escape: bool,
 }
 
 impl<'a> Cursor<'a> {
@@ -61,7 +69,7 @@ impl<'a> Cursor<'a> {
         self.text.as_bytes().get(self.at).copied()
     }
 
-    /// The next byte that is not white space.
+    /// Skips white space, and returns the next byte without consuming it.
     #[inline]
     pub fn peek(&mut self) -> Option<u8> {
         loop {
@@ -72,6 +80,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Consumes `byte` if it comes next, after any white space.
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
@@ -79,6 +88,12 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    #[inline]
+    fn require(&mut self, byte: u8, expected: Expected) -> Scanned<()> {
+        if self.eat(byte) { Ok(()) } else { self.fail(expected) }
+    }
+
+    /// Fails unless only white space is left.
     pub fn end(&mut self) -> Scanned<()> {
         if self.peek().is_none() { Ok(()) } else { self.fail(Expected::End) }
     }
@@ -88,7 +103,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn members(&mut self, mut visit: impl FnMut(&mut Self, &str) -> Scanned<()>) -> Scanned<()> {
         if !self.eat(b'{') {
-            return self.value().map(drop);
+            self.value()?;
+            return Ok(());
         }
         if self.eat(b'}') {
             return Ok(());
@@ -97,7 +113,7 @@ impl<'a> Cursor<'a> {
             let key = self.key()?;
             visit(self, &key)?;
             if !self.eat(b',') {
-                return if self.eat(b'}') { Ok(()) } else { self.fail(Expected::CommaOrClose) };
+                return self.require(b'}', Expected::CommaOrClose);
             }
         }
     }
@@ -118,19 +134,19 @@ impl<'a> Cursor<'a> {
     pub fn key(&mut self) -> Scanned<Cow<'a, str>> {
         self.peek();
         let start = self.at;
-        let (end, escaped) = self.skip_key()?;
-        let inner = &self.text[start + 1..end - 1];
-        Ok(if escaped { string::decode(inner) } else { Cow::Borrowed(inner) })
+        let key = self.skip_key()?;
+        let inner = &self.text[start + 1..key.end - 1];
+        Ok(if key.has_escape { string::decode(inner) } else { Cow::Borrowed(inner) })
     }
 
     #[inline]
-    fn skip_key(&mut self) -> Scanned<(usize, bool)> {
+    fn skip_key(&mut self) -> Scanned<SkippedString> {
         if self.peek() != Some(b'"') {
             return self.fail(Expected::Key);
         }
-        let escaped = self.skip_string()?;
-        let end = self.at;
-        if self.eat(b':') { Ok((end, escaped)) } else { self.fail(Expected::Colon) }
+        let key = self.skip_string()?;
+        self.require(b':', Expected::Colon)?;
+        Ok(key)
     }
 
     #[inline]
@@ -160,52 +176,65 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Keeps its own stack, so any depth is safe.
+    /// Skips an object or an array. It keeps its own stack, so any depth is safe.
     fn skip_container(&mut self) -> Scanned<()> {
-        let mut open = Nesting::default();
+        let mut nesting = Nesting::default();
         loop {
-            match self.peek() {
-                Some(bracket @ (b'{' | b'[')) => {
-                    self.at += 1;
-                    let is_object = bracket == b'{';
-                    if !self.eat(if is_object { b'}' } else { b']' }) {
-                        open.push(is_object);
-                        if is_object {
-                            self.skip_key()?;
-                        }
-                        continue;
-                    }
-                }
-                _ => self.skip_scalar()?,
-            }
-            loop {
-                let Some(in_object) = open.top() else { return Ok(()) };
-                if self.eat(b',') {
-                    if in_object {
-                        self.skip_key()?;
-                    }
-                    break;
-                }
-                if !self.eat(if in_object { b'}' } else { b']' }) {
-                    return self.fail(Expected::CommaOrClose);
-                }
-                open.pop();
+            self.skip_through_leaf(&mut nesting)?;
+            self.skip_to_next_value(&mut nesting)?;
+            if nesting.innermost().is_none() {
+                return Ok(());
             }
         }
     }
 
-    /// Says whether the string has an escape.
+    /// Enters containers until it has skipped a scalar or an empty container.
+    #[inline(always)]
+    fn skip_through_leaf(&mut self, nesting: &mut Nesting) -> Scanned<()> {
+        loop {
+            let container = match self.peek() {
+                Some(b'{') => Container::Object,
+                Some(b'[') => Container::Array,
+                _ => return self.skip_scalar(),
+            };
+            self.at += 1;
+            if self.eat(container.closing_bracket()) {
+                return Ok(());
+            }
+            nesting.push(container);
+            if container == Container::Object {
+                self.skip_key()?;
+            }
+        }
+    }
+
+    /// After a value, leaves containers until one has another value or none is open.
+    #[inline(always)]
+    fn skip_to_next_value(&mut self, nesting: &mut Nesting) -> Scanned<()> {
+        while let Some(container) = nesting.innermost() {
+            if self.eat(b',') {
+                if container == Container::Object {
+                    self.skip_key()?;
+                }
+                return Ok(());
+            }
+            self.require(container.closing_bracket(), Expected::CommaOrClose)?;
+            nesting.pop();
+        }
+        Ok(())
+    }
+
     #[inline]
-    fn skip_string(&mut self) -> Scanned<bool> {
+    fn skip_string(&mut self) -> Scanned<SkippedString> {
         let bytes = self.text.as_bytes();
-        let mut escaped = false;
+        let mut has_escape = false;
         self.at += 1;
         loop {
-            self.at += plain_run(&bytes[self.at..]);
+            self.at += plain_len(&bytes[self.at..]);
             match bytes[self.at..] {
                 [b'"', ..] => {
                     self.at += 1;
-                    return Ok(escaped);
+                    return Ok(SkippedString { end: self.at, has_escape });
                 }
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
                 [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
@@ -214,7 +243,7 @@ impl<'a> Cursor<'a> {
                 [b'\\', ..] => return self.fail(Expected::Escape),
                 _ => return self.fail(Expected::StringEnd),
             }
-            escaped = true;
+            has_escape = true;
         }
     }
 
@@ -250,43 +279,34 @@ impl<'a> Cursor<'a> {
 /// How many bytes come before the first quote, backslash or control character. Most of a message
 /// is inside strings, so this looks at eight bytes at a time.
 #[inline]
-fn plain_run(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word & (ONES << 7);
+fn plain_len(bytes: &[u8]) -> usize {
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
         let word = u64::from_le_bytes(*word);
-        let hits = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        let hits = mark_below(word, b' ') | mark_equal(word, b'"') | mark_equal(word, b'\\');
         if hits != 0 {
-            return index * 8 + hits.trailing_zeros() as usize / 8;
+            let first_hit = hits.trailing_zeros() as usize / 8;
+            return index * 8 + first_hit;
         }
     }
-    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= 0x20 && byte != b'"' && byte != b'\\').count()
+    let is_plain = |byte: u8| byte >= b' ' && byte != b'"' && byte != b'\\';
+    words.len() * 8 + rest.iter().take_while(|&&byte| is_plain(byte)).count()
 }
 
-/// For each open bracket, whether it is an object's. The first 64 need no allocation.
-#[derive(Default)]
-struct Nesting {
-    depth: usize,
-    inner: u64,
-    outer: Vec<bool>,
+/// Multiplying a byte by this repeats it eight times.
+const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+
+/// Sets the high bit of the first byte of `word` that is below `bound`, since only there does the
+/// subtraction begin to borrow. Later bytes may be marked wrongly, but earlier ones never are.
+#[inline(always)]
+fn mark_below(word: u64, bound: u8) -> u64 {
+    let high_bits = EACH_BYTE * 0x80;
+    word.wrapping_sub(EACH_BYTE * u64::from(bound)) & !word & high_bits
 }
 
-impl Nesting {
-    fn push(&mut self, is_object: bool) {
-        if self.depth >= 64 {
-            self.outer.push(self.inner >> 63 == 1);
-        }
-        self.inner = self.inner << 1 | u64::from(is_object);
-        self.depth += 1;
-    }
-
-    fn top(&self) -> Option<bool> {
-        (self.depth > 0).then_some(self.inner & 1 == 1)
-    }
-
-    fn pop(&mut self) {
-        self.inner = self.inner >> 1 | u64::from(self.outer.pop().unwrap_or(false)) << 63;
-        self.depth -= 1;
-    }
+/// Like [`mark_below`], for the first byte that equals `byte`.
+#[inline(always)]
+fn mark_equal(word: u64, byte: u8) -> u64 {
+    let zero_where_equal = word ^ (EACH_BYTE * u64::from(byte));
+    mark_below(zero_where_equal, 1)
 }
