@@ -1,4 +1,4 @@
-//! The JSON-RPC messages that replay and the mock send of their own.
+//! Builds JSON-RPC messages, and takes them apart.
 
 use crate::json::{Json, JsonBuf};
 use serde::Serialize;
@@ -32,10 +32,14 @@ pub fn error(id: Json<'_>, code: i32, message: &str) -> JsonBuf {
 /// The messages in a line or a body, which may be a batch.
 pub fn all_in(bytes: &[u8]) -> Vec<JsonBuf> {
     let Some(json) = Json::from_bytes(bytes) else { return Vec::new() };
-    let members = json.elements().chain([json]);
-    members.filter(|member| member.get("jsonrpc").is_some()).map(Json::to_buf).collect()
+    let is_message = |value: &Json<'_>| value.get("jsonrpc").is_some();
+    if is_message(&json) {
+        return vec![json.to_buf()];
+    }
+    json.elements().filter(is_message).map(Json::to_buf).collect()
 }
 
+/// A message's `params`, or `{}` if they are absent or null.
 pub fn params(message: Json<'_>) -> Json<'_> {
     message.get("params").and_then(Json::present).unwrap_or(Json::EMPTY_OBJECT)
 }

@@ -1,4 +1,6 @@
-/// The published revisions of the protocol, oldest first.
+//! The published revisions of MCP.
+
+/// Ordered from the oldest to the newest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Revision {
     Nov2024,

@@ -1,10 +1,14 @@
 //! Server-sent events: where one ends, and what it says.
 
+use mcpcap::{Payload, PayloadFlags};
 use std::borrow::Cow;
 
-/// Finds the blank lines of an event stream, whose lines end in LF, CR or both.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Finds the blank lines of an event stream, whose lines end in LF, CR or CRLF.
 #[derive(Clone, Default)]
 pub struct Boundaries {
+    /// An earlier read ended in the middle of a line.
     inside_line: bool,
     after_carriage_return: bool,
 }
@@ -14,52 +18,75 @@ impl Boundaries {
     pub fn find(&mut self, bytes: &[u8]) -> Option<usize> {
         let mut line_start = 0;
         for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
-            let adjacent = at == line_start;
-            let second_half = adjacent && self.after_carriage_return && bytes[at] == b'\n';
+            let has_no_new_text = at == line_start;
+            let completes_crlf = has_no_new_text && self.after_carriage_return && bytes[at] == b'\n';
             self.after_carriage_return = bytes[at] == b'\r';
             line_start = at + 1;
-            if !second_half && !std::mem::take(&mut self.inside_line) && adjacent {
-                let pair = bytes[at..].starts_with(b"\r\n");
-                self.after_carriage_return &= !pair;
-                return Some(line_start + usize::from(pair));
+            if completes_crlf {
+                continue;
             }
+            let is_blank_line = has_no_new_text && !self.inside_line;
+            self.inside_line = false;
+            if !is_blank_line {
+                continue;
+            }
+            if bytes[at..].starts_with(b"\r\n") {
+                self.after_carriage_return = false;
+                return Some(at + 2);
+            }
+            return Some(at + 1);
         }
         if line_start < bytes.len() {
-            (self.inside_line, self.after_carriage_return) = (true, false);
+            self.inside_line = true;
+            self.after_carriage_return = false;
         }
         None
     }
 }
 
-/// Each `name: value` line of a block. A comment has an empty name.
+/// The name and value of each line of a block. A comment has an empty name.
 pub fn fields(block: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    let mut rest = block.strip_prefix("\u{feff}".as_bytes()).unwrap_or(block);
-    let lines = std::iter::from_fn(move || {
+    let block = block.strip_prefix(BYTE_ORDER_MARK).unwrap_or(block);
+    lines(block).filter(|line| !line.is_empty()).map(split_field)
+}
+
+/// Splits at every CR and LF, so that CRLF also gives an empty line.
+fn lines(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
         let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        let line = (!rest.is_empty()).then(|| &rest[..length]);
+        let line = &rest[..length];
         rest = rest.get(length + 1..).unwrap_or_default();
-        line
-    });
-    lines.filter(|line| !line.is_empty()).map(|line| {
-        let (name, value) = line.split_at(memchr::memchr(b':', line).unwrap_or(line.len()));
-        let value = value.strip_prefix(b":").unwrap_or(value);
-        (name, value.strip_prefix(b" ").unwrap_or(value))
+        Some(line)
     })
 }
 
+fn split_field(line: &[u8]) -> (&[u8], &[u8]) {
+    let colon = memchr::memchr(b':', line).unwrap_or(line.len());
+    // Even an empty value is a slice of the line, so that a caller can tell where it lies.
+    let (name, rest) = line.split_at(colon);
+    let value = rest.strip_prefix(b":").unwrap_or(rest);
+    (name, value.strip_prefix(b" ").unwrap_or(value))
+}
+
+/// True for a comment's empty name, and for the names that the standard defines.
 pub fn is_field(name: &[u8]) -> bool {
     matches!(name, b"" | b"data" | b"event" | b"id" | b"retry")
 }
 
-/// Whether a block has JSON with no `data:` before it, and no other data.
+/// True if a block has a line of JSON with no `data:` before it, and no other data.
 pub fn has_lost_data(block: &[u8]) -> bool {
-    fields(block).any(|(name, _)| name.starts_with(b"{")) && !fields(block).any(|(name, _)| name == b"data")
+    let has_bare_json = fields(block).any(|(name, _)| name.starts_with(b"{"));
+    has_bare_json && !fields(block).any(|(name, _)| name == b"data")
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Event<'a> {
     pub name: &'a [u8],
     pub id: Option<&'a [u8]>,
+    /// Its `data` lines, joined by line feeds.
     pub data: Cow<'a, [u8]>,
 }
 
@@ -70,9 +97,17 @@ impl<'a> Event<'a> {
         for (name, value) in fields(block) {
             match name {
                 b"event" => event.name = value,
-                b"id" => event.id = Some(value).filter(|id| !id.is_empty()),
-                b"data" if has_data => event.data.to_mut().extend(b"\n".iter().chain(value)),
-                b"data" => (event.data, has_data) = (value.into(), true),
+                b"id" if value.is_empty() => event.id = None,
+                b"id" => event.id = Some(value),
+                b"data" if has_data => {
+                    let data = event.data.to_mut();
+                    data.push(b'\n');
+                    data.extend_from_slice(value);
+                }
+                b"data" => {
+                    event.data = Cow::Borrowed(value);
+                    has_data = true;
+                }
                 _ => {}
             }
         }
@@ -80,53 +115,78 @@ impl<'a> Event<'a> {
     }
 }
 
-/// The message that a frame carries: its bytes, less the wrapping if it is an event.
-pub fn unwrap(payload: mcpcap::Payload<'_>) -> Cow<'_, [u8]> {
+/// The message that a frame carries: the data of an event, or else all its bytes.
+pub fn unwrap(payload: Payload<'_>) -> Cow<'_, [u8]> {
+    if !payload.flags.contains(PayloadFlags::SSE) || has_lost_data(&payload.bytes) {
+        return payload.bytes;
+    }
     match payload.bytes {
-        bytes if !payload.flags.contains(mcpcap::PayloadFlags::SSE) || has_lost_data(&bytes) => bytes,
         Cow::Borrowed(block) => Event::parse(block).data,
-        Cow::Owned(block) => Event::parse(&block).data.into_owned().into(),
+        Cow::Owned(block) => Cow::Owned(Event::parse(&block).data.into_owned()),
     }
 }
 
-/// The path and query that a client will post to, given what the stream at `base` announced.
+/// The path and query that a client will post to, given the URL that the stream at `base` announced.
 pub fn endpoint_path(announced: &str, base: &str) -> String {
-    let base_path = base.split('?').next().unwrap_or(base);
-    match announced.trim().split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?'])) {
-        Some((_, rest)) => rest.find('/').map_or("/", |at| &rest[at..]).to_owned(),
-        None if announced.starts_with('/') => announced.trim().to_owned(),
-        None if announced.starts_with('?') => format!("{base_path}{announced}"),
-        None => format!(
-            "{}/{}",
-            base_path.rsplit_once('/').map_or("", |(folder, _)| folder),
-            announced.trim_start_matches("./")
-        ),
+    if let Some((scheme, rest)) = announced.trim().split_once("://")
+        && !scheme.contains(['/', '?'])
+    {
+        let path = rest.find('/').map_or("/", |at| &rest[at..]);
+        return path.to_owned();
     }
+    if announced.starts_with('/') {
+        return announced.trim().to_owned();
+    }
+    let base_path = base.split_once('?').map_or(base, |(path, _query)| path);
+    if announced.starts_with('?') {
+        return format!("{base_path}{announced}");
+    }
+    let folder = base_path.rsplit_once('/').map_or("", |(folder, _name)| folder);
+    format!("{folder}/{}", announced.trim_start_matches("./"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The last block is whatever follows the last blank line.
+    fn blocks(stream: &str, read_size: usize) -> Vec<Vec<u8>> {
+        let mut boundaries = Boundaries::default();
+        let mut blocks = Vec::new();
+        let mut block = Vec::new();
+        for mut read in stream.as_bytes().chunks(read_size) {
+            while let Some(length) = boundaries.find(read) {
+                block.extend(read.split_off(..length).unwrap());
+                blocks.push(std::mem::take(&mut block));
+            }
+            block.extend(read);
+        }
+        blocks.push(block);
+        blocks
+    }
+
     #[test]
     fn events_are_the_same_in_any_read_size_and_line_end() {
+        const STREAM: &str = ": hi\n\nid: 7\ndata: {\ndata:}\n\nevent: endpoint\ndata: /m\n\n";
+        let message = Event { name: b"", id: Some(b"7"), data: b"{\n}".into() };
+        let endpoint = Event { name: b"endpoint", id: None, data: b"/m".into() };
+        let expected = [Event::default(), message, endpoint, Event::default()];
         for line_end in ["\n", "\r\n", "\r"] {
-            let stream =
-                ": hi\n\nid: 7\ndata: {\ndata:}\n\nevent: endpoint\ndata: /m\n\n".replace('\n', line_end);
+            let stream = STREAM.replace('\n', line_end);
             for read_size in 1..stream.len() {
-                let (mut boundaries, mut blocks) = (Boundaries::default(), vec![Vec::new()]);
-                for mut read in stream.as_bytes().chunks(read_size) {
-                    while let Some(length) = boundaries.find(read) {
-                        blocks.last_mut().unwrap().extend(read.split_off(..length).unwrap());
-                        blocks.push(Vec::new());
-                    }
-                    blocks.last_mut().unwrap().extend(read);
-                }
+                let blocks = blocks(&stream, read_size);
                 let events: Vec<_> = blocks.iter().map(|block| Event::parse(block)).collect();
-                let message = Event { name: b"", id: Some(b"7"), data: b"{\n}".into() };
-                let endpoint = Event { name: b"endpoint", id: None, data: b"/m".into() };
-                assert_eq!(events, [Event::default(), message, endpoint, Event::default()]);
+                assert_eq!(events, expected);
             }
         }
+    }
+
+    #[test]
+    fn an_endpoint_is_resolved_against_the_url_of_its_stream() {
+        let resolve = |announced| endpoint_path(announced, "/v1/sse?key=a");
+        assert_eq!(resolve("http://tides.test/post?id=1"), "/post?id=1");
+        assert_eq!(resolve("/post?from=http://tides.test"), "/post?from=http://tides.test");
+        assert_eq!(resolve("?id=1"), "/v1/sse?id=1");
+        assert_eq!(resolve("./post"), "/v1/post");
     }
 }

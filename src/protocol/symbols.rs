@@ -1,14 +1,16 @@
 //! Interned strings, so that a million frames hold each method and tool name once.
 
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 
-/// A string of one [`Symbols`] table. The named ones mean the same in every table.
+/// A string of one [`Symbols`] table. The *known* symbols, which have constants here, are the
+/// same in every table. They are numbered from 1, and a table's own strings follow them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(NonZeroU32);
 
-// Columns store these by number: changing the list changes `columns::VERSION`.
+/// Defines a constant for each known symbol, and the lookups between the symbols and their texts.
 macro_rules! known_symbols {
     ($($name:ident = $text:literal,)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
@@ -29,6 +31,7 @@ macro_rules! known_symbols {
     };
 }
 
+// Columns store these by number, so a change to the list must raise `columns::VERSION`.
 known_symbols! {
     INITIALIZE = "initialize",
     INITIALIZED = "notifications/initialized",
@@ -71,7 +74,7 @@ known_symbols! {
 }
 
 impl Symbol {
-    /// Whether it is the method with which a client begins, in either era.
+    /// True for the method that a client sends first, in any revision.
     pub fn is_opening(self) -> bool {
         matches!(self, Self::INITIALIZE | Self::DISCOVER)
     }
@@ -84,83 +87,106 @@ impl Symbol {
         NonZeroU32::new(number).map(Self)
     }
 
-    fn of_own(index: usize) -> Self {
+    fn from_own_index(index: usize) -> Self {
         Self(NonZeroU32::MIN.saturating_add((KNOWN.len() + index) as u32))
     }
 
-    /// Its place among a table's own strings, unless it is a named one.
+    /// Its index among a table's own strings, or `None` for a known symbol.
     fn own_index(self) -> Option<usize> {
         (self.number() as usize - 1).checked_sub(KNOWN.len())
     }
 }
 
+/// A table of interned strings. It stores only its own strings, not the known ones.
 #[derive(Default)]
 pub struct Symbols {
-    arena: String,
-    ends: Vec<usize>,
+    own: Arena,
+    /// Indexes into `own`, found by the hash of their strings.
     lookup: HashTable<u32>,
-    hasher: foldhash::fast::RandomState,
+    hasher: RandomState,
 }
 
-fn own_text<'a>(arena: &'a str, ends: &[usize], index: usize) -> &'a str {
-    let start = index.checked_sub(1).and_then(|previous| ends.get(previous)).map_or(0, |end| *end);
-    ends.get(index).map_or("", |&end| &arena[start..end])
+/// A list of strings in one allocation.
+#[derive(Default)]
+struct Arena {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Arena {
+    /// Returns the index of the new string.
+    fn push(&mut self, text: &str) -> usize {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+        self.ends.len() - 1
+    }
+
+    /// Empty for an index that is out of range, which damaged columns may hold.
+    fn get(&self, index: usize) -> &str {
+        let Some(&end) = self.ends.get(index) else { return "" };
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        &self.text[start..end]
+    }
 }
 
 impl Symbols {
     pub fn find(&self, text: &str) -> Option<Symbol> {
-        Symbol::known(text).or_else(|| {
-            let is_text = |&index: &u32| own_text(&self.arena, &self.ends, index as usize) == text;
-            self.lookup.find(self.hasher.hash_one(text), is_text).map(|&index| Symbol::of_own(index as usize))
-        })
+        if let Some(symbol) = Symbol::known(text) {
+            return Some(symbol);
+        }
+        let hash = self.hasher.hash_one(text);
+        let &index = self.lookup.find(hash, |&index| self.own.get(index as usize) == text)?;
+        Some(Symbol::from_own_index(index as usize))
     }
 
     pub fn intern(&mut self, text: &str) -> Symbol {
-        self.find(text).unwrap_or_else(|| {
-            let Self { arena, ends, lookup, hasher } = self;
-            let index = ends.len();
-            arena.push_str(text);
-            ends.push(arena.len());
-            let rehash = |&index: &u32| hasher.hash_one(own_text(arena, ends, index as usize));
-            lookup.insert_unique(hasher.hash_one(text), index as u32, rehash);
-            Symbol::of_own(index)
-        })
+        if let Some(symbol) = self.find(text) {
+            return symbol;
+        }
+        let index = self.own.push(text);
+        let rehash = |&index: &u32| self.hasher.hash_one(self.own.get(index as usize));
+        self.lookup.insert_unique(self.hasher.hash_one(text), index as u32, rehash);
+        Symbol::from_own_index(index)
     }
 
     pub fn text(&self, symbol: Symbol) -> &str {
         match symbol.own_index() {
-            Some(index) => own_text(&self.arena, &self.ends, index),
+            Some(index) => self.own.get(index),
             None => KNOWN[symbol.number() as usize - 1],
         }
     }
 
     /// The strings that were interned, in the order of their symbols.
     pub fn own(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.ends.len()).map(|index| own_text(&self.arena, &self.ends, index))
+        (0..self.own.ends.len()).map(|index| self.own.get(index))
     }
 
-    /// Its bytes in memory, roughly.
+    /// Roughly how many bytes of memory it takes.
     pub fn weight(&self) -> usize {
-        self.arena.len() + 2 * size_of_val(&*self.ends)
+        // The lookup table is about as large as the list of ends.
+        self.own.text.len() + 2 * size_of_val(self.own.ends.as_slice())
     }
 
-    /// Takes in another table's strings.
+    /// Interns all the strings of another table.
     pub fn absorb(&mut self, other: &Symbols) -> Translation {
         Translation(other.own().map(|text| self.intern(text)).collect())
     }
 }
 
-/// From the symbols of an absorbed table to those of the table that absorbed it.
+/// Maps the symbols of an absorbed table to those of the table that absorbed it.
 pub struct Translation(Vec<Symbol>);
 
 impl Translation {
     #[inline]
     pub fn of(&self, symbol: Symbol) -> Symbol {
-        symbol.own_index().and_then(|index| self.0.get(index)).copied().unwrap_or(symbol)
+        let Some(index) = symbol.own_index() else { return symbol };
+        self.0.get(index).copied().unwrap_or(symbol)
     }
 
     #[inline]
     pub fn apply(&self, symbol: &mut Option<Symbol>) {
-        *symbol = symbol.map(|symbol| self.of(symbol));
+        if let Some(symbol) = symbol {
+            *symbol = self.of(*symbol);
+        }
     }
 }
