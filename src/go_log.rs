@@ -1,14 +1,20 @@
-//! The JSON Lines logs of the Go program of the same name.
+//! Reads the JSON Lines logs of the Go mcpsnoop, and lists the sessions in them.
 
-use anyhow::{Context, Result, ensure};
+use crate::json::string;
+use anyhow::{Result, anyhow, bail, ensure};
+use chrono::DateTime;
 use indexmap::IndexMap;
 use mcpcap::{MESSAGE_LIMIT, Start, Transport};
+use memchr::memmem;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use std::io::{self, BufRead, Read};
+use std::cmp::Reverse;
+use std::io::{self, BufRead, BufReader, Read};
 
 /// How far into a file its first line's `session_id` is looked for.
 pub const SNIFF_LEN: usize = 64 << 10;
+const READ_BUFFER_LEN: usize = 256 << 10;
 const SESSION_LIMIT: usize = 10_000;
 /// How many of a session's first lines may be the one that holds its command.
 const OPENING_LINES: u64 = 8;
@@ -27,6 +33,7 @@ pub struct Line {
     pub session_id: String,
     pub server_label: Option<String>,
     pub seq: u64,
+    /// Microseconds since the Unix epoch.
     #[serde(rename = "ts", deserialize_with = "microseconds")]
     pub wall: i64,
     pub direction: Direction,
@@ -52,6 +59,7 @@ pub struct Parameter {
     pub value: String,
 }
 
+/// The content of the `meta` line that says how the server was started.
 #[derive(Deserialize)]
 struct Launch {
     command: Option<Vec<String>>,
@@ -59,104 +67,146 @@ struct Launch {
 }
 
 fn microseconds<'de, D: Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
-    let time = chrono::DateTime::parse_from_rfc3339(&String::deserialize(input)?);
-    time.map(|time| time.timestamp_micros())
-        .map_err(|_| serde::de::Error::custom("`ts` is not an RFC 3339 time"))
+    let text = String::deserialize(input)?;
+    match DateTime::parse_from_rfc3339(&text) {
+        Ok(time) => Ok(time.timestamp_micros()),
+        Err(_) => Err(D::Error::custom("`ts` is not an RFC 3339 time")),
+    }
 }
 
 impl Line {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() < MESSAGE_LIMIT, "it is longer than {} MiB", MESSAGE_LIMIT >> 20);
-        serde_json::from_slice(bytes)
-            .map_err(|error| anyhow::anyhow!("{}", error.to_string().replace("line 1 ", "")))
+        // serde_json sees only this line, so its line number would mislead.
+        serde_json::from_slice(bytes).map_err(|error| anyhow!(error.to_string().replace("line 1 ", "")))
     }
 
     pub fn content(&self) -> &str {
-        self.raw.as_deref().map(RawValue::get).or(self.text.as_deref()).unwrap_or_default()
-    }
-
-    fn describe(&self, start: &mut Start) {
-        start.wall = start.wall.min(self.wall);
-        let launch = Some(self)
-            .filter(|line| line.direction == Direction::Meta)
-            .and_then(|line| serde_json::from_str(line.content()).ok());
-        if let Some(Launch { command, cwd }) = launch {
-            (start.command, start.directory) = (command.unwrap_or_default(), cwd);
+        match &self.raw {
+            Some(raw) => raw.get(),
+            None => self.text.as_deref().unwrap_or_default(),
         }
     }
 }
 
+/// True if a file that begins with these bytes looks like a log.
 pub fn is_log(mut beginning: impl Read) -> io::Result<bool> {
     let mut bytes = Vec::new();
     beginning.read_to_end(&mut bytes)?;
-    Ok(memchr::memmem::find(&bytes, b"\"session_id\"").is_some())
+    Ok(memmem::find(&bytes, b"\"session_id\"").is_some())
 }
 
 /// Visits each line that is not blank, with its number and whether it has its line end.
 pub fn each_line(log: impl Read, mut visit: impl FnMut(u64, &[u8], bool) -> Result<()>) -> Result<()> {
-    let (mut log, mut line) = (io::BufReader::with_capacity(256 << 10, log), Vec::new());
+    let mut log = BufReader::with_capacity(READ_BUFFER_LEN, log);
+    let mut line = Vec::new();
     for number in 1.. {
         line.clear();
         if log.by_ref().take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line)? == 0 {
             break;
         }
+        // This also skips the rest of a line that is over the limit.
         let has_end = line.ends_with(b"\n") || log.skip_until(b'\n')? > 0;
-        if !line.trim_ascii().is_empty() {
-            visit(number, if line.len() < MESSAGE_LIMIT { line.trim_ascii() } else { &line }, has_end)?;
+        let trimmed = line.trim_ascii();
+        if trimmed.is_empty() {
+            continue;
         }
+        // Such a line keeps its length, so that `Line::parse` refuses it.
+        let is_too_long = line.len() >= MESSAGE_LIMIT;
+        visit(number, if is_too_long { &line } else { trimmed }, has_end)?;
     }
     Ok(())
 }
 
+/// One session of a log.
 #[derive(Clone, Debug)]
 pub struct Logged {
     pub start: Start,
     pub frames: u64,
 }
 
+impl Logged {
+    fn new(first_line: &Line) -> Self {
+        let mut start = Start::default();
+        start.id = first_line.session_id.clone();
+        start.label = first_line.server_label.as_ref().unwrap_or(&first_line.session_id).clone();
+        start.wall = first_line.wall;
+        start.transport = match first_line.transport.as_deref() {
+            Some("http") => Transport::Http,
+            _ => Transport::Stdio,
+        };
+        start.recorder = "the Go mcpsnoop".to_owned();
+        Self { start, frames: 0 }
+    }
+
+    fn add(&mut self, line: &Line) {
+        self.start.wall = self.start.wall.min(line.wall);
+        if line.direction != Direction::Meta {
+            self.frames += 1;
+        } else if let Ok(launch) = serde_json::from_str::<Launch>(line.content()) {
+            self.start.command = launch.command.unwrap_or_default();
+            self.start.directory = launch.cwd;
+        }
+    }
+}
+
 /// A log's sessions, newest first.
 pub fn sessions(log: impl Read) -> Result<Vec<Logged>> {
-    let mut sessions = IndexMap::<String, Logged>::new();
-    // Most lines are of the same session as the one before, which their first bytes show.
-    let (mut latest, mut first_error) = (None::<(usize, String)>, None);
-    each_line(log, |number, bytes, _| {
-        if let Some((index, _)) =
-            latest.as_ref().filter(|latest| bytes.starts_with(latest.1.as_bytes()) && bytes.ends_with(b"}"))
-        {
-            sessions[*index].frames += 1;
-            return Ok(());
-        }
-        let line = match Line::parse(bytes) {
-            Ok(line) => line,
-            Err(error) => {
-                first_error.get_or_insert(format!("line {number}: {error}"));
-                return Ok(());
-            }
-        };
-        ensure!(sessions.len() <= SESSION_LIMIT, "the log holds more than {SESSION_LIMIT} sessions");
-        let entry = sessions.entry(line.session_id.clone());
-        let index = entry.index();
-        let logged = entry.or_insert_with(|| Logged { start: start_of(&line), frames: 0 });
-        line.describe(&mut logged.start);
-        logged.frames += u64::from(line.direction != Direction::Meta);
-        let opening = || format!("{{\"session_id\":{},", super::json::string::quote(&line.session_id));
-        latest = (logged.frames > OPENING_LINES).then(|| (index, opening()));
-        Ok(())
-    })?;
-    let mut sessions = Vec::from_iter(sessions.into_values().rev());
-    sessions.first().with_context(|| {
-        format!("not a capture, nor a log of the Go mcpsnoop ({})", first_error.unwrap_or_default())
-    })?;
-    sessions.sort_by_key(|logged| std::cmp::Reverse(logged.start.wall));
+    let mut scan = SessionScan::default();
+    each_line(log, |number, bytes, _| scan.add_line(number, bytes))?;
+    if scan.sessions.is_empty() {
+        bail!("not a capture, nor a log of the Go mcpsnoop ({})", scan.first_error.unwrap_or_default());
+    }
+    // Of two that began at the same time, the later in the log comes first.
+    let mut sessions: Vec<Logged> = scan.sessions.into_values().rev().collect();
+    sessions.sort_by_key(|logged| Reverse(logged.start.wall));
     Ok(sessions)
 }
 
-fn start_of(line: &Line) -> Start {
-    let mut start = Start::default();
-    (start.id, start.wall) = (line.session_id.clone(), line.wall);
-    start.label = line.server_label.clone().unwrap_or_else(|| line.session_id.clone());
-    start.transport =
-        if line.transport.as_deref() == Some("http") { Transport::Http } else { Transport::Stdio };
-    "the Go mcpsnoop".clone_into(&mut start.recorder);
-    start
+#[derive(Default)]
+struct SessionScan {
+    sessions: IndexMap<String, Logged>,
+    current: Option<CurrentSession>,
+    first_error: Option<String>,
+}
+
+/// Most lines are of the same session as the one before. Their first bytes show that, so they are
+/// counted without being parsed.
+struct CurrentSession {
+    index: usize,
+    line_prefix: String,
+}
+
+impl SessionScan {
+    fn add_line(&mut self, number: u64, bytes: &[u8]) -> Result<()> {
+        if let Some(current) = &self.current
+            && bytes.starts_with(current.line_prefix.as_bytes())
+            && bytes.ends_with(b"}")
+        {
+            self.sessions[current.index].frames += 1;
+            return Ok(());
+        }
+        match Line::parse(bytes) {
+            Ok(line) => self.add_parsed(&line)?,
+            Err(error) => {
+                self.first_error.get_or_insert_with(|| format!("line {number}: {error}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_parsed(&mut self, line: &Line) -> Result<()> {
+        ensure!(self.sessions.len() <= SESSION_LIMIT, "the log holds more than {SESSION_LIMIT} sessions");
+        let entry = self.sessions.entry(line.session_id.clone());
+        let index = entry.index();
+        let logged = entry.or_insert_with(|| Logged::new(line));
+        logged.add(line);
+
+        self.current = None;
+        if logged.frames > OPENING_LINES {
+            let line_prefix = format!("{{\"session_id\":{},", string::quote(&line.session_id));
+            self.current = Some(CurrentSession { index, line_prefix });
+        }
+        Ok(())
+    }
 }
