@@ -1,35 +1,48 @@
-//! Files that appear whole or not at all.
+//! Atomic writes: a file appears whole or not at all.
 
 use anyhow::{Context, Result, anyhow};
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
+use std::io;
 use std::path::Path;
+use tempfile::NamedTempFile;
 
 /// Has `write` fill a temporary file, which then takes the place of `path`. A link is followed, and
-/// a file keeps its mode and owner.
+/// an existing file keeps its mode and owner.
 pub fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-    let cannot = || format!("cannot write {}", path.display());
+    let cannot_write = || format!("cannot write {}", path.display());
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return write(&File::options().write(true).open(path).with_context(cannot)?);
+    // A device or a pipe must be written to, not replaced.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        let device = File::options().write(true).open(path).with_context(cannot_write)?;
+        return write(&device);
     }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).with_context(cannot)?;
-    let draft = tempfile::Builder::new().prefix(".mcpsnoop-").tempfile_in(target.parent().unwrap_or(&target));
-    // The error would name the temporary file.
-    let draft = draft.map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => anyhow!("its folder does not exist"),
-        kind => anyhow!(kind),
-    });
-    let draft = draft.with_context(cannot)?;
-    let written = write(draft.as_file())?;
-    if let Some(existing) = existing {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(draft.as_file(), Some(existing.uid()), Some(existing.gid()));
-        }
-        draft.as_file().set_permissions(existing.permissions()).with_context(cannot)?;
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
+    let draft = create_beside(&target).with_context(cannot_write)?;
+    let result = write(draft.as_file())?;
+    if let Some(metadata) = existing {
+        copy_owner_and_mode(&metadata, draft.as_file()).with_context(cannot_write)?;
     }
-    draft.as_file().sync_all().with_context(cannot)?;
-    draft.persist(&target).map_err(|failure| failure.error).with_context(cannot)?;
-    Ok(written)
+    draft.as_file().sync_all().with_context(cannot_write)?;
+    draft.persist(&target).map_err(|failure| failure.error).with_context(cannot_write)?;
+    Ok(result)
+}
+
+fn create_beside(target: &Path) -> Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(target);
+    // The library's own error would name the temporary file, which means nothing to the user.
+    match tempfile::Builder::new().prefix(".mcpsnoop-").tempfile_in(folder) {
+        Ok(draft) => Ok(draft),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(anyhow!("its folder does not exist")),
+        Err(error) => Err(anyhow!(error.kind())),
+    }
+}
+
+fn copy_owner_and_mode(from: &Metadata, to: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and the write is worth having anyway.
+        let _ = fchown(to, Some(from.uid()), Some(from.gid()));
+    }
+    to.set_permissions(from.permissions())
 }

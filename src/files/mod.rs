@@ -3,21 +3,26 @@
 pub mod draft;
 pub mod encoding;
 
+use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::io::{self, ErrorKind};
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+#[cfg(windows)]
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.mode(0o700);
     builder.recursive(true).create(path)
 }
 
 pub fn create_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.mode(0o600);
     options.read(true).write(true).create_new(true).open(path)
 }
 
@@ -26,9 +31,10 @@ pub fn create_live(path: &Path) -> io::Result<File> {
     create_private(path).map(mark_live)
 }
 
+/// Marks a capture as being recorded, until the file is closed.
 pub fn mark_live(file: File) -> File {
     // A file system without locks only makes the session look finished. On Windows a lock would
-    // keep readers out, and having the file open is mark enough.
+    // keep readers out, and having the file open is enough.
     if cfg!(unix) {
         let _ = file.lock();
     }
@@ -39,58 +45,86 @@ pub fn mark_live(file: File) -> File {
 pub fn create_live_rotating(path: &Path) -> io::Result<File> {
     loop {
         match create_live(path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => move_aside(path)?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => move_aside(path)?,
             created => return created,
         }
     }
 }
 
+/// Renames the file to the first numbered name that is free.
 fn move_aside(path: &Path) -> io::Result<()> {
-    for name in numbered_names(path) {
-        // Creating the name first claims it against another shim that is doing the same.
-        match create_private(&name).map(drop) {
-            Ok(()) => {
-                return fs::rename(path, &name).or_else(|error| {
-                    fs::remove_file(&name)?;
-                    if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
-                });
-            }
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(error),
+    let new_path = claim_numbered_path(path)?;
+    if let Err(error) = fs::rename(path, &new_path) {
+        fs::remove_file(&new_path)?;
+        // If the file is gone, another recorder has moved it first.
+        if error.kind() != ErrorKind::NotFound {
+            return Err(error);
         }
     }
     Ok(())
 }
 
+/// Creates an empty file under the name, so that another recorder cannot pick the same one.
+fn claim_numbered_path(path: &Path) -> io::Result<PathBuf> {
+    let mut number = 1;
+    loop {
+        let candidate = numbered_path(path, number);
+        match create_private(&candidate) {
+            Ok(_) => return Ok(candidate),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// `NAME.1.mcpcap` for `NAME.mcpcap` and 1.
+fn numbered_path(path: &Path, number: u64) -> PathBuf {
+    let mut numbered = path.with_extension("");
+    numbered.add_extension(number.to_string());
+    numbered.add_extension(path.extension().unwrap_or_default());
+    numbered
+}
+
 /// The files that this one may have been moved aside to. Their numbers can have gaps.
 pub fn namesakes(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let prefix = [path.file_stem().unwrap_or_default().as_encoded_bytes(), b"."].concat();
-    let siblings = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    siblings
-        .filter(move |sibling| {
-            let name = sibling.file_name();
-            let number = name.as_encoded_bytes().strip_prefix(&*prefix).and_then(<[u8]>::first);
-            number.is_some_and(u8::is_ascii_digit) && sibling.file_type().is_ok_and(|kind| kind.is_file())
-        })
-        .map(|sibling| sibling.path())
+    let stem = path.file_stem().unwrap_or_default();
+    let mut found = Vec::new();
+    if let Some(folder) = path.parent()
+        && let Ok(entries) = folder.read_dir()
+    {
+        for entry in entries.flatten() {
+            if has_number_after(&entry.file_name(), stem)
+                && entry.file_type().is_ok_and(|kind| kind.is_file())
+            {
+                found.push(entry.path());
+            }
+        }
+    }
+    found.into_iter()
 }
 
-/// `NAME.1.mcpcap`, `NAME.2.mcpcap` and so on.
-fn numbered_names(path: &Path) -> impl Iterator<Item = PathBuf> {
-    (1_u64..).map(|number| {
-        let numbered = path.with_extension("").with_added_extension(number.to_string());
-        numbered.with_added_extension(path.extension().unwrap_or_default())
-    })
+/// True if `name` begins with `stem`, a dot and a digit.
+fn has_number_after(name: &OsStr, stem: &OsStr) -> bool {
+    let rest = name.as_encoded_bytes().strip_prefix(stem.as_encoded_bytes());
+    matches!(rest, Some([b'.', b'0'..=b'9', ..]))
 }
 
+/// True if a recorder holds its lock on the file.
 #[cfg(unix)]
 pub fn is_being_recorded(file: &File, _: &Path) -> bool {
-    matches!(file.try_lock_shared().map(|()| file.unlock()), Err(fs::TryLockError::WouldBlock))
+    match file.try_lock_shared() {
+        Ok(()) => {
+            let _ = file.unlock();
+            false
+        }
+        Err(fs::TryLockError::WouldBlock) => true,
+        Err(fs::TryLockError::Error(_)) => false,
+    }
 }
 
+/// True if a recorder has the file open for writing.
 #[cfg(windows)]
 pub fn is_being_recorded(_: &File, path: &Path) -> bool {
-    use std::os::windows::fs::OpenOptionsExt;
     const SHARE_READ_AND_DELETE: u32 = 1 | 4;
     const SHARING_VIOLATION: i32 = 32;
     let opened = OpenOptions::new().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
@@ -104,15 +138,15 @@ pub fn is_live(path: &Path) -> bool {
 /// Reads at an offset, so that threads can share one open file.
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
+    return file.read_at(buffer, offset);
     #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
+    return file.seek_read(buffer, offset);
 }
 
 /// Writes at an offset, since on Windows [`read_at`] moves the file's cursor.
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
     #[cfg(unix)]
-    return std::os::unix::fs::FileExt::write_at(file, bytes, offset);
+    return file.write_at(bytes, offset);
     #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_write(file, bytes, offset);
+    return file.seek_write(bytes, offset);
 }
