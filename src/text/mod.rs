@@ -5,18 +5,27 @@ pub mod units;
 pub mod words;
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-/// Control codes, and the invisible characters that reorder or hide text.
+/// True for control codes, and for the invisible characters that reorder or hide text.
 fn is_unsafe(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        || matches!(character, '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    match character {
+        // The zero-width space and the byte order mark.
+        '\u{200b}' | '\u{feff}' => true,
+        // The line and paragraph separators.
+        '\u{2028}' | '\u{2029}' => true,
+        // Marks, overrides and isolates that change the direction of text.
+        '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        // Tag characters, which can spell out hidden text.
+        '\u{e0000}'..='\u{e007f}' => true,
+        _ => character.is_control(),
+    }
 }
 
 fn is_printable_ascii(text: &str) -> bool {
+    // Unlike `all`, a fold has no early exit, so the compiler can vectorize it.
     text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte))
 }
 
@@ -29,7 +38,9 @@ pub fn safe(text: &str) -> Cow<'_, str> {
     for character in text.chars() {
         match character {
             '\n' | '\r' | '\t' => shown.extend(character.escape_default()),
-            ..='\u{7f}' if is_unsafe(character) => _ = write!(shown, "\\x{:02x}", character as u32),
+            _ if character.is_ascii_control() => {
+                let _ = write!(shown, "\\x{:02x}", character as u32);
+            }
             _ if is_unsafe(character) => shown.extend(character.escape_unicode()),
             _ => shown.push(character),
         }
@@ -44,7 +55,9 @@ pub fn safe_in_json(line: &str) -> String {
         match character {
             '\t' => shown.push(' '),
             _ if is_unsafe(character) => {
-                character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(shown, "\\u{unit:04x}"))
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    let _ = write!(shown, "\\u{unit:04x}");
+                }
             }
             _ => shown.push(character),
         }
@@ -65,39 +78,46 @@ pub fn of_bytes(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn without_line_end(bytes: &[u8]) -> &[u8] {
-    bytes.strip_suffix(b"\n").map_or(bytes, |line| line.strip_suffix(b"\r").unwrap_or(line))
+    let Some(line) = bytes.strip_suffix(b"\n") else { return bytes };
+    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
-/// The columns that safe text takes.
+/// How many terminal columns `text` takes. It must have been made [`safe`].
 pub fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
 }
 
 /// The longest start of safe text that fits in `columns`.
 pub fn head(text: &str, columns: usize) -> &str {
-    if text.as_bytes()[..text.len().min(columns.saturating_add(1))].is_ascii() {
+    // One more byte is checked, since it may begin an accent on the last character.
+    let checked = text.len().min(columns.saturating_add(1));
+    if text.as_bytes()[..checked].is_ascii() {
         return &text[..text.len().min(columns)];
     }
     let mut used = 0;
-    let overflow = text.grapheme_indices(true).find(|(_, grapheme)| {
+    for (at, grapheme) in text.grapheme_indices(true) {
         used += grapheme.width();
-        used > columns
-    });
-    &text[..overflow.map_or(text.len(), |(at, _)| at)]
-}
-
-/// At most `limit` bytes of `text`, with a mark if there was more.
-pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.len() > limit {
-        true => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(limit)])),
-        false => Cow::Borrowed(text),
+        if used > columns {
+            return &text[..at];
+        }
     }
+    text
 }
 
-/// `a, b, c and 4 more`.
-pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
+/// At most `limit` bytes of `text`, with `…` if there was more.
+pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let kept = &text[..text.floor_char_boundary(limit)];
+    Cow::Owned(format!("{kept}…"))
+}
+
+/// Lists at most `limit` items and counts the rest, as in `a, b, c and 4 more`.
+pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(limit).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let names: Vec<String> = items.by_ref().take(limit).map(|item| item.to_string()).collect();
+    let shown = names.join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),
