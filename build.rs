@@ -1,19 +1,28 @@
-//! Packs the tokenizer's vocabulary to a quarter of the size that its crate embeds it in: each token
-//! in the order of its rank, after its length, and all of it deflated.
+//! Packs the tokenizer's vocabulary into a quarter of the size at which its crate embeds it. Each
+//! token is written after a byte with its length, in the order of rank, and the whole is deflated.
 
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
+use std::error::Error;
+use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     let tokenizer = tiktoken_rs::o200k_base()?;
-    let mut tokens = Vec::new();
-    // The special tokens follow after a hole in the ranks.
-    for token in (0..).map_while(|rank| tokenizer.decode_bytes(&[rank]).ok()) {
-        tokens.push(u8::try_from(token.len())?);
-        tokens.extend(token);
+    let mut vocabulary = Vec::new();
+    for rank in 0.. {
+        // Only special tokens follow the first unused rank.
+        let Ok(token) = tokenizer.decode_bytes(&[rank]) else { break };
+        vocabulary.push(u8::try_from(token.len())?);
+        vocabulary.extend(token);
     }
-    let file = std::fs::File::create(std::path::Path::new(&std::env::var("OUT_DIR")?).join("o200k_base"))?;
-    let mut packed = flate2::write::DeflateEncoder::new(file, flate2::Compression::default());
-    packed.write_all(&tokens)?;
-    Ok(packed.try_finish()?)
+
+    let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
+    let file = File::create(out_dir.join("o200k_base"))?;
+    let mut encoder = DeflateEncoder::new(file, Compression::default());
+    encoder.write_all(&vocabulary)?;
+    encoder.try_finish()?;
+    Ok(())
 }

@@ -1,7 +1,7 @@
 mod memory;
 
 #[global_allocator]
-static ALLOCATOR: memory::Refusing = memory::Refusing;
+static ALLOCATOR: memory::ExitOnFailure = memory::ExitOnFailure;
 
 fn main() -> std::process::ExitCode {
     mcpsnoop::main()

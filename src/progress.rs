@@ -1,10 +1,14 @@
-//! A bar on stderr for work that turns out to be long, if that is a terminal.
+//! A progress bar for work that turns out to be long. It shows only if stderr is a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-const QUIET_FOR: Duration = Duration::from_millis(400);
+/// Work that ends sooner never shows a bar.
+const SHOW_AFTER: Duration = Duration::from_millis(400);
+const TEMPLATE: &str = "{msg} {wide_bar} {percent}%";
+/// How many turns of a loop are reported together.
+const TURNS_PER_REPORT: usize = 256;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -13,8 +17,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(work: &'static str, total: usize) -> Self {
-        let style =
-            ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is sound");
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
         let bar = ProgressBar::new(total as u64).with_style(style).with_message(work);
         Self { bar: bar.with_finish(ProgressFinish::AndClear), done: 0.into() }
     }
@@ -24,17 +27,17 @@ impl Progress {
     }
 
     pub fn advance(&self, steps: usize) {
-        let done = self.done.fetch_add(steps as u64, Ordering::Relaxed) + steps as u64;
-        if self.bar.elapsed() > QUIET_FOR {
+        let steps = steps as u64;
+        let done = self.done.fetch_add(steps, Ordering::Relaxed) + steps;
+        if self.bar.elapsed() > SHOW_AFTER {
             self.bar.set_position(done);
         }
     }
 
-    /// For a loop whose turns are too short to report one by one.
+    /// Call this with the index of each turn of a loop whose turns are too short to report singly.
     pub fn turn(&self, index: usize) {
-        const STRIDE: usize = 256;
-        if index % STRIDE == STRIDE - 1 {
-            self.advance(STRIDE);
+        if (index + 1).is_multiple_of(TURNS_PER_REPORT) {
+            self.advance(TURNS_PER_REPORT);
         }
     }
 }
