@@ -16,7 +16,7 @@ pub enum Input {
     Ended,
 }
 
-/// What a [`Decoder`] found. Every record is in exactly one event.
+/// What a [`Decoder`](crate::Decoder) found. Every record is in exactly one event.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event {
