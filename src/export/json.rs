@@ -1,11 +1,10 @@
-//! `{session, calls, frames}`. Fields may be added, never renamed.
+//! The JSON export: `{session, calls, frames}`. Fields may be added, never renamed.
 
 use super::{Export, write_array};
 use crate::analysis::stats::Overview;
 use crate::json::Json;
 use crate::progress::Progress;
-use crate::session::Payloads;
-use crate::session::{CallId, Status, summary};
+use crate::session::{CallId, FrameId, Payloads, Status, summary};
 use crate::text::units;
 use crate::view::frame_json;
 use crate::view::row::Row;
@@ -34,27 +33,48 @@ struct CallJson<'a> {
 }
 
 pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) -> Result<()> {
-    let &Export { session, timing, .. } = export;
-    let mut payloads = session.payloads();
-    write!(output, "{{\"session\":{},\n\"calls\":", serde_json::to_string(&Overview::of(session))?)?;
-    write_array(output, b",\n", &export.calls, |&call, out| write_call(export, call, &mut payloads, out))?;
-    output.write_all(b",\n\"frames\":[")?;
-    let render = |frame, payloads: &mut Payloads<'_>, out: &mut Vec<u8>| {
-        out.extend_from_slice(if Some(&frame) == export.frames.first() { b"" } else { b",\n" });
-        frame_json::write(Row { session, frame, timing }, payloads, out)
-    };
-    session.render(&export.frames, render, |frames, count| {
-        Ok(output.write_all(frames).map(|()| progress.advance(count))?)
-    })?;
-    Ok(output.write_all(b"]}\n")?)
+    output.write_all(b"{\"session\":")?;
+    output.write_all(&serde_json::to_vec(&Overview::of(export.session))?)?;
+    output.write_all(b",\n\"calls\":")?;
+    write_calls(export, output)?;
+    output.write_all(b",\n\"frames\":")?;
+    write_frames(export, output, progress)?;
+    output.write_all(b"}\n")?;
+    Ok(())
 }
 
-fn write_call(
-    &Export { session, timing, .. }: &Export<'_>,
+fn write_frames(export: &Export<'_>, output: &mut impl Write, progress: &Progress) -> Result<()> {
+    let &Export { session, timing, .. } = export;
+    let encode = |frame: FrameId, payloads: &mut Payloads<'_>, buffer: &mut Vec<u8>| {
+        if export.frames.first() != Some(&frame) {
+            buffer.extend_from_slice(b",\n");
+        }
+        frame_json::write(Row { session, frame, timing }, payloads, buffer)
+    };
+    output.write_all(b"[")?;
+    session.render(&export.frames, encode, |bytes, frame_count| {
+        output.write_all(bytes)?;
+        progress.advance(frame_count);
+        Ok(())
+    })?;
+    output.write_all(b"]")?;
+    Ok(())
+}
+
+fn write_calls(export: &Export<'_>, output: &mut impl Write) -> Result<()> {
+    let mut payloads = export.session.payloads();
+    write_array(output, b",\n", &export.calls, |&call, buffer| {
+        encode_call(export, call, &mut payloads, buffer)
+    })
+}
+
+fn encode_call(
+    export: &Export<'_>,
     id: CallId,
     payloads: &mut Payloads<'_>,
-    out: &mut Vec<u8>,
+    buffer: &mut Vec<u8>,
 ) -> Result<()> {
+    let &Export { session, timing, .. } = export;
     let call = &session[id];
     let request_id = session.request_id(call).json(&session.symbols);
     let object = CallJson {
@@ -73,5 +93,5 @@ fn write_call(
         answer: session.answer_frame(id).map(|frame| session.number(frame)),
         error: summary::of_failure(payloads, id)?,
     };
-    Ok(serde_json::to_writer(out, &object)?)
+    Ok(serde_json::to_writer(buffer, &object)?)
 }

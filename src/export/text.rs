@@ -3,27 +3,35 @@
 use super::Export;
 use crate::analysis::stats::Overview;
 use crate::progress::Progress;
-use crate::view;
-use crate::view::Page;
 use crate::view::detail::{self, Content};
 use crate::view::row::Row;
+use crate::view::{Line, Page, overview};
 use anyhow::Result;
 use std::io::Write;
 
-pub fn write(
-    &Export { session, timing, ref frames, .. }: &Export<'_>,
-    output: &mut impl Write,
-    progress: &Progress,
-) -> Result<()> {
-    let (mut page, mut payloads) = (Page::new(usize::MAX), session.payloads());
-    view::overview::describe(&Overview::of(session), session, &mut page);
-    page.lines.drain(..).try_for_each(|line| writeln!(output, "{line}"))?;
-    for (index, &frame) in frames.iter().enumerate() {
+pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) -> Result<()> {
+    let session = export.session;
+    let mut payloads = session.payloads();
+    let mut page = Page::new(usize::MAX);
+
+    overview::describe(&Overview::of(session), session, &mut page);
+    write_lines(output, page.lines.drain(..))?;
+
+    for (index, &frame) in export.frames.iter().enumerate() {
         progress.turn(index);
-        detail::head(Row { session, frame, timing }, &mut payloads, &mut page)?;
+        let row = Row { session, frame, timing: export.timing };
+        detail::head(row, &mut payloads, &mut page)?;
         let content = Content::in_full(&mut payloads, frame)?;
         writeln!(output)?;
-        page.lines.drain(..).chain(content.lines()).try_for_each(|line| writeln!(output, "{line}"))?;
+        write_lines(output, page.lines.drain(..))?;
+        write_lines(output, content.lines())?;
+    }
+    Ok(())
+}
+
+fn write_lines(output: &mut impl Write, lines: impl Iterator<Item = Line>) -> Result<()> {
+    for line in lines {
+        writeln!(output, "{line}")?;
     }
     Ok(())
 }
