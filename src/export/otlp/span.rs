@@ -1,190 +1,219 @@
 //! A call as a span, under OpenTelemetry's conventions for MCP. It holds no arguments or results.
 
+use super::failure::Failure;
+use super::schema::{Attributes, Resource, SPAN_KIND_CLIENT, STATUS_CODE_ERROR, Span, Status};
 use crate::json::{Json, JsonBuf, hash_of};
 use crate::protocol::{Symbol, header, message};
-use crate::redact::{self, Redactor, Rules};
-use crate::session::MessageRef;
-use crate::session::{CallId, FrameId, Outcome, Reply, Session, Side, Timing, summary};
+use crate::redact::text::withhold;
+use crate::redact::{Redactor, Rules};
+use crate::session::{Call, CallId, MessageRef, Outcome, Session, Side, Timing};
 use anyhow::Result;
 use mcpcap::{Header, Transport};
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::time::Duration;
 
-const KIND_CLIENT: u8 = 3;
-const STATUS_ERROR: u8 = 2;
+const TRACE_ID_DIGITS: usize = 32;
+const SPAN_ID_DIGITS: usize = 16;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Span {
-    trace_id: String,
-    span_id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent_span_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    trace_state: Option<String>,
-    name: String,
-    kind: u8,
-    start_time_unix_nano: String,
-    end_time_unix_nano: String,
-    attributes: Vec<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
+pub fn resource(session: &Session) -> Resource {
+    let server = &session.offer(session.main_conversation()).party;
+    let mut attributes = Attributes::default();
+    attributes.add("service.name", &session.start.label);
+    attributes.add_optional("service.version", server.version.as_ref());
+    attributes.add("mcpsnoop.session.id", &session.start.id);
+    Resource { attributes }
 }
 
-#[derive(Serialize)]
-struct Status {
-    code: u8,
-    message: String,
-}
-
-fn attributes<const N: usize>(pairs: [(&str, Option<String>); N]) -> Vec<Value> {
-    pairs
-        .into_iter()
-        .filter_map(|(key, value)| Some(json!({"key": key, "value": {"stringValue": value?}})))
-        .collect()
-}
-
-/// The trace and the span of a W3C `traceparent`.
-fn parent(traceparent: &str) -> Option<(String, String)> {
-    let is_id = |id: &str, length| {
-        id.len() == length
-            && id.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && id.bytes().any(|byte| byte != b'0')
-    };
-    match Vec::from_iter(traceparent.trim().split('-'))[..] {
-        [_, trace, span, _, ..] if is_id(trace, 32) && is_id(span, 16) => {
-            Some((trace.to_lowercase(), span.to_lowercase()))
-        }
-        _ => None,
-    }
-}
-
-pub struct Spans {
-    /// Spans leave this machine, so what little text they take from a message is always searched.
+pub struct SpanBuilder {
     redactor: Redactor,
 }
 
-impl Spans {
+impl SpanBuilder {
+    /// Spans leave this machine, so secrets are removed whatever the rules say.
     pub fn new(rules: Rules) -> Self {
         Self { redactor: Redactor::new(Rules { secrets: true, ..rules }) }
     }
 
-    pub fn resource(&self, session: &Session) -> Value {
-        let start = &session.start;
-        let version = session.offer(session.main_conversation()).party.version.clone();
-        json!({"attributes": attributes([("service.name", Some(start.label.clone())), ("service.version", version), ("mcpsnoop.session.id", Some(start.id.clone()))])})
-    }
-
-    fn message(&mut self, session: &Session, at: MessageRef) -> Result<JsonBuf> {
-        let message = session.payloads().json(at)?;
-        Ok(message
-            .and_then(|message| self.redactor.message(message.json()))
-            .unwrap_or_else(|| Json::EMPTY_OBJECT.to_buf()))
-    }
-
-    fn headers(&mut self, session: &Session, frame: FrameId) -> Result<Vec<Header>> {
-        let Some(exchange) = session.exchange_of(frame) else { return Ok(Vec::new()) };
-        Ok(session.payloads().request_head(exchange)?.head.headers)
-    }
-
-    /// The type of a call's failure, its JSON-RPC code, and its words.
-    fn failure(
-        &mut self,
-        session: &Session,
-        id: CallId,
-        timing: Timing,
-    ) -> Result<Option<(String, Option<String>, String)>> {
+    pub fn build(&mut self, session: &Session, id: CallId, timing: Timing) -> Result<Span> {
         let call = &session[id];
-        let plain = |kind: &str, words: &str| Some((kind.to_owned(), None, words.to_owned()));
-        Ok(match (call.outcome(), session.answer(id)) {
-            (Outcome::Err, Some(answer)) => {
-                let response = self.message(session, answer)?;
-                let words = summary::of_message(response.json(), Some(call.method));
-                match Reply::of(response.json()) {
-                    Some(Reply::Error(error)) => {
-                        let code = error.get("code").map(|code| code.text().to_owned());
-                        Some((
-                            code.clone().unwrap_or("_OTHER".to_owned()),
-                            code,
-                            error.str_at(&["message"]).map_or(words, Into::into),
-                        ))
-                    }
-                    _ => plain("tool_error", &words),
-                }
-            }
-            (Outcome::Err, None) => {
-                let status =
-                    call.end.and_then(|end| session.exchange_of(end)?.status).filter(|status| *status >= 300);
-                plain(
-                    &status.map_or("_OTHER".to_owned(), |status| status.to_string()),
-                    "the exchange ended without an answer",
-                )
-            }
-            _ if call.outcome() == Outcome::TimedOut => plain("timeout", "the requester gave up"),
-            _ if session.is_hung(call, timing) => plain("timeout", "no answer came"),
-            _ => None,
-        })
-    }
-
-    pub fn of(&mut self, session: &Session, id: CallId, timing: Timing) -> Result<Span> {
-        let (call, frame) = (&session[id], session.number(session[id].request));
-        let (request, headers) =
-            (self.message(session, call.request_ref())?, self.headers(session, call.request)?);
-        let params = message::params(request.json());
-        let text = |path: &[&str], methods: &[Symbol]| {
-            params.str_at(path).filter(|_| methods.contains(&call.method)).map(String::from)
+        let message = self.read_redacted(session, call.request_ref())?;
+        let request = Request {
+            method: call.method,
+            params: message::params(message.json()),
+            headers: client_headers(session, call)?,
         };
-        let (tool, prompt) =
-            (text(&["name"], &[Symbol::TOOLS_CALL]), text(&["name"], &[Symbol::PROMPTS_GET]));
-        let sent = |name| header(&headers, name).filter(|_| call.from == Side::Client).map(str::to_owned);
-        let context = |name| params.str_at(&["_meta", name]).map(String::from).or_else(|| sent(name));
-        // Derived, so that exporting twice gives the same spans.
-        let own = |part: u8| hash_of((&session.start.id, session.start.wall, frame, id.index(), part)) | 1;
-        let (trace_id, parent_span_id) = context("traceparent").as_deref().and_then(parent).unzip();
-        let began = session.wall_time(session[call.request].time).timestamp_micros().max(0) as u128;
         let failure = self.failure(session, id, timing)?;
-        let method = session.text(call.method);
+        let trace = Trace::of(session, id, &request);
+        let start = time_since_epoch(session, call);
 
+        let method = session.text(call.method);
+        let name = match request.tool().or(request.prompt()) {
+            Some(target) => format!("{method} {target}"),
+            None => method.to_owned(),
+        };
         Ok(Span {
-            trace_state: context("tracestate").filter(|_| trace_id.is_some()),
-            trace_id: trace_id.unwrap_or_else(|| format!("{:016x}{:016x}", own(0), own(1))),
-            span_id: format!("{:016x}", own(2)),
-            parent_span_id,
-            name: tool
-                .as_ref()
-                .or(prompt.as_ref())
-                .map_or_else(|| method.to_owned(), |target| format!("{method} {target}")),
-            kind: KIND_CLIENT,
-            start_time_unix_nano: (began * 1000).min(u64::MAX.into()).to_string(),
-            end_time_unix_nano: ((began + session.duration(call, timing).as_micros()) * 1000)
-                .min(u64::MAX.into())
-                .to_string(),
-            attributes: attributes([
-                ("mcp.method.name", Some(method.to_owned())),
-                (
-                    "jsonrpc.request.id",
-                    session.request_id(call).plain(&session.symbols).map(|id| redact::text::withhold(&id)),
-                ),
-                ("gen_ai.operation.name", tool.as_ref().map(|_| "execute_tool".to_owned())),
-                ("gen_ai.tool.name", tool),
-                ("gen_ai.prompt.name", prompt),
-                (
-                    "mcp.resource.uri",
-                    text(&["uri"], &[Symbol::RESOURCES_READ, Symbol::SUBSCRIBE, Symbol::UNSUBSCRIBE]),
-                ),
-                ("mcp.protocol.version", session[call.conversation].agreed.clone()),
-                ("mcp.session.id", sent("mcp-session-id")),
-                (
-                    "network.transport",
-                    Some(if session.start.transport == Transport::Http { "tcp" } else { "pipe" }.to_owned()),
-                ),
-                ("error.type", failure.as_ref().map(|failure| failure.0.clone())),
-                ("rpc.response.status_code", failure.as_ref().and_then(|failure| failure.1.clone())),
-                ("mcpsnoop.requester", Some(call.from.name().to_owned())),
-                ("mcpsnoop.status", Some(call.status().name().to_owned())),
-                ("mcpsnoop.frame", Some(frame.to_string())),
-            ]),
-            status: failure.map(|failure| Status { code: STATUS_ERROR, message: failure.2 }),
+            trace_id: trace.id,
+            span_id: derived_id(session, id, IdPart::Span),
+            parent_span_id: trace.parent_span_id,
+            trace_state: trace.state,
+            name,
+            kind: SPAN_KIND_CLIENT,
+            start_time_unix_nano: nanoseconds(start),
+            end_time_unix_nano: nanoseconds(start + session.duration(call, timing)),
+            attributes: attributes(session, call, &request, failure.as_ref()),
+            status: failure.map(|failure| Status { code: STATUS_CODE_ERROR, message: failure.message }),
         })
     }
+
+    fn failure(&mut self, session: &Session, id: CallId, timing: Timing) -> Result<Option<Failure>> {
+        let call = &session[id];
+        let error_response = match session.answer(id) {
+            Some(answer) if call.outcome() == Outcome::Err => Some(self.read_redacted(session, answer)?),
+            _ => None,
+        };
+        Ok(Failure::of(session, call, error_response.as_ref().map(JsonBuf::json), timing))
+    }
+
+    /// An empty object stands for a message that cannot be read.
+    fn read_redacted(&mut self, session: &Session, at: MessageRef) -> Result<JsonBuf> {
+        let message = session.payloads().json(at)?;
+        let redacted = message.and_then(|message| self.redactor.message(message.json()));
+        Ok(redacted.unwrap_or_else(|| Json::EMPTY_OBJECT.to_buf()))
+    }
+}
+
+/// What a span takes from the first request of its call.
+struct Request<'a> {
+    method: Symbol,
+    params: Json<'a>,
+    headers: Vec<Header>,
+}
+
+impl Request<'_> {
+    fn tool(&self) -> Option<String> {
+        if self.method == Symbol::TOOLS_CALL { self.param(&["name"]) } else { None }
+    }
+
+    fn prompt(&self) -> Option<String> {
+        if self.method == Symbol::PROMPTS_GET { self.param(&["name"]) } else { None }
+    }
+
+    fn resource_uri(&self) -> Option<String> {
+        match self.method {
+            Symbol::RESOURCES_READ | Symbol::SUBSCRIBE | Symbol::UNSUBSCRIBE => self.param(&["uri"]),
+            _ => None,
+        }
+    }
+
+    /// A field of the W3C trace context, which travels in `_meta` or in a header.
+    fn trace_context(&self, name: &str) -> Option<String> {
+        self.param(&["_meta", name]).or_else(|| header(&self.headers, name).map(str::to_owned))
+    }
+
+    fn param(&self, path: &[&str]) -> Option<String> {
+        self.params.str_at(path).map(String::from)
+    }
+}
+
+/// A request from the server has none: it travels in the response to one of the client's.
+fn client_headers(session: &Session, call: &Call) -> Result<Vec<Header>> {
+    match session.exchange_of(call.request) {
+        Some(exchange) if call.from == Side::Client => {
+            Ok(session.payloads().request_head(exchange)?.head.headers)
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn attributes(
+    session: &Session,
+    call: &Call,
+    request: &Request<'_>,
+    failure: Option<&Failure>,
+) -> Attributes {
+    let request_id = session.request_id(call).plain(&session.symbols);
+    let transport = if session.start.transport == Transport::Http { "tcp" } else { "pipe" };
+
+    let mut attributes = Attributes::default();
+    attributes.add("mcp.method.name", session.text(call.method));
+    attributes.add_optional("jsonrpc.request.id", request_id.map(|id| withhold(&id)));
+    if let Some(tool) = request.tool() {
+        attributes.add("gen_ai.operation.name", "execute_tool");
+        attributes.add("gen_ai.tool.name", tool);
+    }
+    attributes.add_optional("gen_ai.prompt.name", request.prompt());
+    attributes.add_optional("mcp.resource.uri", request.resource_uri());
+    attributes.add_optional("mcp.protocol.version", session[call.conversation].agreed.as_ref());
+    attributes.add_optional("mcp.session.id", header(&request.headers, "mcp-session-id"));
+    attributes.add("network.transport", transport);
+    if let Some(failure) = failure {
+        attributes.add("error.type", &failure.error_type);
+        attributes.add_optional("rpc.response.status_code", failure.code.as_ref());
+    }
+    attributes.add("mcpsnoop.requester", call.from.name());
+    attributes.add("mcpsnoop.status", call.status().name());
+    attributes.add("mcpsnoop.frame", session.number(call.request).to_string());
+    attributes
+}
+
+/// The trace that a span belongs to.
+struct Trace {
+    id: String,
+    parent_span_id: Option<String>,
+    state: Option<String>,
+}
+
+impl Trace {
+    /// The caller's trace, or else a new one for this call alone.
+    fn of(session: &Session, call: CallId, request: &Request<'_>) -> Self {
+        if let Some(trace) = Self::of_caller(request) {
+            return trace;
+        }
+        let high = derived_id(session, call, IdPart::TraceHigh);
+        let low = derived_id(session, call, IdPart::TraceLow);
+        Self { id: format!("{high}{low}"), parent_span_id: None, state: None }
+    }
+
+    fn of_caller(request: &Request<'_>) -> Option<Self> {
+        let traceparent = request.trace_context("traceparent")?;
+        let fields: Vec<_> = traceparent.trim().split('-').collect();
+        let [_version, trace_id, span_id, _flags, ..] = fields[..] else { return None };
+        if !is_valid_id(trace_id, TRACE_ID_DIGITS) || !is_valid_id(span_id, SPAN_ID_DIGITS) {
+            return None;
+        }
+        Some(Self {
+            id: trace_id.to_lowercase(),
+            parent_span_id: Some(span_id.to_lowercase()),
+            state: request.trace_context("tracestate"),
+        })
+    }
+}
+
+fn is_valid_id(id: &str, digits: usize) -> bool {
+    let is_hex = id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_zero = id.bytes().all(|byte| byte == b'0');
+    id.len() == digits && is_hex && !is_zero
+}
+
+#[derive(Clone, Copy)]
+enum IdPart {
+    TraceHigh = 0,
+    TraceLow = 1,
+    Span = 2,
+}
+
+/// 16 hex digits. They are a hash, so that exporting twice gives the same spans.
+fn derived_id(session: &Session, call: CallId, part: IdPart) -> String {
+    let frame = session.number(session[call].request);
+    let hash = hash_of((&session.start.id, session.start.wall, frame, call.index(), part as u8));
+    // An id of zero is invalid.
+    format!("{:016x}", hash | 1)
+}
+
+fn time_since_epoch(session: &Session, call: &Call) -> Duration {
+    let micros = session.wall_time(session[call.request].time).timestamp_micros();
+    Duration::from_micros(u64::try_from(micros).unwrap_or(0))
+}
+
+fn nanoseconds(duration: Duration) -> String {
+    u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX).to_string()
 }
