@@ -1,26 +1,43 @@
 //! What a copy lost, what it still holds, and a summary for the bug report. All of it is read from
 //! the copy, so it cannot give away what was removed.
 
-use super::remains::Remains;
+use super::leftovers::Leftovers;
+use super::markdown;
 use crate::analysis::check::Findings;
-use crate::analysis::stats::Overview;
 use crate::protocol::Symbol;
 use crate::redact::{Place, Removals, SecretKind};
-use crate::session::{Session, Timing};
+use crate::session::{Kind, Session, Timing};
 use crate::text::{self, units};
 use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
+use indexmap::IndexSet;
 use mcpcap::Traits;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-const FINDING_LIMIT: usize = 8;
+const HEADER_LIMIT: usize = 20;
+const EXAMPLE_LIMIT: usize = 5;
+const CALL_NAME_LIMIT: usize = 4;
+
+/// The methods whose arguments and results hold the user's own data.
+const METHODS_WITH_CONTENT: [Symbol; 5] =
+    [Symbol::TOOLS_CALL, Symbol::RESOURCES_READ, Symbol::PROMPTS_GET, Symbol::SAMPLING, Symbol::ELICITATION];
 
 pub struct Report {
-    /// Its frames and its size.
+    /// The copy's number of frames and its size.
     pub extent: String,
     removals: Removals,
-    remains: Vec<(&'static str, String)>,
-    has_values: bool,
-    pub markdown: Vec<String>,
+    warnings: Vec<Warning>,
+    is_structure_only: bool,
+    markdown: Vec<String>,
+    /// Where the copy is saved, unless it goes to stdout.
+    path: Option<PathBuf>,
+}
+
+/// Something that the copy still holds, and that may be private.
+struct Warning {
+    subject: &'static str,
+    details: String,
 }
 
 impl Report {
@@ -28,64 +45,145 @@ impl Report {
         copy: &Session,
         original: &Session,
         removals: Removals,
-        remains: Remains,
-        slow: std::time::Duration,
+        leftovers: Leftovers,
+        slow: Duration,
     ) -> Result<Self> {
-        let frames = match copy.start.traits.contains(Traits::FILTERED) {
-            true => format!(
-                "{} of {}",
-                units::grouped(copy.frame_count() as u64),
-                units::count(original.frame_count(), "frame")
-            ),
-            false => units::count(copy.frame_count(), "frame"),
-        };
-        let headers =
-            (!remains.headers.is_empty()).then(|| ("HTTP headers", text::some_of(remains.headers, 20)));
-        let traces = remains
-            .traces
-            .into_iter()
-            .filter(|trace| !trace.found.is_empty())
-            .map(|trace| (trace.noun, text::some_of(trace.found, 5)));
+        let is_structure_only = copy.start.traits.contains(Traits::STRUCTURE_ONLY);
+        let mut warnings = if is_structure_only { Vec::new() } else { content_warnings(copy) };
+        warnings.extend(server_warnings(copy));
+        warnings.extend(leftover_warnings(leftovers));
+
+        let findings = Findings::of(copy, Timing { now: copy.last_time(), slow })?;
         Ok(Self {
-            extent: format!("{frames}, {}", units::size(copy.file().handle().metadata()?.len())),
+            extent: extent(copy, original)?,
             removals,
-            has_values: !copy.start.traits.contains(Traits::STRUCTURE_ONLY),
-            remains: contents(copy).into_iter().chain(headers).chain(traces).collect(),
-            markdown: markdown(copy, &Findings::of(copy, Timing { now: copy.last_time(), slow })?),
+            warnings,
+            is_structure_only,
+            markdown: markdown::summary(copy, &findings),
+            path: None,
         })
     }
 
+    /// Says where the copy is saved, for the commands that the report suggests.
+    pub fn set_path(&mut self, path: &Path) {
+        self.path = Some(path.to_owned());
+    }
+
+    /// True if the user's own rules removed something.
     pub fn has_requested_removals(&self) -> bool {
         self.removals.keys().any(|&(kind, _)| kind == SecretKind::Requested)
     }
 
     pub fn describe(&self, page: &mut Page) {
+        self.describe_removals(page);
+        if !self.warnings.is_empty() {
+            self.describe_warnings(page);
+        }
+        page.heading("For the report");
+        page.gap();
+        // Not wrapped, so that it can be pasted.
+        page.lines.extend(self.markdown.iter().map(Line::from));
+        page.lines.push(Line::from(markdown::attachment_line(self.path.as_deref())));
+    }
+
+    fn describe_removals(&self, page: &mut Page) {
         page.heading(if self.removals.is_empty() { "Found nothing to remove" } else { "Removed" });
         let mut table = Table::new([">", "", ""]);
         for (&(kind, place), &count) in &self.removals {
             table.row([
-                format!("  {}", units::grouped(count as u64)).into(),
-                kind_name(kind).into(),
+                Line::from(format!("  {}", units::grouped(count as u64))),
+                Line::from(kind_name(kind)),
                 Line::of(Tone::Dim, place_name(place)),
             ]);
         }
         page.table(table);
-        if !self.remains.is_empty() {
-            page.heading("Still there, and perhaps private");
-            self.remains.iter().for_each(|(what, examples)| {
-                page.hanging(4, Line::of(Tone::Warning, format!("  {what}: ")).and(Tone::Plain, examples))
-            });
-            let flags = if self.has_values {
-                "--redact-value, -f and --structure-only"
-            } else {
-                "--redact-value and -f"
-            };
-            page.line(Line::of(Tone::Dim, format!("  Read it with `mcpsnoop open`. {flags} remove more.")));
-        }
-        page.heading("For the report");
-        page.gap();
-        page.lines.extend(self.markdown.iter().map(Line::from));
     }
+
+    fn describe_warnings(&self, page: &mut Page) {
+        page.heading("Still there, and perhaps private");
+        for warning in &self.warnings {
+            let subject = Line::of(Tone::Warning, format!("  {}: ", warning.subject));
+            page.hanging(4, subject.and(Tone::Plain, &warning.details));
+        }
+        let command = match &self.path {
+            Some(path) => format!("mcpsnoop open {}", shell_words::quote(&path.to_string_lossy())),
+            None => "mcpsnoop open".to_owned(),
+        };
+        let flags = if self.is_structure_only {
+            "--redact-value and -f"
+        } else {
+            "--redact-value, -f and --structure-only"
+        };
+        page.line(Line::of(Tone::Dim, format!("  Read it with `{command}`. {flags} remove more.")));
+    }
+}
+
+fn extent(copy: &Session, original: &Session) -> Result<String> {
+    let size = units::size(copy.file().handle().metadata()?.len());
+    if !copy.start.traits.contains(Traits::FILTERED) {
+        return Ok(format!("{}, {size}", units::count(copy.frame_count(), "frame")));
+    }
+    let kept = units::grouped(copy.frame_count() as u64);
+    Ok(format!("{kept} of {}, {size}", units::count(original.frame_count(), "frame")))
+}
+
+/// About what `--structure-only` would remove.
+fn content_warnings(copy: &Session) -> Vec<Warning> {
+    let mut bytes = 0;
+    let mut call_count: usize = 0;
+    let mut names = IndexSet::new();
+    for (_, call) in copy.calls() {
+        if METHODS_WITH_CONTENT.contains(&call.method) {
+            bytes += u64::from(call.request_bytes) + u64::from(call.result_bytes);
+            call_count += 1;
+            names.insert(copy.call_name(call));
+        }
+    }
+
+    let mut warnings = Vec::new();
+    if bytes > 0 {
+        let calls = units::count(call_count, "call");
+        let names = text::some_of(names, CALL_NAME_LIMIT);
+        warnings.push(Warning {
+            subject: "arguments and results, with any file contents",
+            details: format!("{} in {calls} ({names})", units::size(bytes)),
+        });
+    }
+    let stderr_lines = copy.frame_ids().filter(|&frame| copy[frame].kind == Kind::Stderr).count();
+    if stderr_lines > 0 {
+        warnings.push(Warning { subject: "stderr", details: units::count(stderr_lines, "line") });
+    }
+    warnings
+}
+
+fn server_warnings(copy: &Session) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if !copy.start.command.is_empty() {
+        let variables = units::count(copy.start.variables.len(), "variable");
+        warnings.push(Warning {
+            subject: "how the server was started",
+            details: format!("its command line, directory and PATH, and the names of {variables}"),
+        });
+    }
+    if let Some(url) = &copy.start.target {
+        warnings.push(Warning { subject: "the server's URL", details: url.clone() });
+    }
+    warnings
+}
+
+fn leftover_warnings(leftovers: Leftovers) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if !leftovers.headers.is_empty() {
+        let details = text::some_of(leftovers.headers, HEADER_LIMIT);
+        warnings.push(Warning { subject: "HTTP headers", details });
+    }
+    for category in leftovers.categories {
+        if !category.found.is_empty() {
+            let details = text::some_of(category.found, EXAMPLE_LIMIT);
+            warnings.push(Warning { subject: category.name, details });
+        }
+    }
+    warnings
 }
 
 fn kind_name(kind: SecretKind) -> &'static str {
@@ -114,82 +212,4 @@ fn place_name(place: Place) -> &'static str {
         Place::Stderr => "in stderr",
         Place::Note => "in notes",
     }
-}
-
-fn contents(copy: &Session) -> Vec<(&'static str, String)> {
-    let (mut remains, start) = (Vec::new(), &copy.start);
-    let has_content = |method| {
-        matches!(
-            method,
-            Symbol::TOOLS_CALL
-                | Symbol::RESOURCES_READ
-                | Symbol::PROMPTS_GET
-                | Symbol::SAMPLING
-                | Symbol::ELICITATION
-        )
-    };
-    let calls = || copy.calls().map(|call| call.1).filter(|call| has_content(call.method));
-    let stderr = copy.frame_ids().filter(|&frame| copy[frame].kind == crate::session::Kind::Stderr).count();
-    if !start.traits.contains(Traits::STRUCTURE_ONLY) {
-        let bytes = calls().map(|call| u64::from(call.request_bytes) + u64::from(call.result_bytes)).sum();
-        let names: indexmap::IndexSet<_> = calls().map(|call| copy.call_name(call)).collect();
-        let words = format!(
-            "{} in {} ({})",
-            units::size(bytes),
-            units::count(calls().count(), "call"),
-            text::some_of(names, 4)
-        );
-        remains.extend((bytes > 0).then_some(("arguments and results, with any file contents", words)));
-        remains.extend((stderr > 0).then(|| ("stderr", units::count(stderr, "line"))));
-    }
-    let launch = || {
-        format!(
-            "its command line, directory and PATH, and the names of {}",
-            units::count(start.variables.len(), "variable")
-        )
-    };
-    remains.extend((!start.command.is_empty()).then(|| ("how the server was started", launch())));
-    remains.extend(start.target.clone().map(|url| ("the server's URL", url)));
-    remains
-}
-
-/// In a code span, where captured text can be no link, mention or markup.
-fn code(text: &str) -> String {
-    format!("`{}`", text::excerpt(text, 400).replace('`', "'"))
-}
-
-fn markdown(copy: &Session, findings: &Findings) -> Vec<String> {
-    let overview = Overview::of(copy);
-    let named = |names: &[String]| {
-        if names.is_empty() {
-            "unknown".to_owned()
-        } else {
-            text::some_of(names.iter().map(|name| code(name)), 4)
-        }
-    };
-    let mut lines = vec![
-        format!("- **Client:** {}", named(&overview.clients)),
-        format!("- **Server:** {}", named(&overview.servers)),
-        format!("- **Revision:** {} over {}", named(&overview.revisions), overview.transport),
-        format!("- **Ended:** {}", code(&overview.ended)),
-    ];
-    lines.extend(overview.comments.iter().take(4).map(|comment| format!("- **Comment:** {}", code(comment))));
-    lines.push(format!(
-        "- **Findings:** {}",
-        if findings.findings.is_empty() { "none".to_owned() } else { findings.findings.len().to_string() }
-    ));
-    for finding in findings.findings.iter().take(FINDING_LIMIT) {
-        let frame = finding.frames.first().map(|frame| format!(", frame {frame}")).unwrap_or_default();
-        lines.push(format!(
-            "  - {} ({}{frame}): {}",
-            finding.rule,
-            finding.side.name(),
-            code(&finding.message)
-        ));
-    }
-    lines.push(format!(
-        "- **Capture:** attached; `mcpsnoop open FILE` reads it (mcpsnoop {})",
-        env!("CARGO_PKG_VERSION")
-    ));
-    lines
 }

@@ -1,0 +1,83 @@
+use super::*;
+use crate::query::Query;
+use crate::testing::{self, HANDSHAKE};
+use crate::view::Page;
+
+/// The numbers of the frames that a copy under this filter keeps.
+fn kept_frames(script: &str, query: &str) -> Vec<u64> {
+    let session = testing::session(script);
+    let query: Query = query.parse().unwrap();
+    let filter = Filter::new(&query, &session, testing::timing(&session), Vec::new());
+    let selection = Selection::of(&filter).unwrap();
+    let kept = session.frame_ids().filter(|&frame| selection.has_frame(frame));
+    kept.map(|frame| session.number(frame)).collect()
+}
+
+#[test]
+fn a_filtered_copy_keeps_the_handshake_and_the_tool_list() {
+    let calls = r#"
+        > {@"id":1,"method":"tools/list"}
+        < {@"id":1,"result":{"tools":[]}}
+        > {@"id":2,"method":"prompts/list"}
+        < {@"id":2,"result":{"prompts":[]}}
+        > {@"id":3,"method":"tools/call","params":{"name":"add"}}
+        < {@"id":3,"result":{"content":[]}}
+        > {@"id":4,"method":"tools/call","params":{"name":"get_tide"}}
+        < {@"id":4,"result":{"content":[]}}
+        exit 0
+    "#;
+    assert_eq!(kept_frames(&format!("{HANDSHAKE}{calls}"), "tool:add"), [1, 2, 3, 4, 5, 8, 9, 12]);
+}
+
+#[test]
+fn a_filtered_copy_keeps_what_happened_around_a_call() {
+    let script = r#"
+        ! far before
+        > {@"id":1,"method":"ping"}
+        < {@"id":1,"result":{}}
+        ! just before
+        > {@"id":2,"method":"tools/call","params":{"name":"add"}}
+        < {@"id":"s1","method":"roots/list"}
+        > {@"id":"s1","result":{"roots":[]}}
+        ! during
+        < {@"id":2,"result":{"content":[]}}
+        > {@"id":3,"method":"ping"}
+        < {@"id":3,"result":{}}
+        ! far after
+    "#;
+    assert_eq!(kept_frames(script, "tool:add"), [4, 5, 6, 7, 8, 9]);
+    let crashed = format!("{script}\nexit 1");
+    assert_eq!(kept_frames(&crashed, "tool:add"), [1, 4, 5, 6, 7, 8, 9, 12, 13]);
+}
+
+#[test]
+fn a_batch_is_kept_for_any_member_and_brings_its_other_calls() {
+    let script = r#"
+        > [{@"id":1,"method":"ping"},{@"id":2,"method":"tools/list"}]
+        < [{@"id":1,"result":{}},{@"id":2,"result":{"tools":[]}}]
+        > {@"id":3,"method":"ping"}
+        < {@"id":3,"result":{}}
+        > [{@"id":4,"method":"ping"},{@"id":5,"method":"tools/call","params":{"name":"add"}}]
+        < {@"id":5,"result":{"content":[]}}
+        < {@"id":4,"result":{}}
+    "#;
+    assert_eq!(kept_frames(script, "tool:add"), [1, 2, 5, 6, 7]);
+}
+
+#[test]
+fn the_report_names_the_copy_and_its_markdown_names_no_folder() {
+    let mut session = testing::session("! Traceback\nexit 1");
+    session.given_name = Some("/srv/private/original.mcpcap".to_owned());
+    let query = Query::default();
+    let filter = Filter::new(&query, &session, testing::timing(&session), Vec::new());
+    let mut shared = Shared::of(&filter, Options::default(), &Progress::hidden()).unwrap();
+    shared.report.set_path(Path::new("/srv/private/my bug.zip"));
+
+    let mut page = Page::new(usize::MAX);
+    shared.report.describe(&mut page);
+    let text = page.lines.iter().map(|line| line.text()).collect::<Vec<_>>().join("\n");
+    let (for_the_user, markdown) = text.split_once("For the report").unwrap();
+    assert!(for_the_user.contains("`mcpsnoop open '/srv/private/my bug.zip'`"), "{for_the_user}");
+    assert!(markdown.contains("`mcpsnoop open 'my bug.zip'`"), "{markdown}");
+    assert!(!markdown.contains("/srv/private"), "{markdown}");
+}
