@@ -1,96 +1,151 @@
-//! Finds the recorded request that is most like a live one.
+//! Finds the recorded request that matches a live one, so that its answer can be given again.
 
-use crate::json::Json;
+use crate::json::{Json, string};
 use crate::protocol::{Symbol, message};
 use crate::session::{CallId, Conversation, ConversationId, Round, Session};
 use crate::text;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
+/// The most clients that an error names.
+const CLIENT_LIMIT: usize = 12;
+
+/// One request of a recorded call, with its response.
 #[derive(Clone, Copy)]
-pub struct Asked {
+pub struct RecordedRequest {
     pub call: CallId,
     pub round: Round,
 }
 
-/// Repeats are served in order, and the last one from then on.
+/// Requests that are alike. They are served in order, and the last one from then on.
 #[derive(Default)]
 struct Repeats {
-    all: Vec<Asked>,
+    requests: Vec<RecordedRequest>,
     served: usize,
 }
 
 impl Repeats {
-    fn next(&mut self) -> Option<Asked> {
+    fn next(&mut self) -> Option<RecordedRequest> {
+        let request = self.requests.get(self.served).or(self.requests.last());
         self.served += 1;
-        self.all.get(self.served - 1).or(self.all.last()).copied()
+        request.copied()
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct RequestKey {
+    method: Symbol,
+    params_hash: u64,
+}
+
+impl RequestKey {
+    /// Ignores `_meta`, which differs on every run, and empty `arguments`, which clients may omit.
+    fn new(method: Symbol, request: Json<'_>) -> Self {
+        let params_hash = message::params(request).fingerprint_without(|key, value| {
+            key == "_meta" || (key == "arguments" && value.compact() == "{}")
+        });
+        Self { method, params_hash }
     }
 }
 
 #[derive(Default)]
 pub struct Answers {
-    by_params: HashMap<(Symbol, u64), Repeats>,
+    by_params: HashMap<RequestKey, Repeats>,
     by_method: HashMap<Symbol, Repeats>,
-}
-
-fn fingerprint(request: Json<'_>) -> u64 {
-    message::params(request)
-        .fingerprint_without(|key, value| key == "_meta" || key == "arguments" && value.compact() == "{}")
 }
 
 impl Answers {
     pub fn of(session: &Session, calls: impl IntoIterator<Item = CallId>) -> Result<Self> {
-        let (mut answers, mut payloads) = (Self::default(), session.payloads());
+        let mut answers = Self::default();
+        let mut payloads = session.payloads();
         for call in calls {
             for round in session.rounds(call) {
-                let method = session.message(round.request).method;
-                let params = payloads.with_json(round.request, |request| Some(fingerprint(request)))?;
-                if let Some((method, params)) = method.zip(params) {
-                    answers.by_params.entry((method, params)).or_default().all.push(Asked { call, round });
-                    answers.by_method.entry(method).or_default().all.push(Asked { call, round });
-                }
+                let Some(method) = session.message(round.request).method else { continue };
+                let key =
+                    payloads.with_json(round.request, |request| Some(RequestKey::new(method, request)))?;
+                let Some(key) = key else { continue };
+                let request = RecordedRequest { call, round };
+                answers.by_params.entry(key).or_default().requests.push(request);
+                answers.by_method.entry(method).or_default().requests.push(request);
             }
         }
         Ok(answers)
     }
 
-    pub fn alike(&mut self, method: Symbol, request: Json<'_>) -> Option<Asked> {
-        self.by_params.get_mut(&(method, fingerprint(request)))?.next()
+    /// The next recorded request with the same method and params.
+    pub fn next_matching(&mut self, method: Symbol, request: Json<'_>) -> Option<RecordedRequest> {
+        self.by_params.get_mut(&RequestKey::new(method, request))?.next()
     }
 
-    pub fn of_method(&mut self, method: Symbol) -> Option<Asked> {
+    /// The next recorded request with this method, whatever its params.
+    pub fn next_with_method(&mut self, method: Symbol) -> Option<RecordedRequest> {
         self.by_method.get_mut(&method)?.next()
     }
 
-    pub fn all_of_method(&self, method: Symbol) -> &[Asked] {
-        self.by_method.get(&method).map_or(&[], |repeats| &repeats.all)
+    pub fn all_with_method(&self, method: Symbol) -> &[RecordedRequest] {
+        self.by_method.get(&method).map_or(&[], |repeats| &repeats.requests)
     }
 
     pub fn methods(&self) -> impl Iterator<Item = Symbol> {
         self.by_method.keys().copied()
     }
 
+    /// Serves repeated requests from their first answer again.
     pub fn rewind(&mut self) {
-        self.by_params.values_mut().chain(self.by_method.values_mut()).for_each(|repeats| repeats.served = 0);
+        for repeats in self.by_params.values_mut().chain(self.by_method.values_mut()) {
+            repeats.served = 0;
+        }
     }
 }
 
-/// The one client whose calls these are. A proxy's capture may hold many.
+/// The conversation of the one client that made these calls. A proxy's capture may hold many.
 pub fn sole_conversation<'a>(session: &'a Session, calls: &[CallId]) -> Result<&'a Conversation> {
-    let own = calls.iter().map(|&call| &session[call]).filter(|call| call.method != Symbol::DISCOVER);
-    let ids: indexmap::IndexSet<_> =
-        own.map(|call| call.conversation).filter(|&id| id != ConversationId::UNKNOWN).collect();
-    let names: indexmap::IndexSet<_> =
-        ids.iter().filter_map(|&id| session[id].client.name.as_deref()).collect();
-    ensure!(
-        names.len() <= 1,
-        "the capture holds several clients; choose one with -f client:NAME from {}",
-        text::some_of(names, 12)
-    );
-    let mut conversations = ids.iter().map(|&id| &session[id]);
-    Ok(conversations
-        .clone()
-        .find(|conversation| conversation.agreed.is_some())
-        .or(conversations.next())
-        .unwrap_or(session.main_conversation()))
+    let mut ids = IndexSet::new();
+    for &call in calls {
+        let call = &session[call];
+        // A client may probe with `server/discover` and then start again with `initialize`.
+        if call.method != Symbol::DISCOVER && call.conversation != ConversationId::UNKNOWN {
+            ids.insert(call.conversation);
+        }
+    }
+    let conversations: Vec<&Conversation> = ids.into_iter().map(|id| &session[id]).collect();
+
+    let clients: IndexSet<_> =
+        conversations.iter().filter_map(|conversation| conversation.client.name.as_deref()).collect();
+    if clients.len() > 1 {
+        let filters = text::some_of(clients.into_iter().map(client_filter), CLIENT_LIMIT);
+        bail!("the capture holds several clients; choose one of {filters}");
+    }
+
+    let established = conversations.iter().find(|conversation| conversation.agreed.is_some());
+    Ok(established.or(conversations.first()).copied().unwrap_or(session.main_conversation()))
+}
+
+/// The flag that selects this client, ready to paste into a shell.
+fn client_filter(name: &str) -> String {
+    let is_plain =
+        name.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character));
+    let value = if is_plain { name.to_owned() } else { string::quote(name) };
+    format!("-f {}", shell_words::quote(&format!("client:{value}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{self, HANDSHAKE};
+
+    #[test]
+    fn several_clients_are_refused_with_a_filter_for_each() {
+        let second = HANDSHAKE.replace("harbor", "Night Watch").replace(r#""id":0"#, r#""id":1"#);
+        let session = testing::session(&format!("{HANDSHAKE}{second}"));
+        let calls: Vec<_> = session.calls().map(|(id, _)| id).collect();
+
+        let error = sole_conversation(&session, &calls).err().unwrap().to_string();
+        assert!(error.contains("-f client:harbor"), "{error}");
+        assert!(error.contains(r#"-f 'client:"Night Watch"'"#), "{error}");
+
+        let conversation = sole_conversation(&session, &calls[1..]).unwrap();
+        assert_eq!(conversation.client.name.as_deref(), Some("Night Watch"));
+    }
 }

@@ -1,6 +1,8 @@
 //! The mock over streamable HTTP, without sessions.
 
-use super::{Mock, Outlet, Reception};
+use super::action::{self, Action};
+use super::server::Mock;
+use super::state::Sink;
 use crate::json::JsonBuf;
 use crate::protocol::message;
 use crate::transport::guard::Guard;
@@ -10,53 +12,23 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Frame, Incoming};
 use hyper::{Method, Request, Response, StatusCode};
+use mcpcap::MESSAGE_LIMIT;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
+use std::thread;
 use tokio::sync::mpsc;
 
-struct Events(mpsc::UnboundedReceiver<Bytes>);
-
-impl hyper::body::Body for Events {
-    type Data = Bytes;
-    type Error = BodyError;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
-        self.0.poll_recv(context).map(|event| event.map(|event| Ok(Frame::data(event))))
-    }
-}
-
-fn event_stream() -> (Outlet, Response<Body>) {
-    let (sender, events) = mpsc::unbounded_channel();
-    let outlet = move |message: &JsonBuf| {
-        _ = sender.send(format!("event: message\ndata: {}\n\n", message.json().compact()).into())
-    };
-    (
-        Arc::new(outlet),
-        transport::reply(StatusCode::OK, transport::EVENT_STREAM, Events(events).boxed_unsync()),
-    )
-}
-
-fn json(status: u16, message: &JsonBuf) -> Response<Body> {
-    transport::reply(
-        StatusCode::from_u16(status).unwrap_or_default(),
-        transport::JSON,
-        transport::whole(message.json().text().to_owned()),
-    )
-}
-
-/// Until a signal comes.
+/// Serves until a signal comes.
 pub async fn serve(mock: Mock, listeners: Listeners, guard: Guard) {
-    let (mock, guard) = (Arc::new(mock), Arc::new(guard));
-    listeners
-        .serve(move |request, connection| answer(Arc::clone(&mock), Arc::clone(&guard), request, connection))
-        .await;
+    let mock = Arc::new(mock);
+    let guard = Arc::new(guard);
+    let handler =
+        move |request, connection| handle(Arc::clone(&mock), Arc::clone(&guard), request, connection);
+    listeners.serve(handler).await;
 }
 
-async fn answer(
+async fn handle(
     mock: Arc<Mock>,
     guard: Arc<Guard>,
     request: Request<Incoming>,
@@ -65,45 +37,85 @@ async fn answer(
     if let Some(objection) = guard.objection(request.headers(), connection.local.ip()) {
         return transport::refusal(StatusCode::FORBIDDEN, objection);
     }
+    if request.uri().path().starts_with("/.well-known/") {
+        return transport::refusal(StatusCode::NOT_FOUND, "the mock needs no sign-in");
+    }
     match *request.method() {
-        _ if request.uri().path().starts_with("/.well-known/") => {
-            transport::refusal(StatusCode::NOT_FOUND, "the mock needs no sign-in")
-        }
-        Method::POST => match Limited::new(request.into_body(), mcpcap::MESSAGE_LIMIT).collect().await {
-            Ok(body) => post(&mock, message::all_in(&body.to_bytes())),
+        Method::POST => match Limited::new(request.into_body(), MESSAGE_LIMIT).collect().await {
+            Ok(body) => handle_post(&mock, &body.to_bytes()),
             Err(error) => transport::refusal(StatusCode::BAD_REQUEST, error),
         },
-        Method::GET if !mock.is_modern() => {
-            let ((outlet, response), mut state) = (event_stream(), mock.state());
-            state.backlog.drain(..).for_each(|message| outlet(&message));
-            state.standing = Some(outlet);
+        Method::GET if !mock.recorded.is_modern() => {
+            let (sink, response) = event_stream();
+            mock.state.lock().set_default_sink(sink);
             response
         }
         _ => transport::refusal(StatusCode::METHOD_NOT_ALLOWED, "the mock takes POST"),
     }
 }
 
-fn post(mock: &Arc<Mock>, messages: Vec<JsonBuf>) -> Response<Body> {
+fn handle_post(mock: &Arc<Mock>, body: &[u8]) -> Response<Body> {
+    let messages = message::all_in(body);
     if messages.is_empty() {
-        return json(400, &super::unreadable());
+        return json_response(StatusCode::BAD_REQUEST, &action::parse_error());
     }
-    let has_request =
-        messages.iter().any(|message| message.json().get("method").and(message.json().get("id")).is_some());
-    let ((outlet, mut response), is_alone) = (event_stream(), messages.len() == 1);
+    let has_request = messages.iter().any(is_request);
+    let is_single = messages.len() == 1;
+
+    let (sink, stream) = event_stream();
     for message in messages {
         match mock.receive(message) {
-            Reception::Refused(status, error) if is_alone => return json(status, &error),
-            Reception::Refused(_, error) => outlet(&error),
-            Reception::Accepted(Some(performance)) => {
-                let (mock, outlet) = (Arc::clone(mock), Arc::clone(&outlet));
-                std::thread::spawn(move || mock.perform(performance, outlet));
+            Action::Ignore => {}
+            Action::Reject { status, error } if is_single => return json_response(status, &error),
+            Action::Reject { error, .. } => sink(&error),
+            Action::Run(job) => {
+                let mock = Arc::clone(mock);
+                let sink = Arc::clone(&sink);
+                thread::spawn(move || mock.run(job, sink));
             }
-            Reception::Accepted(None) => {}
         }
     }
-    if !has_request {
-        response = Response::new(transport::whole(Bytes::new()));
-        *response.status_mut() = StatusCode::ACCEPTED;
-    }
+    if has_request { stream } else { accepted() }
+}
+
+fn is_request(message: &JsonBuf) -> bool {
+    message.json().get("method").is_some() && message.json().get("id").is_some()
+}
+
+fn json_response(status: StatusCode, message: &JsonBuf) -> Response<Body> {
+    let body = transport::whole(message.json().text().to_owned());
+    transport::reply(status, transport::JSON, body)
+}
+
+fn accepted() -> Response<Body> {
+    let mut response = Response::new(transport::whole(Bytes::new()));
+    *response.status_mut() = StatusCode::ACCEPTED;
     response
+}
+
+/// A response of server-sent events, and the sink that feeds it.
+fn event_stream() -> (Sink, Response<Body>) {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let sink = Arc::new(move |message: &JsonBuf| {
+        let event = format!("event: message\ndata: {}\n\n", message.json().compact());
+        // The client may have disconnected.
+        let _ = sender.send(Bytes::from(event));
+    });
+    let body = ChannelBody(receiver).boxed_unsync();
+    (sink, transport::reply(StatusCode::OK, transport::EVENT_STREAM, body))
+}
+
+struct ChannelBody(mpsc::UnboundedReceiver<Bytes>);
+
+impl hyper::body::Body for ChannelBody {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
+        let bytes = ready!(self.0.poll_recv(context));
+        Poll::Ready(bytes.map(|bytes| Ok(Frame::data(bytes))))
+    }
 }

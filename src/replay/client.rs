@@ -263,7 +263,7 @@ impl<'a> Client<'a> {
     fn answer(&mut self, id: Json<'_>, method: &str, request: Json<'_>) {
         let known = self.recorded.symbols.find(method);
         let asked = known.and_then(|method| {
-            self.answers.alike(method, request).or_else(|| self.answers.of_method(method))
+            self.answers.next_matching(method, request).or_else(|| self.answers.next_with_method(method))
         });
         let recorded = asked.and_then(|asked| self.payloads.json(asked.round.response?).ok()?);
         let response = match (

@@ -1,0 +1,34 @@
+//! What the mock decides to do about a message from the client.
+
+use crate::analysis::answers::RecordedRequest;
+use crate::json::{Json, JsonBuf};
+use crate::protocol::message;
+use crate::session::MessageRef;
+use hyper::StatusCode;
+
+pub enum Action {
+    Ignore,
+    /// Send this error at once. `status` is for HTTP.
+    Reject {
+        status: StatusCode,
+        error: JsonBuf,
+    },
+    /// Run this on a thread of its own, since it may wait for the client or for a recorded delay.
+    Run(Job),
+}
+
+pub enum Job {
+    /// Send what the recorded server sent for this request.
+    PlayRequest { recorded: RecordedRequest, live: JsonBuf },
+    /// Send what the recorded server sent after this notification.
+    PlayNotification { recorded: MessageRef, live: JsonBuf },
+    /// Send a response that the mock made up.
+    Respond(JsonBuf),
+    /// Accept a subscription that the capture lacks, and keep it open.
+    Subscribe { id: JsonBuf, acknowledgement: JsonBuf },
+}
+
+/// The response to input that is not JSON-RPC.
+pub fn parse_error() -> JsonBuf {
+    message::error(Json::NULL, message::PARSE_ERROR, "this is not a JSON-RPC message")
+}
