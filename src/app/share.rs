@@ -25,7 +25,7 @@ pub fn to_file(workspace: &Workspace, capture: &Capture, request: &Request, path
         "a copy's name ends in .mcpcap or .zip; `mcpsnoop export` writes other formats"
     );
     capture.ensure_spared_by(path)?;
-    let shared = copy(workspace, capture, request)?;
+    let mut shared = copy(workspace, capture, request)?;
     shared.save(path)?;
     Ok(shared.report)
 }

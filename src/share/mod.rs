@@ -75,7 +75,8 @@ impl Shared {
     }
 
     /// Writes a zip if the name ends in `.zip`, since GitHub refuses attachments of an unknown kind.
-    pub fn save(&self, path: &Path) -> Result<()> {
+    pub fn save(&mut self, path: &Path) -> Result<()> {
+        self.report.set_path(path);
         draft::replace(path, |file| {
             if has_extension(path, "zip") { self.write_zip(file, path) } else { self.write_to(file) }
         })

@@ -65,7 +65,7 @@ impl Report {
     }
 
     /// Says where the copy is saved, for the commands that the report suggests.
-    pub fn set_path(&mut self, path: &Path) {
+    pub(super) fn set_path(&mut self, path: &Path) {
         self.path = Some(path.to_owned());
     }
 
