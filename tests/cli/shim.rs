@@ -72,6 +72,15 @@ fn signals_reach_the_server_as_themselves() {
 }
 
 #[test]
+fn a_signal_that_the_shim_starts_out_ignoring_is_ignored_by_the_server() {
+    let home = Home::new();
+    home.write("server", "kill -HUP $$; echo alive");
+    let mut launcher = home.program("sh");
+    launcher.args(["-c", "trap '' HUP; exec \"$0\" -- sh server", MCPSNOOP]);
+    assert_eq!(run(&mut launcher, b"").exits(0).out, "alive\n");
+}
+
+#[test]
 fn a_grandchild_that_holds_a_pipe_does_not_keep_the_shim_alive() {
     let home = Home::new();
     let mut shim = home.spawn("-- sh -c 'sleep 600 & echo $!'");

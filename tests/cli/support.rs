@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -39,6 +40,23 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn signal(process: u32, signal: libc::c_int) {
     // SAFETY: `kill` takes no pointers, and the id is that of a process which the test started.
     assert_eq!(unsafe { libc::kill(process as libc::pid_t, signal) }, 0);
+}
+
+/// Gives every signal its default action, and unblocks it. A child would otherwise inherit what
+/// the test runner ignores, such as `SIGHUP` under `nohup` or `SIGINT` in a background job.
+fn reset_signals() -> std::io::Result<()> {
+    const STANDARD_SIGNALS: std::ops::Range<libc::c_int> = 1..32;
+    // SAFETY: `SIG_DFL` is a valid handler, and the set is initialised before it is used.
+    unsafe {
+        for signal in STANDARD_SIGNALS {
+            // This fails for SIGKILL and SIGSTOP, which cannot be ignored anyway.
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        let mut blocked: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&raw mut blocked);
+        libc::sigprocmask(libc::SIG_SETMASK, &raw const blocked, std::ptr::null_mut());
+    }
+    Ok(())
 }
 
 /// A process that ends with its test.
@@ -156,6 +174,8 @@ impl Home {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        // SAFETY: `reset_signals` makes only async-signal-safe calls.
+        unsafe { command.pre_exec(reset_signals) };
         command
     }
 
