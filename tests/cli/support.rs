@@ -1,15 +1,22 @@
-//! A private home for each test, and ways to run and wait.
+//! A private home for each test, and ways to run programs in it and wait for them.
 
 use serde_json::Value;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 pub const MCPSNOOP: &str = env!("CARGO_BIN_EXE_mcpsnoop");
 pub const PING: &str = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n";
 
+/// How long a test waits for anything before it fails.
+pub const TIMEOUT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// How much of a program's output is also kept as text.
+const TEXT_LIMIT: usize = 32 << 20;
+
+/// The path of the program in `tests/peer`.
 pub fn peer() -> String {
     let peer = Path::new(MCPSNOOP).with_file_name("examples").join("peer");
     assert!(peer.exists(), "build the test servers first: cargo build --example peer");
@@ -20,6 +27,7 @@ pub fn testdata(name: &str) -> String {
     format!("{}/testdata/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// Calls `probe` until it returns a value.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
@@ -27,8 +35,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(5));
+        assert!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
@@ -39,7 +47,8 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 
 pub fn signal(process: u32, signal: libc::c_int) {
     // SAFETY: `kill` takes no pointers, and the id is that of a process which the test started.
-    assert_eq!(unsafe { libc::kill(process as libc::pid_t, signal) }, 0);
+    let result = unsafe { libc::kill(process as libc::pid_t, signal) };
+    assert_eq!(result, 0);
 }
 
 /// Gives every signal its default action, and unblocks it. A child would otherwise inherit what
@@ -74,28 +83,39 @@ impl Running {
         self.0.stdin.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
     }
 
-    /// Reads byte by byte, so that nothing after the line is taken.
+    /// The next line of its stdout.
     pub fn line(&mut self) -> String {
         read_line(self.0.stdout.as_mut().unwrap())
     }
 
-    pub fn finish(&mut self) -> std::process::ExitStatus {
+    /// The next line of its stderr.
+    pub fn error_line(&mut self) -> String {
+        read_line(self.0.stderr.as_mut().unwrap())
+    }
+
+    /// Closes its stdin and waits for it to end.
+    pub fn finish(&mut self) -> ExitStatus {
         drop(self.0.stdin.take());
         wait_for("the process to end", || self.0.try_wait().unwrap())
     }
 }
 
-pub fn read_line(stream: &mut impl std::io::Read) -> String {
-    let (mut line, mut byte) = (Vec::new(), [0]);
+/// Reads byte by byte, so that nothing after the line is taken.
+pub fn read_line(stream: &mut impl Read) -> String {
+    let mut line = Vec::new();
+    let mut byte = [0];
     while stream.read(&mut byte).unwrap() == 1 && byte != *b"\n" {
         line.push(byte[0]);
     }
     String::from_utf8(line).unwrap()
 }
 
+/// A program that has ended.
 #[derive(Debug)]
 pub struct Ran {
+    /// `None` if a signal ended it.
     pub code: Option<i32>,
+    /// Its stdout as it came. `out` is the same as text.
     pub bytes: Vec<u8>,
     pub out: String,
     pub err: String,
@@ -113,28 +133,36 @@ impl Ran {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
     }
 
-    /// It could not do the job, and its last line names the cause.
+    /// Asserts that it could not do the job, and that its last line names the cause.
     #[track_caller]
     pub fn refuses(self, cause: &str) {
         let ran = self.exits(2);
-        assert!(ran.err.lines().last().unwrap().contains(cause), "{}", ran.err);
+        let last_line = ran.err.lines().last().unwrap();
+        assert!(last_line.contains(cause), "{}", ran.err);
     }
 }
 
+/// Runs `command` to its end, with `input` on its stdin.
 pub fn run(command: &mut Command, input: &[u8]) -> Ran {
     let mut child = command.spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
+    // Another thread writes, since the program may fill its stdout before it has read everything.
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    let text = |bytes: &[u8]| String::from_utf8_lossy(&bytes[..bytes.len().min(32 << 20)]).into_owned();
+
     Ran {
         code: output.status.code(),
-        out: text(&output.stdout),
-        err: text(&output.stderr),
+        out: to_text(&output.stdout),
+        err: to_text(&output.stderr),
         bytes: output.stdout,
     }
+}
+
+fn to_text(bytes: &[u8]) -> String {
+    let kept = &bytes[..bytes.len().min(TEXT_LIMIT)];
+    String::from_utf8_lossy(kept).into_owned()
 }
 
 /// A home and working folder, with the bare environment that SDK clients give a server.
@@ -149,19 +177,22 @@ impl Home {
         self.0.path().join(name)
     }
 
+    /// A path in the state folder.
     pub fn state(&self, name: &str) -> PathBuf {
         self.path(".local/state/mcpsnoop").join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), content).unwrap();
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    /// A command that runs any program in this home, with pipes for its streams.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
@@ -179,13 +210,14 @@ impl Home {
         command
     }
 
-    /// `line` is split as a shell would. `PEER` stands for the test server, `DATA/` for `testdata/`.
+    /// A command that runs mcpsnoop with the [`words`](Self::words) of `line`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.program(MCPSNOOP);
         command.args(Self::words(line));
         command
     }
 
+    /// Splits `line` as a shell would. `PEER` stands for the test server, `DATA/` for `testdata/`.
     pub fn words(line: &str) -> Vec<String> {
         let expand = |word: String| match word.strip_prefix("DATA/") {
             Some(name) => testdata(name),
@@ -203,23 +235,24 @@ impl Home {
         self.feed(line, "")
     }
 
+    /// Runs mcpsnoop with `input` on its stdin.
     pub fn feed(&self, line: &str, input: impl AsRef<[u8]>) -> Ran {
         run(&mut self.command(line), input.as_ref())
     }
 
     /// What `show --json` prints, given its other arguments.
     pub fn frames(&self, arguments: &str) -> Vec<Value> {
-        self.run(&format!("show --json {arguments}"))
-            .out
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        let shown = self.run(&format!("show --json {arguments}"));
+        shown.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The findings of `check`, given its other arguments.
     pub fn findings(&self, arguments: &str) -> Vec<Value> {
-        self.run(&format!("check --format json {arguments}")).json()["findings"].as_array().unwrap().clone()
+        let report = self.run(&format!("check --format json {arguments}")).json();
+        report["findings"].as_array().unwrap().clone()
     }
 
+    /// What `stats --json` prints, given its other arguments.
     pub fn stats(&self, arguments: &str) -> Value {
         self.run(&format!("stats --json {arguments}")).exits(0).json()
     }
@@ -227,13 +260,15 @@ impl Home {
 
 /// One field of each object, with strings unquoted.
 pub fn column<'a>(objects: impl IntoIterator<Item = &'a Value>, field: &str) -> Vec<String> {
-    objects
-        .into_iter()
-        .map(|object| object[field].as_str().map_or_else(|| object[field].to_string(), str::to_owned))
-        .collect()
+    let unquoted = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    objects.into_iter().map(|object| unquoted(&object[field])).collect()
 }
 
-/// A capture as it is, with its chunks and the columns of its indexes decompressed.
+/// All that could be read from a capture: the file itself, and its chunks and their index columns
+/// decompressed.
 pub fn every_byte(capture: &[u8]) -> Vec<u8> {
     let mut bytes = [capture, &zstd::decode_all(capture).unwrap()].concat();
     let mut decoder = mcpcap::Decoder::new();

@@ -1,57 +1,75 @@
 //! Servers and a client for tests over HTTP, down to the bytes.
 
-use crate::support::{Home, Running, read_line, signal};
+use crate::sdk::{Era, block_on, converse};
+use crate::support::{Home, Running, TIMEOUT, signal};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use std::io::{Read, Write};
+use serde_json::Value;
+use std::convert::Infallible;
+use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 use std::sync::Arc;
+use tides::{Build, Tides};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::TlsAcceptor;
 
 #[path = "../peer/tides.rs"]
 mod tides;
 
-/// A command of ours that listens.
+/// An mcpsnoop command that listens.
 pub struct Listening {
     pub process: Running,
     pub url: String,
+    /// The host and port of `url`.
     pub address: String,
 }
 
 impl Listening {
+    /// Starts the command on a free port, and waits for it to announce its URL.
     pub fn start(home: &Home, line: &str) -> Self {
         let mut process = home.spawn(&format!("{line} --listen :0"));
-        let announcement = read_line(process.0.stderr.as_mut().unwrap());
-        let url = announcement
-            .split(' ')
-            .find(|word| word.starts_with("http://localhost"))
-            .expect(&announcement)
-            .to_owned();
-        Self { process, address: url.split('/').nth(2).unwrap().to_owned(), url }
+        let announcement = process.error_line();
+        let url = announcement.split(' ').find(|word| word.starts_with("http://localhost"));
+        let url = url.expect(&announcement).to_owned();
+        let address = url.split('/').nth(2).unwrap().to_owned();
+        Self { process, url, address }
     }
 
+    /// Stops it as Ctrl-C would.
     pub fn interrupt(mut self) {
         signal(self.process.0.id(), libc::SIGINT);
         assert!(self.process.finish().success());
     }
 
-    /// `head` is the request line less its version, and any headers.
+    /// Sends a request on a new connection. `head` is the request line without its version,
+    /// followed by any headers, one a line.
     pub fn ask(&self, head: &str, body: &str) -> Wire {
-        let (line, headers) = head.split_once('\n').unwrap_or((head, ""));
-        let host =
-            if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.address) };
-        let headers: String = headers.lines().map(|header| format!("{header}\r\n")).collect();
+        let (request_line, headers) = head.split_once('\n').unwrap_or((head, ""));
+        let mut request = format!("{request_line} HTTP/1.1\r\n");
+        if !headers.contains("Host:") {
+            request += &format!("Host: {}\r\n", self.address);
+        }
+        for header in headers.lines() {
+            request += &format!("{header}\r\n");
+        }
+        request += &format!("Content-Length: {}\r\n\r\n{body}", body.len());
         let mut wire = Wire::new(TcpStream::connect(&self.address).unwrap());
-        wire.send(format!("{line} HTTP/1.1\r\n{host}{headers}Content-Length: {}\r\n\r\n{body}", body.len()));
+        wire.send(request);
         wire
     }
 }
 
+/// One end of an HTTP connection.
 pub struct Wire(TcpStream);
 
 impl Wire {
     fn new(stream: TcpStream) -> Self {
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(stream)
     }
 
@@ -60,15 +78,15 @@ impl Wire {
         self
     }
 
+    /// Sends a whole response. `head` is its status, followed by any headers, one a line.
     pub fn answer(&mut self, head: &str, body: impl AsRef<[u8]>) {
         let head = head.replace('\n', "\r\n");
-        self.send(format!(
-            "HTTP/1.1 {head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
-            body.as_ref().len()
-        ))
-        .send(body);
+        let length = body.as_ref().len();
+        self.send(format!("HTTP/1.1 {head}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n"));
+        self.send(body);
     }
 
+    /// Sends the head of an event stream. Its body follows through [`chunk`](Self::chunk).
     pub fn open_stream(&mut self) -> &mut Self {
         self.send("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
     }
@@ -77,8 +95,10 @@ impl Wire {
         self.send(format!("{:x}\r\n{text}\r\n", text.len()))
     }
 
+    /// Reads up to and including `end`.
     pub fn bytes_until(&mut self, end: &[u8]) -> Vec<u8> {
-        let (mut read, mut byte) = (Vec::new(), [0]);
+        let mut read = Vec::new();
+        let mut byte = [0];
         while !read.ends_with(end) {
             assert_eq!(self.0.read(&mut byte).unwrap(), 1, "{}", String::from_utf8_lossy(&read));
             read.push(byte[0]);
@@ -94,13 +114,12 @@ impl Wire {
         self.until("\r\n\r\n")
     }
 
-    /// Waits for the other side to close, and gives what came first.
+    /// Waits for the other side to close, and returns what it sent until then.
     pub fn rest(&mut self) -> String {
         let mut rest = Vec::new();
-        let ended = self.0.read_to_end(&mut rest);
-        assert!(
-            ended.is_ok() || ended.is_err_and(|error| error.kind() == std::io::ErrorKind::ConnectionReset)
-        );
+        if let Err(error) = self.0.read_to_end(&mut rest) {
+            assert_eq!(error.kind(), ErrorKind::ConnectionReset);
+        }
         String::from_utf8(rest).unwrap()
     }
 }
@@ -114,62 +133,70 @@ pub struct Upstream {
 impl Upstream {
     pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        Self { origin: format!("http://{}", listener.local_addr().unwrap()), listener }
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        Self { listener, origin }
     }
 
     pub fn accept(&self) -> Wire {
-        Wire::new(self.listener.accept().unwrap().0)
+        let (stream, _) = self.listener.accept().unwrap();
+        Wire::new(stream)
     }
 }
 
-/// Starts the rmcp server and gives its URL. With a file for its certificate, it speaks TLS.
-pub fn serve_tides(certificate_file: Option<&std::path::Path>) -> String {
+/// Starts the rmcp server and returns its URL. Given a file for its certificate, it speaks TLS.
+pub fn serve_tides(certificate_file: Option<&Path>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let scheme = if certificate_file.is_some() { "https" } else { "http" };
-    let url = format!("{scheme}://localhost:{}/mcp", listener.local_addr().unwrap().port());
-    let tls = certificate_file.map(|file| {
-        let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-        std::fs::write(file, issued.cert.pem()).unwrap();
-        #[allow(deprecated, reason = "the provider that the proxy uses")]
-        let config = rustls::ServerConfig::builder().with_no_client_auth();
-        let key = issued.signing_key.serialize_der().try_into().unwrap();
-        tokio_rustls::TlsAcceptor::from(Arc::new(
-            config.with_single_cert(vec![issued.cert.der().clone()], key).unwrap(),
-        ))
-    });
-    listener.set_nonblocking(true).unwrap();
-    let serve = async move {
-        let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-        let sessions = Arc::new(LocalSessionManager::default());
-        let server = StreamableHttpService::new(
-            || Ok(tides::Tides::new(false)),
-            sessions,
-            StreamableHttpServerConfig::default(),
-        );
-        while let Ok((stream, _)) = listener.accept().await {
-            let (server, tls) = (server.clone(), tls.clone());
-            let service = hyper::service::service_fn(move |request| {
-                let server = server.clone();
-                async move { Ok::<_, std::convert::Infallible>(server.handle(request).await) }
-            });
-            tokio::spawn(async move {
-                let builder = hyper::server::conn::http1::Builder::new();
-                match tls {
-                    Some(tls) => builder
-                        .serve_connection(TokioIo::new(tls.accept(stream).await.ok()?), service)
-                        .await
-                        .ok(),
-                    None => builder.serve_connection(TokioIo::new(stream), service).await.ok(),
-                }
-            });
-        }
-    };
-    std::thread::spawn(|| crate::sdk::block_on(serve));
-    url
+    let port = listener.local_addr().unwrap().port();
+    let tls = certificate_file.map(self_signed_acceptor);
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    std::thread::spawn(|| block_on(accept_connections(listener, tls)));
+    format!("{scheme}://localhost:{port}/mcp")
 }
 
-pub fn converse_over(url: &str, era: crate::sdk::Era) -> Vec<serde_json::Value> {
-    crate::sdk::block_on(async {
-        crate::sdk::converse(rmcp::transport::StreamableHttpClientTransport::from_uri(url), era).await
+/// Makes a certificate for `localhost`, and writes it to `certificate_file` for clients to trust.
+fn self_signed_acceptor(certificate_file: &Path) -> TlsAcceptor {
+    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    std::fs::write(certificate_file, issued.cert.pem()).unwrap();
+    #[allow(deprecated, reason = "the provider that the proxy uses")]
+    let builder = rustls::ServerConfig::builder().with_no_client_auth();
+    let key = issued.signing_key.serialize_der().try_into().unwrap();
+    let config = builder.with_single_cert(vec![issued.cert.der().clone()], key).unwrap();
+    TlsAcceptor::from(Arc::new(config))
+}
+
+type TidesService = StreamableHttpService<Tides, LocalSessionManager>;
+
+async fn accept_connections(listener: TcpListener, tls: Option<TlsAcceptor>) {
+    listener.set_nonblocking(true).unwrap();
+    let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+    let sessions = Arc::new(LocalSessionManager::default());
+    let config = StreamableHttpServerConfig::default();
+    let server = TidesService::new(|| Ok(Tides::new(Build::Original)), sessions, config);
+    while let Ok((stream, _)) = listener.accept().await {
+        let server = server.clone();
+        let tls = tls.clone();
+        tokio::spawn(async move {
+            let Some(tls) = tls else { return serve_connection(stream, server).await };
+            if let Ok(stream) = tls.accept(stream).await {
+                serve_connection(stream, server).await;
+            }
+        });
+    }
+}
+
+async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Unpin, server: TidesService) {
+    let service = service_fn(move |request| {
+        let server = server.clone();
+        async move { Ok::<_, Infallible>(server.handle(request).await) }
+    });
+    // A client may hang up at any point.
+    let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+}
+
+/// Runs [`converse`] against `url`.
+pub fn converse_over(url: &str, era: Era) -> Vec<Value> {
+    block_on(async {
+        let transport = StreamableHttpClientTransport::from_uri(url);
+        converse(transport, era).await
     })
 }

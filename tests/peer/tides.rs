@@ -3,6 +3,8 @@
 use rmcp::handler::server::{router::tool::ToolRouter, wrapper::Parameters};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, schemars, tool, tool_handler, tool_router};
+use serde_json::json;
+use std::sync::Arc;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Sum {
@@ -15,28 +17,38 @@ struct Port {
     port: String,
 }
 
+/// Two builds of the server, for tests that compare them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Build {
+    Original,
+    /// Differs in one result, one schema and one description.
+    Changed,
+}
+
 #[derive(Clone)]
 pub struct Tides {
     tool_router: ToolRouter<Self>,
-    changed: bool,
+    build: Build,
 }
 
 #[tool_router]
 impl Tides {
-    /// The `changed` build differs in one result, one schema and one description.
-    pub fn new(changed: bool) -> Self {
+    pub fn new(build: Build) -> Self {
         let mut tool_router = Self::tool_router();
-        if changed {
-            tool_router.map.get_mut("add").unwrap().attr.description = Some("Add two small numbers.".into());
-            let schema = &mut tool_router.map.get_mut("hang").unwrap().attr.input_schema;
-            std::sync::Arc::make_mut(schema).insert("required".into(), serde_json::json!(["reason"]));
+        if build == Build::Changed {
+            let add = tool_router.map.get_mut("add").unwrap();
+            add.attr.description = Some("Add two small numbers.".into());
+            let hang = tool_router.map.get_mut("hang").unwrap();
+            let schema = Arc::make_mut(&mut hang.attr.input_schema);
+            schema.insert("required".into(), json!(["reason"]));
         }
-        Self { tool_router, changed }
+        Self { tool_router, build }
     }
 
     #[tool(description = "Add two numbers.", annotations(read_only_hint = true))]
     fn add(&self, Parameters(Sum { a, b }): Parameters<Sum>) -> String {
-        if self.changed { 999 } else { a + b }.to_string()
+        let sum = if self.build == Build::Changed { 999 } else { a + b };
+        sum.to_string()
     }
 
     #[tool(description = "Give the next high tide at a port.")]
@@ -57,7 +69,7 @@ impl Tides {
 #[tool_handler(router = self.tool_router)]
 impl ServerHandler for Tides {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("tides", "1.0.0"))
+        let capabilities = ServerCapabilities::builder().enable_tools().build();
+        ServerConfig::new(capabilities).with_server_info(Implementation::new("tides", "1.0.0"))
     }
 }
