@@ -1,95 +1,82 @@
 //! What is kept when things break, and what hostile input costs.
 
-use crate::support::{Home, MCPSNOOP, PING, run, wait_until};
+use crate::support::{Home, PING, wait_until};
 use crate::terminal::Terminal;
-use mcpcap::{Body, Channel, Payload, Record, Stream, Writer};
-use std::io::Read;
+use mcpcap::{Body, Channel, Payload, Record, Start, Stream, Transport, Writer};
+use std::io::{self, Read};
 
 /// The server's stdout as far as the capture holds it.
 fn recorded(home: &Home, name: &str) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let keep = |record: Record<'_>| match record.body {
-        Body::Payload(payload) if payload.stream.channel == Channel::ServerToClient => {
-            bytes.extend_from_slice(&payload.bytes)
-        }
-        _ => {}
-    };
     let capture = std::fs::read(home.path(name)).unwrap_or_default();
-    if !capture.is_empty() {
-        mcpcap::read(capture.as_slice(), keep).unwrap();
+    if capture.is_empty() {
+        return Vec::new();
     }
-    bytes
+    let mut stdout = Vec::new();
+    let keep_stdout = |record: Record<'_>| {
+        if let Body::Payload(payload) = record.body
+            && payload.stream.channel == Channel::ServerToClient
+        {
+            stdout.extend_from_slice(&payload.bytes);
+        }
+    };
+    mcpcap::read(capture.as_slice(), keep_stdout).unwrap();
+    stdout
+}
+
+/// A linear congruential generator, so that every run gets the same numbers.
+fn next_random(state: &mut u64) -> u64 {
+    const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
+    *state = state.wrapping_mul(MULTIPLIER).wrapping_add(1);
+    *state >> 33
 }
 
 #[test]
 fn a_recorder_killed_at_any_moment_leaves_a_prefix_with_all_that_it_had_flushed() {
-    let (home, mut state) = (Home::new(), 1_u64);
+    let home = Home::new();
     let sent: Vec<u8> = (1..=100_000).flat_map(|number| format!("{number:0100}\n").into_bytes()).collect();
     home.write("sent", &sent);
+    let mut random_state = 1;
     for round in 0..200 {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let name = format!("{round}.mcpcap");
         let mut shim = home.spawn(&format!("-w {name} -- cat sent -"));
-        std::io::copy(
-            &mut shim.0.stdout.as_mut().unwrap().take((state >> 33) % 3_000_000),
-            &mut std::io::sink(),
-        )
-        .unwrap();
-        let mut flushed = 0;
-        wait_until("a flush", || {
-            flushed = recorded(&home, &name).len();
-            round % 2 == 0 || flushed > 0
-        });
+        let read_length = next_random(&mut random_state) % 3_000_000;
+        let stdout = shim.0.stdout.as_mut().unwrap();
+        io::copy(&mut stdout.take(read_length), &mut io::sink()).unwrap();
+        // The other rounds may kill it before its first flush.
+        if round % 2 == 1 {
+            wait_until("a flush", || !recorded(&home, &name).is_empty());
+        }
+        let flushed = recorded(&home, &name).len();
         drop(shim);
         let kept = recorded(&home, &name);
-        assert!(sent.starts_with(&kept) && kept.len() >= flushed, "round {round}");
+        assert!(sent.starts_with(&kept), "round {round}");
+        assert!(kept.len() >= flushed, "round {round}");
     }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_disk_that_fills_and_recovers_costs_nothing_that_fits_in_the_queue() {
-    use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let home = Home::new();
-    let mut shim = home.spawn("-w t.mcpcap -- cat");
-    let allow = |shim: &crate::support::Running, current| {
-        prlimit(Some(Pid::from_child(&shim.0)), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
-    };
-    let say = |shim: &mut crate::support::Running, word: &str| {
-        shim.send(format!("{word}\n"));
-        assert_eq!(shim.line(), word);
-    };
-    say(&mut shim, "before");
-    wait_until("the first frame", || recorded(&home, "t.mcpcap") == b"before\n");
-    allow(&shim, Some(home.read("t.mcpcap").len() as u64 + 5));
-    say(&mut shim, "while full");
-    assert!(crate::support::read_line(shim.0.stderr.as_mut().unwrap()).contains("cannot write"));
-    say(&mut shim, "still full");
-    allow(&shim, None);
-    wait_until("the backlog", || recorded(&home, "t.mcpcap") == b"before\nwhile full\nstill full\n");
-    assert!(shim.finish().success() && home.run("show t.mcpcap").err.is_empty());
 }
 
 #[test]
 fn fifty_shims_with_one_file_name_keep_fifty_captures() {
     let home = Home::new();
     let mut viewer = Terminal::start(&home, "");
-    let mut shims =
-        Vec::from_iter((0..50).map(|index| home.spawn(&format!("-w t.mcpcap -- sh -c 'echo {index}; cat'"))));
-    shims.iter_mut().for_each(|shim| _ = shim.line());
+    let start_shim = |index| home.spawn(&format!("-w t.mcpcap -- sh -c 'echo {index}; cat'"));
+    let mut shims: Vec<_> = (0..50).map(start_shim).collect();
+    for shim in &mut shims {
+        shim.line();
+    }
     viewer.shows("50 live");
-    assert!(shims.iter_mut().all(|shim| shim.finish().success()));
-    let listed = home.run("ls --json").json();
-    let said = listed
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|session| String::from_utf8(recorded(&home, session["path"].as_str().unwrap())).unwrap());
-    assert!(
-        std::collections::BTreeSet::from_iter(said.map(|line| line.trim().parse::<u32>().unwrap()))
-            .into_iter()
-            .eq(0..50)
-    );
+    for shim in &mut shims {
+        assert!(shim.finish().success());
+    }
+
+    let sessions = home.run("ls --json").json();
+    let mut indexes: Vec<u32> = Vec::new();
+    for session in sessions.as_array().unwrap() {
+        let stdout = recorded(&home, session["path"].as_str().unwrap());
+        let line = String::from_utf8(stdout).unwrap();
+        indexes.push(line.trim().parse().unwrap());
+    }
+    indexes.sort();
+    assert_eq!(indexes, Vec::from_iter(0..50));
 }
 
 #[test]
@@ -105,102 +92,165 @@ fn a_capture_that_is_deleted_while_written_still_reaches_a_viewer_whole() {
     assert!(shim.finish().success());
 }
 
-#[test]
-fn one_frame_of_a_large_capture_reads_as_it_does_among_all() {
-    let (home, start) = (
-        Home::new(),
-        Body::Start({
-            let mut start = mcpcap::Start::default();
-            start.transport = mcpcap::Transport::Stdio;
-            start.into()
-        }),
-    );
-    let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.write(&Record::unnumbered(0, start)).unwrap();
-    writer.close_chunk(&Default::default()).unwrap();
-    // The first request is answered last, and the machine sleeps early on.
-    for frame in 1..=100_002_u64 {
-        let (channel, line) = match (frame % 2, if frame == 100_002 { 0 } else { frame / 2 }) {
-            (_, id) if frame == 1 || frame % 2 == 0 && id > 0 => {
-                (Channel::ClientToServer, PING.replace('1', &id.to_string()))
-            }
-            (_, id) => {
-                (Channel::ServerToClient, format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{{}}}}\n"))
-            }
-        };
-        writer
-            .write(&Record::frame(
-                frame,
-                Body::Payload(Payload::new(Stream::stdio(channel), line.into_bytes())),
-            ))
-            .unwrap();
-        match frame {
-            10 => _ = writer.write(&Record::unnumbered(frame, Body::Clock(1 << 50))).unwrap(),
-            _ if frame % 10_000 == 0 => writer.close_chunk(&Default::default()).unwrap(),
-            _ => {}
-        }
-    }
-    writer.finish().unwrap();
-    home.write("t.mcpcap", writer.into_inner());
-    let among_all = home.frames("t.mcpcap -f id:0,30000");
-    assert_eq!(among_all.len(), 4);
-    for frame in among_all {
-        assert_eq!(home.frames(&format!("t.mcpcap --frame {}", frame["n"])), [frame]);
-    }
+fn request(id: u64) -> Payload<'static> {
+    let line = PING.replace('1', &id.to_string());
+    Payload::new(Stream::stdio(Channel::ClientToServer), line.into_bytes())
 }
 
-fn capture_of(records: impl Iterator<Item = Body<'static>>) -> Vec<u8> {
+fn response(id: u64) -> Payload<'static> {
+    let line = format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"result\":{{}}}}\n");
+    Payload::new(Stream::stdio(Channel::ServerToClient), line.into_bytes())
+}
+
+/// A capture of many chunks. Its first request is answered last, and the machine sleeps early on.
+fn large_capture() -> Vec<u8> {
+    const FRAMES_PER_CHUNK: u64 = 10_000;
+    const FRAME_BEFORE_SLEEP: u64 = 10;
+    let mut payloads = vec![request(0)];
+    for id in 1..=50_000 {
+        payloads.push(request(id));
+        payloads.push(response(id));
+    }
+    payloads.push(response(0));
+
+    let mut start = Start::default();
+    start.transport = Transport::Stdio;
     let mut writer = Writer::new(Vec::new()).unwrap();
-    records.for_each(|body| _ = writer.write(&Record::frame(0, body)).unwrap());
+    writer.write(&Record::unnumbered(0, Body::Start(start.into()))).unwrap();
+    writer.close_chunk(&Default::default()).unwrap();
+    // Each frame's number is also its time.
+    for (frame, payload) in (1..).zip(payloads) {
+        writer.write(&Record::frame(frame, Body::Payload(payload))).unwrap();
+        if frame == FRAME_BEFORE_SLEEP {
+            writer.write(&Record::unnumbered(frame, Body::Clock(1 << 50))).unwrap();
+        }
+        if frame % FRAMES_PER_CHUNK == 0 {
+            writer.close_chunk(&Default::default()).unwrap();
+        }
+    }
     writer.finish().unwrap();
     writer.into_inner()
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn hostile_captures_are_refused_or_shown_raw_under_a_memory_cap() {
+fn one_frame_of_a_large_capture_reads_as_it_does_among_all() {
     let home = Home::new();
-    let capped = |line: &str| {
-        run(home.program("sh").args(["-c", &format!("ulimit -d 1000000; exec \"$0\" {line}"), MCPSNOOP]), b"")
-    };
+    home.write("t.mcpcap", large_capture());
+    let among_all = home.frames("t.mcpcap -f id:0,30000");
+    assert_eq!(among_all.len(), 4);
+    for frame in among_all {
+        let alone = home.frames(&format!("t.mcpcap --frame {}", frame["n"]));
+        assert_eq!(alone, [frame]);
+    }
+}
 
-    let endless = zstd::encode_all(std::io::repeat(0x91).take(2 << 30), 1).unwrap();
-    home.write("endless", [&capture_of(std::iter::empty())[..38], &endless].concat());
-    assert!(capped("stats endless").err.contains("damaged"));
+/// Tests that need the resource limits of Linux.
+#[cfg(target_os = "linux")]
+mod limits {
+    use super::*;
+    use crate::support::{MCPSNOOP, Ran, Running, run};
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-    home.write("swollen", capture_of((0..200).map(|_| Body::Comment("a".repeat(7 << 20)))));
-    capped("stats swollen").refuses("expands");
+    fn limit_file_size(shim: &Running, bytes: Option<u64>) {
+        let limit = Rlimit { current: bytes, maximum: None };
+        prlimit(Some(Pid::from_child(&shim.0)), Resource::Fsize, limit).unwrap();
+    }
 
-    let deep = format!("{}{}", "[{\"a\":".repeat(50_000), format_args!("1{}", "}]".repeat(50_000)));
-    let call = format!(
-        r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"t","arguments":{{"a":{deep}}}}}}}"#
-    );
-    let listing = format!(
-        r#"{{"jsonrpc":"2.0","id":0,"result":{{"tools":[{{"name":"t","inputSchema":{{"type":"object","x":{deep}}}}}]}}}}"#
-    );
-    home.write(
-        "server",
-        format!(
-            "read a; echo '{listing}'; read b; echo '{}'",
-            format_args!(r#"{{"jsonrpc":"2.0","id":1,"result":{deep}}}"#)
-        ),
-    );
-    home.feed(
-        "-w deep -- sh server",
-        format!("{}{call}\n", PING.replace('1', "0").replace("ping", "tools/list")),
-    )
-    .exits(0);
-    let exports = ["json", "text", "html", "har", "otlp"].map(|format| format!("export deep -T {format}"));
-    let others = [
-        "show deep",
-        "stats deep",
-        "check deep",
-        "diff deep deep",
-        "share deep -o copy --redact-path '$..a'",
-        "replay deep --dry-run",
-    ];
-    for line in exports.iter().map(String::as_str).chain(others) {
-        let ran = capped(line);
-        assert!(matches!(ran.code, Some(0 | 1)) && !ran.out.is_empty(), "{line}: {}", ran.err);
+    fn assert_echoes(shim: &mut Running, line: &str) {
+        shim.send(format!("{line}\n"));
+        assert_eq!(shim.line(), line);
+    }
+
+    #[test]
+    fn a_disk_that_fills_and_recovers_costs_nothing_that_fits_in_the_queue() {
+        let home = Home::new();
+        let mut shim = home.spawn("-w t.mcpcap -- cat");
+        assert_echoes(&mut shim, "before");
+        wait_until("the first frame", || recorded(&home, "t.mcpcap") == b"before\n");
+
+        // The next write gets a few bytes in before it fails.
+        let capture_size = home.read("t.mcpcap").len() as u64;
+        limit_file_size(&shim, Some(capture_size + 5));
+        assert_echoes(&mut shim, "while full");
+        assert!(shim.error_line().contains("cannot write"));
+        assert_echoes(&mut shim, "still full");
+
+        limit_file_size(&shim, None);
+        wait_until("the backlog", || recorded(&home, "t.mcpcap") == b"before\nwhile full\nstill full\n");
+        assert!(shim.finish().success());
+        assert_eq!(home.run("show t.mcpcap").err, "");
+    }
+
+    /// Runs mcpsnoop with about 1 GB of memory.
+    fn run_capped(home: &Home, line: &str) -> Ran {
+        let script = format!("ulimit -d 1000000; exec \"$0\" {line}");
+        run(home.program("sh").args(["-c", &script, MCPSNOOP]), b"")
+    }
+
+    fn capture_of(bodies: impl IntoIterator<Item = Body<'static>>) -> Vec<u8> {
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        for body in bodies {
+            writer.write(&Record::frame(0, body)).unwrap();
+        }
+        writer.finish().unwrap();
+        writer.into_inner()
+    }
+
+    #[test]
+    fn an_endless_record_is_reported_as_damage_under_a_memory_cap() {
+        const FILE_HEADER_LEN: usize = 38;
+        // In MessagePack, this opens an array of one element.
+        const ARRAY_START: u8 = 0x91;
+        let home = Home::new();
+        let mut capture = capture_of([]);
+        capture.truncate(FILE_HEADER_LEN);
+        capture.extend(zstd::encode_all(io::repeat(ARRAY_START).take(2 << 30), 1).unwrap());
+        home.write("endless", capture);
+        assert!(run_capped(&home, "stats endless").err.contains("damaged"));
+    }
+
+    #[test]
+    fn a_decompression_bomb_is_refused_under_a_memory_cap() {
+        let home = Home::new();
+        let comments = (0..200).map(|_| Body::Comment("a".repeat(7 << 20)));
+        home.write("bomb", capture_of(comments));
+        run_capped(&home, "stats bomb").refuses("expands");
+    }
+
+    /// Records `deep`, in which a schema, a call's arguments and a result are all deeply nested.
+    fn record_deep_json(home: &Home) {
+        const DEPTH: usize = 50_000;
+        let deep = format!("{}1{}", r#"[{"a":"#.repeat(DEPTH), "}]".repeat(DEPTH));
+        let list = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
+        let tool = format!(r#"{{"name":"t","inputSchema":{{"type":"object","x":{deep}}}}}"#);
+        let listing = format!(r#"{{"jsonrpc":"2.0","id":0,"result":{{"tools":[{tool}]}}}}"#);
+        let params = format!(r#"{{"name":"t","arguments":{{"a":{deep}}}}}"#);
+        let call = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
+        let result = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{deep}}}"#);
+        home.write("server", format!("read a; echo '{listing}'; read b; echo '{result}'"));
+        home.feed("-w deep -- sh server", format!("{list}\n{call}\n")).exits(0);
+    }
+
+    #[test]
+    fn every_command_takes_deeply_nested_json_under_a_memory_cap() {
+        let home = Home::new();
+        record_deep_json(&home);
+        for line in [
+            "export deep -T json",
+            "export deep -T text",
+            "export deep -T html",
+            "export deep -T har",
+            "export deep -T otlp",
+            "show deep",
+            "stats deep",
+            "check deep",
+            "diff deep deep",
+            "share deep -o copy --redact-path '$..a'",
+            "replay deep --dry-run",
+        ] {
+            let ran = run_capped(&home, line);
+            assert!(matches!(ran.code, Some(0 | 1)), "{line}: {}", ran.err);
+            assert!(!ran.out.is_empty(), "{line}: {}", ran.err);
+        }
     }
 }

@@ -1,15 +1,22 @@
-//! Neither side can tell that the shim is there.
+//! The stdio shim: neither side can tell that it is there.
 
 use crate::support::{Home, MCPSNOOP, PING, column, run, signal, wait_until};
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::process::ExitStatusExt;
+
+fn has_finding(home: &Home, capture: &str, rule: &str) -> bool {
+    home.findings(capture).iter().any(|finding| finding["rule"] == rule)
+}
 
 #[test]
 fn every_stream_passes_and_comes_back_exactly() {
-    let (home, bytes) = (Home::new(), b"{\"a\":1}\r\n\xff\xfe\0\n\n\x1b[2Jno line end");
-    let ran = home.feed("-- sh -c 'cat; printf \"warn\\r\\nhalf\" >&2; exit 7'", bytes).exits(7);
-    assert_eq!((ran.bytes.as_slice(), ran.err.as_str()), (&bytes[..], "warn\r\nhalf"));
-    for (stream, expected) in [("c2s", &bytes[..]), ("s2c", bytes), ("stderr", b"warn\r\nhalf")] {
+    let home = Home::new();
+    let sent: &[u8] = b"{\"a\":1}\r\n\xff\xfe\0\n\n\x1b[2Jno line end";
+    let ran = home.feed("-- sh -c 'cat; printf \"warn\\r\\nhalf\" >&2; exit 7'", sent).exits(7);
+    assert_eq!(ran.bytes, sent);
+    assert_eq!(ran.err, "warn\r\nhalf");
+    for (stream, expected) in [("c2s", sent), ("s2c", sent), ("stderr", b"warn\r\nhalf")] {
         assert_eq!(home.run(&format!("show --raw {stream}")).exits(0).bytes, expected);
     }
     assert!(!home.run("show").out.contains('\x1b'));
@@ -30,19 +37,22 @@ fn half_a_line_passes_at_once_and_reads_as_one_frame() {
 
 #[test]
 fn a_line_over_the_limit_passes_whole_and_is_recorded_as_cut() {
+    const TEXT_LEN: usize = 200 << 20;
+    const BEFORE: &str = r#"{"result":""#;
+    const AFTER: &str = r#"","jsonrpc":"2.0","id":1}"#;
+    let line_length = BEFORE.len() + TEXT_LEN + AFTER.len() + "\n".len();
     let home = Home::new();
-    let script =
-        r#"printf '{"result":"'; head -c 209715200 /dev/zero | tr '\0' a; echo '","jsonrpc":"2.0","id":1}'"#;
-    home.write("server", format!("read line; {script}"));
-    assert_eq!(home.feed("-- sh server", PING).exits(0).bytes.len(), (200 << 20) + 37);
+    let print_text = format!(r"head -c {TEXT_LEN} /dev/zero | tr '\0' a");
+    home.write("server", format!("read line; printf '{BEFORE}'; {print_text}; echo '{AFTER}'"));
+    assert_eq!(home.feed("-- sh server", PING).exits(0).bytes.len(), line_length);
+
     let stats = home.stats("");
-    assert_eq!(
-        (&stats["calls"]["ok"], &stats["largest"][0]["result_bytes"]),
-        (&1.into(), &((200 << 20) + 37).into())
-    );
-    assert!(column(&home.findings(""), "rule").contains(&"message-cut".to_owned()));
+    assert_eq!(stats["calls"]["ok"], 1);
+    assert_eq!(stats["largest"][0]["result_bytes"], line_length);
+    assert!(has_finding(&home, "", "message-cut"));
     let raw = home.run("show --raw s2c");
-    assert!(raw.bytes.len() == 128 << 20 && raw.err.contains("cut short"), "{}", raw.err);
+    assert_eq!(raw.bytes.len(), mcpcap::MESSAGE_LIMIT);
+    assert!(raw.err.contains("cut short"), "{}", raw.err);
 }
 
 #[test]
@@ -61,6 +71,7 @@ fn signals_reach_the_server_as_themselves() {
         shim.send(PING);
         shim.line();
         signal(shim.0.id(), number);
+        // Stdin stays open, so that only the signal can end the server.
         let stdin = shim.0.stdin.take();
         assert_eq!(shim.finish().signal(), Some(number));
         drop(stdin);
@@ -98,21 +109,26 @@ fn a_killed_shim_leaves_a_capture_and_no_server() {
     wait_until("the frame", || home.frames("").len() == 1);
     drop(shim);
     wait_until("the server to end", || {
-        std::fs::read_to_string(format!("/proc/{server}/stat")).map_or(true, |stat| stat.contains(") Z "))
+        match std::fs::read_to_string(format!("/proc/{server}/stat")) {
+            // A zombie has ended, and only waits to be reaped.
+            Ok(stat) => stat.contains(") Z "),
+            Err(_) => true,
+        }
     });
     let shown = home.run("show --raw s2c").exits(0);
-    assert!(shown.out == server + "\n" && !shown.err.contains("warning"), "{shown:?}");
+    assert_eq!(shown.out, format!("{server}\n"));
+    assert!(!shown.err.contains("warning"), "{}", shown.err);
 }
 
 #[test]
 fn a_command_that_cannot_start_says_why() {
     let home = Home::new();
     home.write("notes", "");
-    for (program, code, cause) in
-        [("no-such-server", 127, "not found on PATH"), ("./notes", 126, "Permission denied")]
-    {
+    let cases = [("no-such-server", 127, "not found on PATH"), ("./notes", 126, "Permission denied")];
+    for (program, code, cause) in cases {
         let ran = home.run(&format!("-- {program}")).exits(code);
-        assert!(ran.err.contains(program) && ran.out.is_empty());
+        assert!(ran.err.contains(program), "{}", ran.err);
+        assert_eq!(ran.out, "");
         assert!(home.stats("")["ended"].as_str().unwrap().contains(cause));
     }
 }
@@ -120,38 +136,52 @@ fn a_command_that_cannot_start_says_why() {
 #[test]
 fn traffic_outlives_a_capture_that_cannot_be_written() {
     let home = Home::new();
+    let mut without_home = home.command("-- cat");
+    without_home.env("HOME", home.path("missing"));
     home.write("file", "");
-    let mut commands = [home.command("-- cat"), home.command("-- cat"), home.program("sh")];
-    commands[0].env("HOME", home.path("missing"));
-    commands[1].env("MCPSNOOP_HOME", home.path("file/state"));
-    commands[2].args(["-c", "ulimit -f 0; exec \"$0\" -w full.mcpcap -- cat", MCPSNOOP]);
-    for mut command in commands {
-        let ran = run(&mut command, PING.repeat(50_000).as_bytes()).exits(0);
-        assert_eq!(ran.bytes.len(), PING.len() * 50_000);
-        assert!(ran.err.starts_with("mcpsnoop: warning: ") && ran.err.lines().count() == 1, "{}", ran.err);
+    let mut state_under_a_file = home.command("-- cat");
+    state_under_a_file.env("MCPSNOOP_HOME", home.path("file/state"));
+    let mut with_size_limit = home.program("sh");
+    with_size_limit.args(["-c", "ulimit -f 0; exec \"$0\" -w full.mcpcap -- cat", MCPSNOOP]);
+
+    let sent = PING.repeat(50_000);
+    for mut command in [without_home, state_under_a_file, with_size_limit] {
+        let ran = run(&mut command, sent.as_bytes()).exits(0);
+        assert_eq!(ran.bytes.len(), sent.len());
+        assert!(ran.err.starts_with("mcpsnoop: warning: "), "{}", ran.err);
+        assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
     }
 }
 
 #[test]
 fn a_stalled_write_costs_a_counted_gap_and_no_traffic() {
+    const RANDOM_LEN: u64 = 90_000_000;
+    const BASE64_LEN: u64 = RANDOM_LEN / 3 * 4;
+    const LINE_LEN: u64 = 76;
     let home = Home::new();
     assert!(home.program("mkfifo").arg("pipe").status().unwrap().success());
-    let mut shim = home.spawn("-w pipe -- sh -c 'head -c 90000000 /dev/urandom | base64; read line'");
-    let mut pipe = std::fs::File::open(home.path("pipe")).unwrap();
-    let lines = (120_000_000_u64).div_ceil(76);
-    let passed =
-        std::io::copy(&mut shim.0.stdout.as_mut().unwrap().take(120_000_000), &mut std::io::sink()).unwrap();
-    assert_eq!(passed, 120_000_000);
-    assert!(crate::support::read_line(shim.0.stderr.as_mut().unwrap()).contains("stalled"));
-    let mut rest = shim.0.stdout.take().unwrap();
-    let drain = std::thread::spawn(move || std::io::copy(&mut rest, &mut std::io::sink()));
+    let server = format!("head -c {RANDOM_LEN} /dev/urandom | base64; read line");
+    let mut shim = home.spawn(&format!("-w pipe -- sh -c '{server}'"));
+
+    // Nothing reads the capture yet, and the traffic passes all the same.
+    let mut capture_pipe = File::open(home.path("pipe")).unwrap();
+    let mut stdout = shim.0.stdout.take().unwrap();
+    let passed = io::copy(&mut stdout.by_ref().take(BASE64_LEN), &mut io::sink()).unwrap();
+    assert_eq!(passed, BASE64_LEN);
+    assert!(shim.error_line().contains("stalled"));
+
+    let drain = std::thread::spawn(move || io::copy(&mut stdout, &mut io::sink()));
     drop(shim.0.stdin.take());
-    std::io::copy(&mut pipe, &mut std::fs::File::create(home.path("kept.mcpcap")).unwrap()).unwrap();
+    let mut capture = File::create(home.path("kept.mcpcap")).unwrap();
+    io::copy(&mut capture_pipe, &mut capture).unwrap();
     drain.join().unwrap().unwrap();
+
     let stats = home.stats("kept.mcpcap -f kind:invalid");
-    let (kept, dropped) = (stats["frames"].as_u64().unwrap(), stats["dropped"].as_u64().unwrap());
-    assert!(dropped > 0 && kept + dropped == lines, "{kept} kept and {dropped} dropped of {lines}");
-    assert!(column(&home.findings("kept.mcpcap"), "rule").contains(&"capture-gap".to_owned()));
+    let kept = stats["frames"].as_u64().unwrap();
+    let dropped = stats["dropped"].as_u64().unwrap();
+    assert!(dropped > 0);
+    assert_eq!(kept + dropped, BASE64_LEN.div_ceil(LINE_LEN), "{kept} kept and {dropped} dropped");
+    assert!(has_finding(&home, "kept.mcpcap", "capture-gap"));
 }
 
 #[test]
@@ -160,21 +190,22 @@ fn a_restarted_server_does_not_overwrite_its_capture() {
     for word in ["first", "second", "third"] {
         home.run(&format!("--trace-file t.mcpcap -- echo {word}")).exits(0);
     }
-    let said = ["t.1", "t.2", "t"].map(|name| home.run(&format!("show {name}.mcpcap --raw s2c")).out);
-    assert_eq!(said, ["first\n", "second\n", "third\n"]);
+    let recorded = ["t.1", "t.2", "t"].map(|name| home.run(&format!("show {name}.mcpcap --raw s2c")).out);
+    assert_eq!(recorded, ["first\n", "second\n", "third\n"]);
     assert_eq!(home.run("ls --json").json().as_array().unwrap().len(), 3);
 }
 
 #[test]
 fn credentials_on_the_command_line_and_in_the_environment_are_not_recorded() {
-    let (home, secret) = (Home::new(), "Zq7".repeat(8));
-    run(
-        home.command(&format!("-w t.mcpcap -- true --token {secret} -e API_KEY={secret}"))
-            .env("OTHER", &secret),
-        b"",
-    )
-    .exits(0);
-    let content =
-        String::from_utf8_lossy(&zstd::decode_all(home.read("t.mcpcap").as_slice()).unwrap()).into_owned();
-    assert!(content.contains("OTHER") && content.contains("API_KEY") && !content.contains(&secret));
+    let home = Home::new();
+    let secret = "Zq7".repeat(8);
+    let mut command = home.command(&format!("-w t.mcpcap -- true --token {secret} -e API_KEY={secret}"));
+    command.env("OTHER", &secret);
+    run(&mut command, b"").exits(0);
+
+    let records = zstd::decode_all(home.read("t.mcpcap").as_slice()).unwrap();
+    let records = String::from_utf8_lossy(&records);
+    assert!(records.contains("OTHER"));
+    assert!(records.contains("API_KEY"));
+    assert!(!records.contains(&secret));
 }
