@@ -1,29 +1,38 @@
-//! The HTTP proxy.
+//! The HTTP proxy: what it passes, what it rewrites and what it records.
 
 use crate::sdk::Era;
-use crate::support::{Home, PING, column, wait_until};
+use crate::support::{Home, PING, column, every_byte, wait_until};
 use crate::web::{Listening, Upstream, converse_over, serve_tides};
-use std::io::Write;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use std::io::{self, Read, Write};
 
 const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
 
-fn proxy(home: &Home, target: &str) -> Listening {
+/// Starts a proxy that records to `t.mcpcap`. `target` may be followed by flags.
+fn start_proxy(home: &Home, target: &str) -> Listening {
     Listening::start(home, &format!("http -w t.mcpcap --target {target}"))
 }
 
 #[test]
 fn rmcp_cannot_tell_in_either_era_and_over_tls() {
-    for (era, is_secure) in [(Era::Legacy, true), (Era::Modern, false)] {
+    for (era, uses_tls) in [(Era::Legacy, true), (Era::Modern, false)] {
         let home = Home::new();
-        let target = match is_secure {
-            true => serve_tides(Some(&home.path("ca.pem"))) + " --ca ca.pem",
-            false => serve_tides(None),
+        let target = if uses_tls {
+            format!("{} --ca ca.pem", serve_tides(Some(&home.path("ca.pem"))))
+        } else {
+            serve_tides(None)
         };
-        let proxy = proxy(&home, &target);
-        assert_eq!(converse_over(&proxy.url, era), converse_over(&serve_tides(None), era));
+        let proxy = start_proxy(&home, &target);
+        let proxied = converse_over(&proxy.url, era);
+        let direct = converse_over(&serve_tides(None), era);
+        assert_eq!(proxied, direct);
         proxy.interrupt();
-        let stats = home.stats("t.mcpcap");
-        assert_eq!(["total", "err", "pending"].map(|count| &stats["calls"][count]), [5, 1, 0]);
+
+        let calls = &home.stats("t.mcpcap")["calls"];
+        assert_eq!(calls["total"], 5);
+        assert_eq!(calls["err"], 1);
+        assert_eq!(calls["pending"], 0);
         assert_eq!(column(&home.frames("t.mcpcap -f status:err"), "kind"), ["req", "resp"]);
         assert_eq!(column(&home.findings("t.mcpcap"), "rule"), ["call-failed"]);
     }
@@ -32,28 +41,31 @@ fn rmcp_cannot_tell_in_either_era_and_over_tls() {
 #[test]
 fn a_failure_upstream_is_a_502_that_names_its_cause_and_ends_the_call() {
     let home = Home::new();
-    let (closed, resetting) = (Upstream::new().origin, Upstream::new());
-    let cases = [
-        (closed, "refused"),
-        (serve_tides(Some(&home.path("ca.pem"))), "certificate"),
-        (resetting.origin.clone(), "no answer"),
-    ];
-    std::thread::spawn(move || resetting.accept().head());
+    let closed_port = Upstream::new().origin;
+    let untrusted = serve_tides(Some(&home.path("ca.pem")));
+    let hanging_up = Upstream::new();
+    let cases =
+        [(closed_port, "refused"), (untrusted, "certificate"), (hanging_up.origin.clone(), "no answer")];
+    std::thread::spawn(move || hanging_up.accept().head());
     for (target, cause) in cases {
-        let proxy = proxy(&home, &target);
+        let proxy = start_proxy(&home, &target);
         let reply = proxy.ask("POST /\nConnection: close", PING).rest();
-        assert!(reply.starts_with("HTTP/1.1 502") && reply.contains(cause), "{reply}");
+        assert!(reply.starts_with("HTTP/1.1 502"), "{reply}");
+        assert!(reply.contains(cause), "{reply}");
         proxy.interrupt();
+
         let frames = home.frames("t.mcpcap -f status:502");
-        assert_eq!([column(&frames, "kind"), column(&frames, "status")], [["req", "http"], ["err", "err"]]);
+        assert_eq!(column(&frames, "kind"), ["req", "http"]);
+        assert_eq!(column(&frames, "status"), ["err", "err"]);
         assert!(frames[1]["text"].as_str().unwrap().contains(cause));
     }
 }
 
 #[test]
 fn only_paths_hosts_redirects_and_hop_by_hop_headers_change() {
-    let (home, upstream) = (Home::new(), Upstream::new());
-    let proxy = proxy(&home, &format!("{}/api/mcp?team=7", upstream.origin));
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let proxy = start_proxy(&home, &format!("{}/api/mcp?team=7", upstream.origin));
     let routes = [
         ("/", "/api/mcp?team=7"),
         ("/api/mcp?a=1", "/api/mcp?team=7&a=1"),
@@ -81,9 +93,13 @@ fn only_paths_hosts_redirects_and_hop_by_hop_headers_change() {
 
 #[test]
 fn events_pass_at_once_and_disconnects_reach_the_other_side() {
-    let (home, upstream) = (Home::new(), Upstream::new());
-    let proxy = proxy(&home, &upstream.origin);
-    let (mut client, mut server) = (proxy.ask("POST /", PING), upstream.accept());
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let proxy = start_proxy(&home, &upstream.origin);
+
+    // The client disconnects in the middle of an event.
+    let mut client = proxy.ask("POST /", PING);
+    let mut server = upstream.accept();
     server.until(PING);
     server.open_stream();
     client.head();
@@ -92,42 +108,51 @@ fn events_pass_at_once_and_disconnects_reach_the_other_side() {
     drop(client);
     assert_eq!(server.rest(), "");
 
-    let (mut client, mut server) = (proxy.ask("POST /", PING), upstream.accept());
+    // The server disconnects right after an event.
+    let mut client = proxy.ask("POST /", PING);
+    let mut server = upstream.accept();
     server.until(PING);
     server.open_stream().chunk("data: {\"jsonrpc\":\"2.0\",\"method\":\"last words\"}\n\n");
     drop(server);
     let passed = client.rest();
-    assert!(passed.contains("last words") && !passed.ends_with("0\r\n\r\n"), "{passed}");
+    assert!(passed.contains("last words"), "{passed}");
+    let has_last_chunk = passed.ends_with("0\r\n\r\n");
+    assert!(!has_last_chunk, "a stream that broke off must not look complete: {passed}");
     proxy.interrupt();
     let frames = home.frames("t.mcpcap");
     assert_eq!(column(&frames, "kind"), ["req", "invalid", "event", "req", "notify", "event", "event"]);
-    assert_eq!(
-        (&frames[1]["flags"][0], &frames[2]["text"]),
-        (&"unfinished".into(), &"the client disconnected".into())
-    );
+    assert_eq!(frames[1]["flags"][0], "unfinished");
+    assert_eq!(frames[2]["text"], "the client disconnected");
     assert_eq!(frames[3]["status"], "err");
 }
 
 #[test]
 fn announced_endpoints_lead_back_and_clients_with_one_id_stay_apart() {
-    let (home, upstream) = (Home::new(), Upstream::new());
-    let proxy = proxy(&home, &format!("{}/api/sse", upstream.origin));
-    let announced = [format!("{}/api/post?session=a", upstream.origin), "post?session=b".to_owned()];
-    let expected = [format!("http://{}/api/post?session=a", proxy.address), "/api/post?session=b".to_owned()];
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let proxy = start_proxy(&home, &format!("{}/api/sse", upstream.origin));
+    let absolute = format!("{}/api/post?session=a", upstream.origin);
+    let absolute_via_proxy = format!("http://{}/api/post?session=a", proxy.address);
+    let sessions = [
+        ("a", absolute.as_str(), absolute_via_proxy.as_str()),
+        ("b", "post?session=b", "/api/post?session=b"),
+    ];
     let mut streams = Vec::new();
-    for ((announced, expected), name) in announced.iter().zip(expected).zip(["a", "b"]) {
-        let (mut client, mut server) = (proxy.ask("GET /", ""), upstream.accept());
+    for (session, announced, expected) in sessions {
+        let mut client = proxy.ask("GET /", "");
+        let mut server = upstream.accept();
         server.head();
         server.open_stream().chunk("event: endpoint\r\ndata: ").chunk(announced).chunk("\r\n\r\n");
         client.until(&format!("data: {expected}\r\n\r\n"));
-        let (mut poster, mut receiver) = (
-            proxy.ask(&format!("POST /api/post?session={name}"), &PING.replace("ping", name)),
-            upstream.accept(),
-        );
+        streams.push((client, server));
+
+        // Both sessions use the same id, and their own name as the method.
+        let request = PING.replace("ping", session);
+        let mut poster = proxy.ask(&format!("POST /api/post?session={session}"), &request);
+        let mut receiver = upstream.accept();
         receiver.until("}\n");
         receiver.answer("202 Accepted", "Accepted");
         poster.until("\r\n\r\nAccepted");
-        streams.push((client, server));
     }
     for (client, server) in streams.iter_mut().rev() {
         server.chunk(&format!("event: message\ndata: {PONG}\n\n"));
@@ -138,27 +163,40 @@ fn announced_endpoints_lead_back_and_clients_with_one_id_stay_apart() {
     assert!(home.frames("t.mcpcap -f status:err,pending").is_empty());
 }
 
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A Brotli stream that holds `text` as one uncompressed block, which takes no encoder.
+fn brotli(text: &str) -> Vec<u8> {
+    const IS_UNCOMPRESSED: u32 = 1 << 20;
+    const EMPTY_LAST_BLOCK: u8 = 0b11;
+    let length_field = (text.len() as u32 - 1) << 4;
+    let header = (length_field | IS_UNCOMPRESSED).to_le_bytes();
+    [&header[..3], text.as_bytes(), &[EMPTY_LAST_BLOCK]].concat()
+}
+
 #[test]
 fn compressed_replies_pass_untouched_and_are_recorded_decoded() {
-    let (home, upstream) = (Home::new(), Upstream::new());
-    let proxy = proxy(&home, &upstream.origin);
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(PONG.as_bytes()).unwrap();
-    let stored_brotli =
-        [&((PONG.len() as u32 - 1) << 4 | 1 << 20).to_le_bytes()[..3], PONG.as_bytes(), &[3]].concat();
-    let bomb = zstd::encode_all(std::io::Read::take(std::io::repeat(b' '), 300 << 20), 1).unwrap();
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let proxy = start_proxy(&home, &upstream.origin);
+    let bomb = zstd::encode_all(io::repeat(b' ').take(300 << 20), 1).unwrap();
     let bodies = [
-        ("gzip", gzip.finish().unwrap()),
-        ("br", stored_brotli),
+        ("gzip", gzip(PONG)),
+        ("br", brotli(PONG)),
         ("zstd", zstd::encode_all(PONG.as_bytes(), 1).unwrap()),
         ("gzip", b"not what it claims to be".to_vec()),
         ("zstd", bomb),
     ];
     for (encoding, body) in bodies {
-        let (mut client, mut server) = (proxy.ask("POST /", PING), upstream.accept());
+        let mut client = proxy.ask("POST /", PING);
+        let mut server = upstream.accept();
         server.until(PING);
-        server
-            .answer(&format!("200 OK\nContent-Type: application/json\nContent-Encoding: {encoding}"), &body);
+        let head = format!("200 OK\nContent-Type: application/json\nContent-Encoding: {encoding}");
+        server.answer(&head, &body);
         client.head();
         assert_eq!(client.bytes_until(&body), body);
     }
@@ -170,63 +208,67 @@ fn compressed_replies_pass_untouched_and_are_recorded_decoded() {
 
 #[test]
 fn credentials_are_forwarded_and_never_recorded() {
-    let (home, upstream) = (Home::new(), Upstream::new());
+    let home = Home::new();
+    let upstream = Upstream::new();
     let secret = format!("s{}Z", std::process::id()).repeat(3);
     let target = upstream.origin.replace("//", &format!("//user:{secret}@"));
-    let proxy = proxy(&home, &format!("{target}/mcp?api_key={secret} --header 'X-Tenant: {secret}'"));
-    let exchanges = [
-        (
-            format!("POST /mcp\nCookie: a={secret}\nX-Api-Key: {secret}"),
-            PING.to_owned(),
-            format!("401 No\nSet-Cookie: b={secret}"),
-            "sign in",
-        ),
-        (
-            format!("GET /authorize?access_token={secret}"),
-            String::new(),
-            format!("302 Found\nLocation: /back?code={secret}"),
-            "",
-        ),
-        ("POST /oauth/token".to_owned(), format!("code={secret}"), "200 OK".to_owned(), &secret),
-        ("POST /signup".to_owned(), r#"{"redirect_uris":[]}"#.to_owned(), "201 Created".to_owned(), &secret),
-    ];
-    for (head, body, answer, reply) in exchanges {
-        let (mut client, mut server) = (proxy.ask(&head, &body), upstream.accept());
+    let proxy = start_proxy(&home, &format!("{target}/mcp?api_key={secret} --header 'X-Tenant: {secret}'"));
+
+    // Each response holds the secret, in its head or in its body.
+    let exchange = |request_head: &str, request_body: &str, response_head: &str, response_body: &str| {
+        let mut client = proxy.ask(request_head, request_body);
+        let mut server = upstream.accept();
         let forwarded = server.head();
-        assert!(head.lines().skip(1).all(|header| forwarded.contains(header)));
-        assert!(
-            forwarded.contains(&format!("x-tenant: {secret}")) && forwarded.contains("authorization: Basic")
-        );
-        server.until(&body);
-        server.answer(&answer, reply);
-        assert!((client.head() + &client.until(reply)).contains(&secret));
-    }
+        for header in request_head.lines().skip(1) {
+            assert!(forwarded.contains(header), "{header}");
+        }
+        assert!(forwarded.contains(&format!("x-tenant: {secret}")));
+        assert!(forwarded.contains("authorization: Basic"));
+        server.until(request_body);
+        server.answer(response_head, response_body);
+        let response = client.head() + &client.until(response_body);
+        assert!(response.contains(&secret));
+    };
+    let with_cookie_and_key = format!("POST /mcp\nCookie: a={secret}\nX-Api-Key: {secret}");
+    exchange(&with_cookie_and_key, PING, &format!("401 No\nSet-Cookie: b={secret}"), "sign in");
+    let redirect = format!("302 Found\nLocation: /back?code={secret}");
+    exchange(&format!("GET /authorize?access_token={secret}"), "", &redirect, "");
+    exchange("POST /oauth/token", &format!("code={secret}"), "200 OK", &secret);
+    exchange("POST /signup", r#"{"redirect_uris":[]}"#, "201 Created", &secret);
     proxy.interrupt();
-    assert!(!String::from_utf8_lossy(&crate::support::every_byte(&home.read("t.mcpcap"))).contains(&secret));
+
+    let capture = every_byte(&home.read("t.mcpcap"));
+    assert!(!String::from_utf8_lossy(&capture).contains(&secret));
     assert_eq!(column(&home.frames("t.mcpcap -f status:401"), "status"), ["err", "err"]);
     assert!(home.run("show t.mcpcap --frame 1").out.contains("x-tenant: [redacted]"));
 }
 
 #[test]
-fn it_is_safe_by_default() {
+fn requests_from_other_sites_are_refused_and_recorded() {
     let home = Home::new();
-    let proxy = proxy(&home, &format!("{} --allow-origin https://friend.test", serve_tides(None)));
-    let cases = [
-        ("Host: rebound.test", true),
-        ("Host: localhost.rebound.test", true),
-        ("Origin: https://page.test", true),
-        ("Origin: null", true),
-        ("Host: [::1]:1", false),
-        ("Origin: http://localhost:6274", false),
-        ("Origin: https://friend.test", false),
-    ];
-    for (header, is_refused) in cases {
+    let proxy = start_proxy(&home, &format!("{} --allow-origin https://friend.test", serve_tides(None)));
+    let is_refused = |header: &str| {
         let reply = proxy.ask(&format!("POST /mcp\nConnection: close\n{header}"), PING).rest();
-        assert_eq!(reply.starts_with("HTTP/1.1 403") && reply.contains("--allow-"), is_refused, "{header}");
+        reply.starts_with("HTTP/1.1 403") && reply.contains("--allow-")
+    };
+    let foreign =
+        ["Host: rebound.test", "Host: localhost.rebound.test", "Origin: https://page.test", "Origin: null"];
+    for header in foreign {
+        assert!(is_refused(header), "{header}");
+    }
+    for header in ["Host: [::1]:1", "Origin: http://localhost:6274", "Origin: https://friend.test"] {
+        assert!(!is_refused(header), "{header}");
     }
     wait_until("the refusals to be recorded", || {
-        home.frames("t.mcpcap -f 'kind:http status:403 allow'").len() == 4
+        home.frames("t.mcpcap -f 'kind:http status:403 allow'").len() == foreign.len()
     });
+}
+
+#[test]
+fn a_port_in_use_and_a_target_that_is_no_url_are_refused() {
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let proxy = start_proxy(&home, &upstream.origin);
     home.run(&format!("http --target {} --listen {}", proxy.url, proxy.address)).refuses("already in use");
     home.run("http --target localhost:3000").refuses("not a URL such as http://");
 }
