@@ -200,6 +200,8 @@ fn compressed_replies_pass_untouched_and_are_recorded_decoded() {
         client.head();
         assert_eq!(client.bytes_until(&body), body);
     }
+    // On a busy machine, decoding the bomb takes longer than a proxy that is stopping waits.
+    wait_until("the bomb to be cut", || home.run("stats t.mcpcap").out.contains("1 cut short"));
     proxy.interrupt();
     assert_eq!(column(&home.frames("t.mcpcap -f kind:resp"), "message"), [PONG; 3]);
     assert_eq!(home.frames("t.mcpcap -f 'kind:event decoded'").len(), 1);
