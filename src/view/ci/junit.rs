@@ -1,0 +1,41 @@
+//! Findings as a JUnit report, with one test case for each rule.
+
+use crate::analysis::check::{self, Finding, Findings, Gate, Rule};
+use crate::text;
+use crate::view::findings::title;
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+/// `label` names the test suite.
+pub fn junit(findings: &Findings, gate: &Gate, label: &str) -> Result<String> {
+    let mut suite = TestSuite::new(text::safe(label).into_owned());
+    for rule in check::rules() {
+        suite.add_test_case(test_case(rule, findings, gate));
+    }
+    let mut report = Report::new("mcpsnoop check");
+    report.add_test_suite(suite);
+    Ok(report.to_string()?)
+}
+
+/// If the gate lets all of a rule's findings through, its case passes and has them as its output.
+fn test_case(rule: &Rule, findings: &Findings, gate: &Gate) -> TestCase {
+    let found: Vec<&Finding> = findings.findings.iter().filter(|finding| finding.rule == rule.name).collect();
+    let descriptions: Vec<String> = found.iter().map(|finding| describe(finding)).collect();
+    let description = descriptions.join("\n\n");
+
+    let mut case = TestCase::new(rule.name, TestCaseStatus::success());
+    case.set_classname(format!("mcpsnoop.{}", rule.signal.name()));
+    if let Some(failure) = found.iter().find(|finding| gate.fails(finding)) {
+        case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        case.status.set_type(rule.signal.name());
+        case.status.set_message(text::safe(&failure.message).into_owned());
+        case.status.set_description(description);
+    } else if !found.is_empty() {
+        case.set_system_out(description);
+    }
+    case
+}
+
+fn describe(finding: &Finding) -> String {
+    format!("{}\n{}\nFix: {}", title(finding), text::safe(&finding.message), text::safe(&finding.fix))
+}

@@ -1,0 +1,159 @@
+//! Findings as a SARIF 2.1.0 log. A frame's number stands for a line number. The types here have
+//! the names that the SARIF specification gives them.
+
+use crate::analysis::check::{self, Fault, Finding, Findings, Gate, Rule, Signal};
+use crate::text;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const VERSION: &str = "2.1.0";
+const ENCODED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// `path` is that of the capture.
+pub fn sarif<'a>(findings: &'a Findings, gate: &Gate, path: &str) -> Log<'a> {
+    let uri = utf8_percent_encode(&path.replace('\\', "/"), ENCODED_IN_URI).to_string();
+    let rules = check::rules().map(ReportingDescriptor::new).collect();
+    let driver = ToolComponent { name: "mcpsnoop", version: env!("CARGO_PKG_VERSION"), rules };
+    let results = findings.findings.iter().map(|finding| SarifResult::new(finding, gate, &uri)).collect();
+    Log { schema: SCHEMA, version: VERSION, runs: [Run { tool: Tool { driver }, results }] }
+}
+
+#[derive(Serialize)]
+pub struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    tool: Tool,
+    results: Vec<SarifResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct Tool {
+    driver: ToolComponent,
+}
+
+#[derive(Serialize)]
+struct ToolComponent {
+    name: &'static str,
+    version: &'static str,
+    rules: Vec<ReportingDescriptor>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReportingDescriptor {
+    id: &'static str,
+    short_description: Message,
+    help: Message,
+    properties: RuleProperties,
+}
+
+impl ReportingDescriptor {
+    fn new(rule: &Rule) -> Self {
+        Self {
+            id: rule.name,
+            short_description: Message { text: rule.about.to_owned() },
+            help: Message { text: rule.fix.to_owned() },
+            properties: RuleProperties { tags: [rule.signal] },
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct RuleProperties {
+    tags: [Signal; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SarifResult<'a> {
+    rule_id: &'a str,
+    rule_index: Option<usize>,
+    level: Level,
+    message: Message,
+    occurrence_count: usize,
+    locations: [Location; 1],
+    properties: ResultProperties<'a>,
+}
+
+impl<'a> SarifResult<'a> {
+    fn new(finding: &'a Finding, gate: &Gate, uri: &str) -> Self {
+        let first_frame = finding.frames.first().copied().unwrap_or(1);
+        Self {
+            rule_id: finding.rule,
+            rule_index: check::rules().position(|rule| rule.name == finding.rule),
+            level: if gate.fails(finding) { Level::Error } else { Level::Warning },
+            message: Message { text: escape(&finding.message) },
+            occurrence_count: finding.count,
+            locations: [Location::new(uri, first_frame)],
+            properties: ResultProperties {
+                signal: finding.signal,
+                side: finding.side,
+                frames: &finding.frames,
+                fix: &finding.fix,
+            },
+        }
+    }
+}
+
+/// SARIF reads brackets as links and braces as placeholders.
+fn escape(message: &str) -> String {
+    text::safe(message).replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Error,
+    Warning,
+}
+
+#[derive(Serialize)]
+struct Message {
+    text: String,
+}
+
+#[derive(Serialize)]
+struct ResultProperties<'a> {
+    signal: Signal,
+    side: Fault,
+    frames: &'a [u64],
+    fix: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Location {
+    physical_location: PhysicalLocation,
+}
+
+impl Location {
+    fn new(uri: &str, start_line: u64) -> Self {
+        let artifact_location = ArtifactLocation { uri: uri.to_owned() };
+        Self { physical_location: PhysicalLocation { artifact_location, region: Region { start_line } } }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PhysicalLocation {
+    artifact_location: ArtifactLocation,
+    region: Region,
+}
+
+#[derive(Serialize)]
+struct ArtifactLocation {
+    uri: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Region {
+    start_line: u64,
+}
