@@ -4,7 +4,8 @@ use crate::json::{Token, tokens};
 use crate::text;
 use anstyle::{AnsiColor, Style};
 use similar::ChangeTag;
-use std::fmt;
+use std::ops::Range;
+use std::{fmt, io};
 
 /// What a stretch of text means, which decides its look.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,11 +48,25 @@ impl Tone {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+/// Text that is safe to show, in runs of one tone each.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
     text: String,
-    /// Each tone, and where in the text it ends.
-    runs: Vec<(Tone, usize)>,
+    runs: Vec<Run>,
+}
+
+/// Starts where the previous run ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Run {
+    tone: Tone,
+    /// A byte offset in the line's text.
+    end: usize,
 }
 
 impl<T: AsRef<str>> From<T> for Line {
@@ -67,28 +82,38 @@ impl Line {
 
     /// A line of JSON, or a piece of one that begins between tokens.
     pub fn of_json(json: &str) -> Self {
-        tokens(json).fold(Self::default(), |line, (token, text)| line.and(token.into(), text))
+        let mut line = Self::default();
+        for (token, text) in tokens(json) {
+            line.push(token.into(), text);
+        }
+        line
     }
 
+    /// Appends text, with its control codes spelled out.
     pub fn push(&mut self, tone: Tone, text: impl AsRef<str>) {
         self.push_safe(tone, &text::safe(text.as_ref()));
     }
 
     fn push_safe(&mut self, tone: Tone, safe: &str) {
         self.text.push_str(safe);
+        let end = self.text.len();
         match self.runs.last_mut() {
-            Some(last) if last.0 == tone || safe.is_empty() => last.1 = self.text.len(),
-            _ => self.runs.push((tone, self.text.len())),
+            Some(last) if last.tone == tone || safe.is_empty() => last.end = end,
+            _ => self.runs.push(Run { tone, end }),
         }
     }
 
+    /// Like [`Self::push`], for chaining.
     pub fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
         self.push(tone, text);
         self
     }
 
+    /// Appends another line, with its tones.
     pub fn then(mut self, other: &Line) -> Self {
-        other.spans().for_each(|(tone, text)| self.push_safe(tone, text));
+        for (tone, text) in other.spans() {
+            self.push_safe(tone, text);
+        }
         self
     }
 
@@ -99,11 +124,15 @@ impl Line {
 
     pub fn spans(&self) -> impl Iterator<Item = (Tone, &str)> {
         let mut start = 0;
-        self.runs.iter().map(move |&(tone, end)| (tone, &self.text[std::mem::replace(&mut start, end)..end]))
+        self.runs.iter().map(move |run| {
+            let text = &self.text[start..run.end];
+            start = run.end;
+            (run.tone, text)
+        })
     }
 
-    /// With its line end.
-    pub fn write_to(&self, output: &mut impl std::io::Write, in_colour: bool) -> std::io::Result<()> {
+    /// Writes the line and a line end.
+    pub fn write_to(&self, output: &mut impl io::Write, in_colour: bool) -> io::Result<()> {
         if in_colour { writeln!(output, "{self:#}") } else { writeln!(output, "{self}") }
     }
 
@@ -115,13 +144,12 @@ impl Line {
         text::width(&self.text)
     }
 
-    fn slice(&self, range: std::ops::Range<usize>) -> Self {
-        let (mut slice, mut start) = (Self::default(), 0);
-        for &(tone, end) in &self.runs {
-            slice.push_safe(
-                tone,
-                &self.text[start.clamp(range.start, range.end)..end.clamp(range.start, range.end)],
-            );
+    fn slice(&self, range: Range<usize>) -> Self {
+        let mut slice = Self::default();
+        let mut start = range.start;
+        for run in &self.runs {
+            let end = run.end.clamp(range.start, range.end);
+            slice.push_safe(run.tone, &self.text[start..end]);
             start = end;
         }
         slice
@@ -129,44 +157,60 @@ impl Line {
 
     /// At most `columns` wide, with a mark if there was more.
     pub fn cut(self, columns: usize) -> Self {
-        if text::head(&self.text, columns).len() == self.text.len() {
+        let fits = text::head(&self.text, columns).len() == self.text.len();
+        if fits {
             return self;
         }
-        let kept = self.slice(0..text::head(&self.text, columns.saturating_sub(1)).len());
+        let length = text::head(&self.text, columns.saturating_sub(1)).len();
+        let kept = self.slice(0..length);
         if columns == 0 { kept } else { kept.and(Tone::Dim, "…") }
     }
 
     /// Exactly `columns` wide.
-    pub fn fit(self, columns: usize, align: super::Align) -> Self {
+    pub fn fit(self, columns: usize, align: Align) -> Self {
         let line = self.cut(columns);
-        let spare = columns.saturating_sub(line.width());
+        let padding = columns.saturating_sub(line.width());
         match align {
-            super::Align::Left => line.spaces(spare),
-            super::Align::Right => Self::default().spaces(spare).then(&line),
+            Align::Left => line.spaces(padding),
+            Align::Right => Self::default().spaces(padding).then(&line),
         }
     }
 
     pub fn trim_end(self) -> Self {
-        match self.text.trim_end().len() {
-            length if length < self.text.len() => self.slice(0..length),
-            _ => self,
-        }
+        let length = self.text.trim_end().len();
+        if length < self.text.len() { self.slice(0..length) } else { self }
     }
 
     /// Broken at spaces where it can be. Lines after the first begin with `indent` spaces.
     pub fn wrap(&self, columns: usize, indent: usize) -> Vec<Self> {
-        let (mut lines, mut start) = (Vec::new(), 0);
-        let indent = indent.min(columns / 2);
-        while start < self.text.len() || lines.is_empty() {
-            let (rest, margin) = (&self.text[start..], if lines.is_empty() { 0 } else { indent });
-            let fitting = text::head(rest, columns - margin).len().max(rest.ceil_char_boundary(1));
-            let at_space =
-                || rest[..rest.ceil_char_boundary(fitting + 1)].rfind(' ').filter(|&at| at > fitting / 3);
-            let length = if fitting < rest.len() { at_space().unwrap_or(fitting) } else { rest.len() };
-            lines.push(Self::default().spaces(margin).then(&self.slice(start..start + length)));
-            start += length + usize::from(rest[length..].starts_with(' '));
+        let mut lines = Vec::new();
+        let mut start = 0;
+        let mut margin = 0;
+        loop {
+            let end = start + first_line_length(&self.text[start..], columns - margin);
+            lines.push(Self::default().spaces(margin).then(&self.slice(start..end)));
+            // The space at a break belongs to neither line.
+            start = if self.text[end..].starts_with(' ') { end + 1 } else { end };
+            if start == self.text.len() {
+                return lines;
+            }
+            margin = indent.min(columns / 2);
         }
-        lines
+    }
+}
+
+/// How many bytes of `text` go on one line. That is at least one character, so that wrapping ends.
+fn first_line_length(text: &str, columns: usize) -> usize {
+    let fitting = text::head(text, columns).len().max(text.ceil_char_boundary(1));
+    if fitting == text.len() {
+        return fitting;
+    }
+    // The space may be the first character that does not fit.
+    let searched = &text[..text.ceil_char_boundary(fitting + 1)];
+    match searched.rfind(' ') {
+        // An earlier break would leave most of the line empty.
+        Some(space) if space > fitting / 3 => space,
+        _ => fitting,
     }
 }
 
@@ -197,7 +241,12 @@ impl fmt::Display for Line {
         if !out.alternate() {
             return out.write_str(&self.text);
         }
-        self.spans().try_for_each(|(tone, text)| write!(out, "{0}{text}{0:#}", tone.style()))
+        for (tone, text) in self.spans() {
+            // A style's alternate form resets it.
+            let style = tone.style();
+            write!(out, "{style}{text}{style:#}")?;
+        }
+        Ok(())
     }
 }
 
@@ -205,18 +254,26 @@ impl fmt::Display for Line {
 mod tests {
     use super::*;
 
+    fn tides() -> Line {
+        Line::of(Tone::Error, "high tide ").and(Tone::Dim, "at 世界世界世界世界 pier")
+    }
+
     #[test]
     fn wrapping_keeps_words_tones_and_width() {
-        let line = Line::of(Tone::Error, "high tide ").and(Tone::Dim, "at 世界世界世界世界 pier");
-        let wrapped = line.wrap(12, 2);
-        assert_eq!(
-            wrapped.iter().map(Line::text).collect::<Vec<_>>(),
-            ["high tide at", "  世界世界世", "  界世界", "  pier"]
-        );
-        assert_eq!(
-            wrapped[0].spans().filter(|span| !span.1.is_empty()).collect::<Vec<_>>(),
-            [(Tone::Error, "high tide "), (Tone::Dim, "at")]
-        );
-        assert_eq!(line.fit(16, crate::view::Align::Left).text(), "high tide at 世…");
+        let wrapped = tides().wrap(12, 2);
+        let texts: Vec<&str> = wrapped.iter().map(Line::text).collect();
+        assert_eq!(texts, ["high tide at", "  世界世界世", "  界世界", "  pier"]);
+        let spans: Vec<_> = wrapped[0].spans().filter(|(_, text)| !text.is_empty()).collect();
+        assert_eq!(spans, [(Tone::Error, "high tide "), (Tone::Dim, "at")]);
+    }
+
+    #[test]
+    fn an_empty_line_wraps_to_one_line() {
+        assert_eq!(Line::default().wrap(12, 2).len(), 1);
+    }
+
+    #[test]
+    fn a_line_that_does_not_fit_ends_in_a_mark() {
+        assert_eq!(tides().fit(16, Align::Left).text(), "high tide at 世…");
     }
 }

@@ -6,18 +6,18 @@ pub mod ci;
 pub mod detail;
 pub mod diff;
 pub mod findings;
-pub mod stats;
-
 pub mod frame_json;
 mod line;
 pub mod offer;
 pub mod overview;
 mod page;
-
 pub mod readable;
 pub mod row;
 pub mod state;
+pub mod stats;
+mod table;
 pub mod verdict;
 
-pub use line::{Line, Tone};
-pub use page::{Align, Page, Table};
+pub use line::{Align, Line, Tone};
+pub use page::Page;
+pub use table::Table;
