@@ -2,15 +2,21 @@
 
 use super::row::Row;
 use crate::json::{Json, JsonBuf};
-use crate::session::Payloads;
-use crate::session::ending;
-use crate::session::{CallFlags, FrameFlags, Kind, Message, Side, Status};
+use crate::session::{CallFlags, FrameFlags, Kind, Message, Payloads, Session, Side, Status, ending};
 use crate::text::{self, units};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::ops::Not;
+use std::time::Duration;
+
+const FLAG_NAMES: [(FrameFlags, &str); 4] = [
+    (FrameFlags::UNFINISHED, "unfinished"),
+    (FrameFlags::CUT, "cut"),
+    (FrameFlags::REDACTED, "redacted"),
+    (FrameFlags::REPEATED, "repeated"),
+];
 
 #[derive(Serialize)]
 struct FrameJson<'a> {
@@ -18,6 +24,7 @@ struct FrameJson<'a> {
     ts: String,
     dir: Option<&'static str>,
     size: u64,
+    /// For a batch, the fields of the member that its row shows, with the JSON of the whole batch.
     #[serde(flatten)]
     message: MessageJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,7 +65,8 @@ struct MessageJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     slow: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    duration_ms: Option<f64>,
+    #[serde(rename = "duration_ms", serialize_with = "units::serialize_optional_milliseconds")]
+    duration: Option<Duration>,
     #[serde(skip_serializing_if = "Not::not")]
     uncertain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,60 +74,78 @@ struct MessageJson<'a> {
 }
 
 impl<'a> MessageJson<'a> {
-    fn new(Row { session, timing, .. }: Row<'a>, message: Message, json: Option<Json<'a>>) -> Self {
+    fn new(row: Row<'a>, message: Message, json: Option<Json<'a>>) -> Self {
+        let Row { session, timing, .. } = row;
         let call = session.call_of(&message);
         Self {
             kind: message.kind.name(),
-            id: message.id.json(&session.symbols).and_then(|id| Some(Json::parse(&id).ok()?.to_buf())),
+            id: id_json(session, &message),
             method: message.method.map(|method| session.text(method)),
             tool: call.and_then(|call| call.tool).map(|tool| session.text(tool)),
             call: message.call.map(|call| session.number(session[call].request)),
             task: session.task_of(&message).map(|task| session.text(task)),
             status: session.status(&message),
             slow: call.map(|call| session.is_slow(call, timing)),
-            duration_ms: call.map(|call| units::milliseconds(session.duration(call, timing))),
+            duration: call.map(|call| session.duration(call, timing)),
             uncertain: call.is_some_and(|call| call.flags.contains(CallFlags::UNCERTAIN)),
             message: json,
         }
     }
 }
 
-const FLAGS: [(FrameFlags, &str); 4] = [
-    (FrameFlags::UNFINISHED, "unfinished"),
-    (FrameFlags::CUT, "cut"),
-    (FrameFlags::REDACTED, "redacted"),
-    (FrameFlags::REPEATED, "repeated"),
-];
+fn id_json(session: &Session, message: &Message) -> Option<JsonBuf> {
+    let text = message.id.json(&session.symbols)?;
+    Json::parse(&text).ok().map(Json::to_buf)
+}
 
 /// Appends the frame as one object, without a line end.
 pub fn write(row: Row<'_>, payloads: &mut Payloads<'_>, out: &mut Vec<u8>) -> Result<()> {
     let Row { session, frame: id, .. } = row;
-    let (frame, exchange) = (&session[id], session.exchange_of(id));
-    let event = session.event(id).map(ending::event_name);
-    let words = session.event(id).map(ending::of_event);
+    let frame = &session[id];
     let bytes = if frame.kind == Kind::Event { Cow::default() } else { payloads.bytes(id)? };
-    let json = frame.kind.is_message().then(|| Json::from_bytes(&bytes)).flatten();
-    let members =
-        json.into_iter().filter(|_| frame.flags.contains(FrameFlags::BATCH)).flat_map(Json::elements);
-    let text = json.is_none().then(|| String::from_utf8_lossy(text::without_line_end(&bytes)));
-    let object = FrameJson {
+    let json = if frame.kind.is_message() { Json::from_bytes(&bytes) } else { None };
+    let url = session.exchange_of(id).and_then(|exchange| exchange.url);
+    let mut object = FrameJson {
         n: session.number(id),
         ts: units::rfc3339(session.wall_time(frame.time)),
         dir: frame.from.map(Side::direction),
         size: session.size(id),
-        message: MessageJson::new(row, session.lead_message(id), json),
+        message: MessageJson::new(row, row.message(), json),
         http_status: row.http_status(),
-        http_method: exchange.and_then(|exchange| exchange.method).map(|method| session.text(method)),
-        url: exchange.and_then(|exchange| exchange.url).map(|url| session.text(url)),
-        flags: FLAGS.iter().filter(|flag| frame.flags.contains(flag.0)).map(|flag| flag.1).collect(),
-        members: session
-            .messages(id)
-            .zip(members)
-            .map(|(member, json)| MessageJson::new(row, member, Some(json)))
-            .collect(),
-        event,
-        base64: matches!(text, Some(Cow::Owned(_))).then(|| BASE64_STANDARD.encode(&bytes)),
-        text: words.map(Cow::Owned).or(text),
+        http_method: row.http_method(),
+        url: url.map(|url| session.text(url)),
+        flags: flag_names(frame.flags),
+        members: Vec::new(),
+        event: None,
+        text: None,
+        base64: None,
     };
+    if let Some(event) = session.event(id) {
+        object.event = Some(ending::event_name(event));
+        object.text = Some(Cow::Owned(ending::of_event(event)));
+    } else if let Some(json) = json {
+        object.members = members(row, json);
+    } else {
+        let text = String::from_utf8_lossy(text::without_line_end(&bytes));
+        let has_replacements = matches!(text, Cow::Owned(_));
+        if has_replacements {
+            object.base64 = Some(BASE64_STANDARD.encode(&bytes));
+        }
+        object.text = Some(text);
+    }
     Ok(serde_json::to_writer(out, &object)?)
+}
+
+fn flag_names(flags: FrameFlags) -> Vec<&'static str> {
+    let set = FLAG_NAMES.into_iter().filter(|&(flag, _)| flags.contains(flag));
+    set.map(|(_, name)| name).collect()
+}
+
+/// Empty unless the frame is a batch.
+fn members<'a>(row: Row<'a>, json: Json<'a>) -> Vec<MessageJson<'a>> {
+    if row.session.sole_message(row.frame).is_some() {
+        return Vec::new();
+    }
+    let members = row.session.messages(row.frame).zip(json.elements());
+    members.map(|(member, json)| MessageJson::new(row, member, Some(json))).collect()
 }

@@ -16,6 +16,8 @@ pub mod row;
 pub mod state;
 pub mod stats;
 mod table;
+#[cfg(test)]
+mod tests;
 pub mod verdict;
 
 pub use line::{Align, Line, Tone};
