@@ -12,54 +12,85 @@ pub fn of(json: Json<'_>) -> String {
     out.trim_start_matches('\n').to_owned()
 }
 
-fn new_line(out: &mut String, depth: usize) {
+fn start_line(out: &mut String, depth: usize) {
     out.push('\n');
-    out.extend(std::iter::repeat_n("  ", depth));
+    for _ in 0..depth {
+        out.push_str("  ");
+    }
 }
 
+/// Adds text to the line of its key.
+fn push_inline(out: &mut String, text: &str) {
+    out.push(' ');
+    out.push_str(text);
+}
+
+/// Adds a line for each member of an object, or for each element of an array.
 fn push_children(out: &mut String, json: Json<'_>, depth: usize) {
-    let binary = summary::of_binary(json);
+    let binary_summary = summary::of_binary(json);
     for (key, value) in json.members() {
-        new_line(out, depth);
-        out.extend([&key, ":"]);
-        match &binary {
-            Some(binary) if key == "data" || key == "blob" => out.extend([" ", binary]),
+        start_line(out, depth);
+        out.push_str(&key);
+        out.push(':');
+        match &binary_summary {
+            Some(summary) if key == "data" || key == "blob" => push_inline(out, summary),
             _ => push_value(out, value, depth + 1),
         }
     }
     for (index, element) in json.elements().enumerate() {
-        new_line(out, depth);
+        start_line(out, depth);
         out.push_str(&format!("[{index}]"));
         push_value(out, element, depth + 1);
     }
 }
 
 fn push_value(out: &mut String, value: Json<'_>, depth: usize) {
-    let is_container =
-        |json: &Json<'_>| matches!(json.kind(), Type::Object | Type::Array) && json.text().len() > 2;
-    let Some(text) = value.as_str() else {
-        return match is_container(&value) && depth < DEPTH_LIMIT {
-            true => push_children(out, value, depth),
-            false => out.extend([" ", &value.compact()]),
-        };
-    };
-    let nested = Json::parse(&text).ok().filter(is_container).map(Json::pretty);
-    let text = nested.as_deref().unwrap_or(&text);
+    if let Some(text) = value.as_str() {
+        // Tools often put JSON into a text block.
+        match Json::parse(&text) {
+            Ok(nested) if has_children(nested) => push_text(out, &nested.pretty(), depth),
+            _ => push_text(out, &text, depth),
+        }
+    } else if has_children(value) && depth < DEPTH_LIMIT {
+        push_children(out, value, depth);
+    } else {
+        push_inline(out, &value.compact());
+    }
+}
+
+fn has_children(json: Json<'_>) -> bool {
+    matches!(json.kind(), Type::Object | Type::Array) && !matches!(json.text(), "{}" | "[]")
+}
+
+fn push_text(out: &mut String, text: &str, depth: usize) {
     if !text.contains('\n') {
-        return out.extend([" ", text]);
+        push_inline(out, text);
+        return;
     }
     for line in text.lines() {
-        new_line(out, depth);
-        out.extend(["│ ", &line.replace('\t', "    ")]);
+        start_line(out, depth);
+        out.push_str("│ ");
+        out.push_str(&line.replace('\t', "    "));
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn text_gets_its_line_breaks_and_base64_its_size() {
         let json = r#"{"content":[{"text":"high\nlow"},{"mimeType":"image/png","data":"AAAAAA=="}],"n":{}}"#;
-        let expected = "content:\n  [0]\n    text:\n      │ high\n      │ low\n  [1]\n    mimeType: image/png\n    data: [image/png, 4B]\nn: {}";
-        assert_eq!(super::of(super::Json::parse(json).unwrap()), expected);
+        let expected = "\
+content:
+  [0]
+    text:
+      │ high
+      │ low
+  [1]
+    mimeType: image/png
+    data: [image/png, 4B]
+n: {}";
+        assert_eq!(of(Json::parse(json).unwrap()), expected);
     }
 }
