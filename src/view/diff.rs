@@ -1,19 +1,29 @@
 //! A diff as a page of text, summary first.
 
+use super::{Line, Page, Tone, state, verdict};
 use crate::analysis::Verdict;
 use crate::analysis::diff::{Change, Detail, Diff, Impact, Kind, Sides};
 use crate::session::Session;
 use crate::text::words::{self, Run};
 use crate::text::{self, align, units};
-
-use super::{Line, Page, Tone, state, verdict};
 use serde_json::Value;
-use similar::ChangeTag;
+use std::cmp::Reverse;
 
-/// What is beyond these is left to `--json`.
-const CHANGES_OF_A_KIND: usize = 25;
-const DETAILS_OF_A_CHANGE: usize = 12;
-const LINES_OF_A_TEXT: usize = 40;
+// What is beyond these is left to `--json`.
+const CHANGES_PER_KIND: usize = 25;
+const DETAILS_PER_CHANGE: usize = 12;
+const LINES_PER_TEXT: usize = 40;
+
+// The most bytes that are shown of each.
+const SUBJECT_LIMIT: usize = 200;
+const PATH_LIMIT: usize = 200;
+const VALUE_LIMIT: usize = 240;
+const LINE_LIMIT: usize = 400;
+
+/// Two strings are compared word by word if one has more bytes than this.
+const SHORT_TEXT_LIMIT: usize = 120;
+/// The unchanged lines that are shown around a changed one.
+const CONTEXT_LINES: usize = 1;
 
 fn heading(kind: Kind) -> &'static str {
     match kind {
@@ -40,43 +50,53 @@ fn heading(kind: Kind) -> &'static str {
 pub fn summary(diff: &Diff, verdict: &Verdict, sessions: Sides<&Session>, page: &mut Page) {
     let compared = format!("  ({} compared)", units::count(diff.compared, "call"));
     page.line(verdict::headline(verdict).and(Tone::Dim, compared));
-    for (side, session) in [("before", sessions.before), ("after", sessions.after)] {
-        let title = Line::of(Tone::Strong, &session.start.label)
-            .and(Tone::Plain, format!("  {}  ", session.start.id));
-        page.field(side, title.then(&state::in_full(session)));
+    page.field("before", session_line(sessions.before));
+    page.field("after", session_line(sessions.after));
+    for note in &diff.notes {
+        page.field("note", Line::of(Tone::Warning, note));
     }
-    diff.notes.iter().for_each(|note| page.field("note", Line::of(Tone::Warning, note)));
 }
 
+fn session_line(session: &Session) -> Line {
+    Line::of(Tone::Strong, &session.start.label)
+        .and(Tone::Plain, format!("  {}  ", session.start.id))
+        .then(&state::in_full(session))
+}
+
+/// A section for each kind of change, with its regressions first.
 pub fn changes(diff: &Diff, page: &mut Page) {
-    for changes in diff.changes.chunk_by(|one, next| one.kind == next.kind) {
-        page.heading(heading(changes[0].kind));
-        let mut worst_first: Vec<_> = changes.iter().collect();
-        worst_first.sort_by_key(|change| !change.regression);
-        worst_first.into_iter().take(CHANGES_OF_A_KIND).for_each(|change| describe(change, page));
-        more(page, "  ", changes.len(), CHANGES_OF_A_KIND);
+    for section in diff.changes.chunk_by(|one, next| one.kind == next.kind) {
+        page.heading(heading(section[0].kind));
+        let mut changes: Vec<&Change> = section.iter().collect();
+        changes.sort_by_key(|change| Reverse(change.regression));
+        for change in changes.into_iter().take(CHANGES_PER_KIND) {
+            page.hanging(4, title(change));
+            describe_details(change, page);
+        }
+        note_omitted(page, "  ", section.len(), CHANGES_PER_KIND);
     }
 }
 
-fn more(page: &mut Page, indent: &str, count: usize, shown: usize) {
-    if count > shown {
-        page.line(Line::of(Tone::Dim, format!("{indent}and {} more, which --json lists", count - shown)));
+fn note_omitted(page: &mut Page, indent: &str, count: usize, limit: usize) {
+    if count > limit {
+        page.line(Line::of(Tone::Dim, format!("{indent}and {} more, which --json lists", count - limit)));
     }
 }
 
-fn describe(change: &Change, page: &mut Page) {
-    let mut line = Line::of(Tone::Error, if change.regression { "! " } else { "  " })
-        .and(Tone::Key, text::excerpt(&change.subject, 200));
+/// `! sum  breaks callers: arguments.a is gone  frames 2 → 2`.
+fn title(change: &Change) -> Line {
+    let mark = if change.regression { "! " } else { "  " };
+    let mut line = Line::of(Tone::Error, mark);
+    line.push(Tone::Key, text::excerpt(&change.subject, SUBJECT_LIMIT));
     match change.impact {
         Some(Impact::Breaking) => line.push(Tone::Error, "  breaks callers"),
         Some(Impact::Trust) => line.push(Tone::Warning, "  changes trust"),
         None => {}
     }
     if !change.summary.is_empty() {
-        line.push(
-            Tone::Plain,
-            format!("{}{}", if change.impact.is_some() { ": " } else { "  " }, change.summary),
-        );
+        let separator = if change.impact.is_some() { ": " } else { "  " };
+        line.push(Tone::Plain, separator);
+        line.push(Tone::Plain, &change.summary);
     }
     if change.count > 1 {
         line.push(Tone::Strong, format!("  ×{}", units::grouped(change.count as u64)));
@@ -86,39 +106,51 @@ fn describe(change: &Change, page: &mut Page) {
         (Some(only), None) | (None, Some(only)) => line.push(Tone::Dim, format!("  frame {only}")),
         (None, None) => {}
     }
-    page.hanging(4, line);
-    if !matches!(change.kind, Kind::Added | Kind::Removed | Kind::Leftover | Kind::Latency) {
-        let details = change.details.iter().filter(|detail| detail.path != "outcome");
-        details.take(DETAILS_OF_A_CHANGE).for_each(|detail| describe_detail(detail, change.kind, page));
-        more(page, "    ", change.details.len(), DETAILS_OF_A_CHANGE);
+    line
+}
+
+/// Leaves out the details that would only repeat the title.
+fn describe_details(change: &Change, page: &mut Page) {
+    if matches!(change.kind, Kind::Added | Kind::Removed | Kind::Leftover | Kind::Latency) {
+        return;
     }
+    let details = change.details.iter().filter(|detail| detail.path != "outcome");
+    for detail in details.take(DETAILS_PER_CHANGE) {
+        describe_detail(detail, change.kind, page);
+    }
+    note_omitted(page, "    ", change.details.len(), DETAILS_PER_CHANGE);
 }
 
 fn describe_detail(detail: &Detail, kind: Kind, page: &mut Page) {
-    let path = Line::of(Tone::Dim, format!("    {}  ", text::excerpt(&detail.path, 200)));
-    let texts =
-        detail.before.as_ref().and_then(Value::as_str).zip(detail.after.as_ref().and_then(Value::as_str));
+    let path = Line::of(Tone::Dim, format!("    {}  ", text::excerpt(&detail.path, PATH_LIMIT)));
+    let (Some(Value::String(before)), Some(Value::String(after))) = (&detail.before, &detail.after) else {
+        page.hanging(6, path.then(&by_values(detail)));
+        return;
+    };
     let is_prose = matches!(kind, Kind::Description | Kind::Instructions);
-    match texts {
-        Some((before, after)) if !is_prose && (before.contains('\n') || after.contains('\n')) => {
-            page.line(path.trim_end());
-            by_lines(before, after, page);
-        }
-        Some((before, after)) if is_prose || before.len().max(after.len()) > 120 => {
-            page.hanging(6, path.then(&by_words(before, after)))
-        }
-        _ => {
-            let shown = |value: &Option<Value>, tone| match value {
-                Some(value) => Line::of(tone, text::excerpt(&value.to_string(), 240)),
-                None => Line::of(Tone::Dim, "absent"),
-            };
-            page.hanging(
-                6,
-                path.then(&shown(&detail.before, Tone::Error))
-                    .and(Tone::Plain, " → ")
-                    .then(&shown(&detail.after, Tone::Good)),
-            );
-        }
+    let has_lines = before.contains('\n') || after.contains('\n');
+    let is_long = before.len().max(after.len()) > SHORT_TEXT_LIMIT;
+    if has_lines && !is_prose {
+        page.line(path.trim_end());
+        by_lines(before, after, page);
+    } else if is_prose || is_long {
+        page.hanging(6, path.then(&by_words(before, after)));
+    } else {
+        page.hanging(6, path.then(&by_values(detail)));
+    }
+}
+
+/// `"5" → "999"`.
+fn by_values(detail: &Detail) -> Line {
+    let before = value_cell(detail.before.as_ref(), Tone::Error);
+    let after = value_cell(detail.after.as_ref(), Tone::Good);
+    before.and(Tone::Plain, " → ").then(&after)
+}
+
+fn value_cell(value: Option<&Value>, tone: Tone) -> Line {
+    match value {
+        Some(value) => Line::of(tone, text::excerpt(&value.to_string(), VALUE_LIMIT)),
+        None => Line::of(Tone::Dim, "absent"),
     }
 }
 
@@ -136,15 +168,17 @@ fn by_words(before: &str, after: &str) -> Line {
 }
 
 fn by_lines(before: &str, after: &str, page: &mut Page) {
-    let mut shown = Vec::new();
-    for hunk in align::hunks(before, after, 1) {
-        shown.push(Line::of(Tone::Dim, format!("      line {}", hunk.line)));
-        let line = |(tag, line): (ChangeTag, &str)| {
-            Line::of(tag.into(), format!("      {tag} {}", text::excerpt(line.trim_end_matches('\n'), 400)))
-        };
-        shown.extend(hunk.changes.into_iter().map(line));
+    let mut lines = Vec::new();
+    for hunk in align::hunks(before, after, CONTEXT_LINES) {
+        lines.push(Line::of(Tone::Dim, format!("      line {}", hunk.line)));
+        for (tag, line) in hunk.changes {
+            let line = text::excerpt(line.trim_end_matches('\n'), LINE_LIMIT);
+            lines.push(Line::of(tag.into(), format!("      {tag} {line}")));
+        }
     }
-    let count = shown.len();
-    shown.into_iter().take(LINES_OF_A_TEXT).for_each(|line| page.hanging(8, line));
-    more(page, "      ", count, LINES_OF_A_TEXT);
+    let count = lines.len();
+    for line in lines.into_iter().take(LINES_PER_TEXT) {
+        page.hanging(8, line);
+    }
+    note_omitted(page, "      ", count, LINES_PER_TEXT);
 }

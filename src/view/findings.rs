@@ -6,30 +6,33 @@ use crate::analysis::check::{Finding, Findings, Signal};
 use crate::text::{self, units};
 use indexmap::IndexSet;
 
+const FRAMES_SHOWN: usize = 6;
+const RULES_SHOWN: usize = 5;
+
 pub fn tone(finding: &Finding) -> Tone {
     if Signal::FAILING.contains(&finding.signal) { Tone::Error } else { Tone::Warning }
 }
 
+/// `call-hung  pending, server  ×2  frames 3, 5`.
 pub fn title(finding: &Finding) -> Line {
-    let count = if finding.count > 1 {
-        format!("  ×{}", units::grouped(finding.count as u64))
-    } else {
-        String::new()
-    };
-    let frames = match finding.frames.len() {
-        0 => String::new(),
-        1 => format!("  frame {}", finding.frames[0]),
-        _ => format!(
-            "  frames {}{}",
-            text::some_of(finding.frames.iter().take(6), 6),
-            if finding.marked.len() > 6 { ", …" } else { "" }
-        ),
-    };
-    let blame = format!("  {}, {}", finding.signal.name(), finding.side.name());
-    Line::of(tone(finding), finding.rule)
-        .and(Tone::Plain, blame)
-        .and(Tone::Strong, count)
-        .and(Tone::Dim, frames)
+    let mut line = Line::of(tone(finding), finding.rule);
+    line.push(Tone::Plain, format!("  {}, {}", finding.signal.name(), finding.side.name()));
+    if finding.count > 1 {
+        line.push(Tone::Strong, format!("  ×{}", units::grouped(finding.count as u64)));
+    }
+    if !finding.frames.is_empty() {
+        line.push(Tone::Dim, format!("  {}", frame_list(&finding.frames)));
+    }
+    line
+}
+
+fn frame_list(numbers: &[u64]) -> String {
+    if let [only] = numbers {
+        return format!("frame {only}");
+    }
+    let shown = text::some_of(numbers.iter().take(FRAMES_SHOWN), FRAMES_SHOWN);
+    let ellipsis = if numbers.len() > FRAMES_SHOWN { ", …" } else { "" };
+    format!("frames {shown}{ellipsis}")
 }
 
 pub fn describe(finding: &Finding, page: &mut Page) {
@@ -45,7 +48,7 @@ pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
         return headline;
     }
     let names: IndexSet<_> = findings.findings.iter().map(|finding| finding.rule).collect();
-    headline.and(Tone::Plain, format!(": {}", text::some_of(names, 5)))
+    headline.and(Tone::Plain, format!(": {}", text::some_of(names, RULES_SHOWN)))
 }
 
 pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
