@@ -1,120 +1,151 @@
-//! Values as they are compared: without what differs between any two runs.
+//! Prepares values for comparison, by removing what differs between any two runs.
 
 use crate::json::{DEPTH_LIMIT, Json, hash_of, nested_in};
 use crate::session::{PER_ROUND, Reply};
 use crate::text::units;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
-/// What the user has called volatile.
+/// What the user has asked to leave out of the comparison.
 #[derive(Clone, Default)]
 pub struct Ignore {
     pub paths: Vec<JsonPath>,
     pub texts: Vec<Regex>,
 }
 
-fn is_boilerplate(key: &str, value: Json<'_>) -> bool {
-    matches!(key, "_meta" | "resultType" | "ttlMs" | "cacheScope") || key == "isError" && !value.is_true()
+/// True for a member of a result that is never compared.
+fn is_result_metadata(key: &str, value: Json<'_>) -> bool {
+    match key {
+        "_meta" | "resultType" | "ttlMs" | "cacheScope" => true,
+        // False means the same as absent.
+        "isError" => !value.is_true(),
+        _ => false,
+    }
 }
 
-/// Clients differ in whether they send empty arguments.
-fn is_incidental(key: &str, value: Json<'_>) -> bool {
-    PER_ROUND.contains(&key)
-        || key == "task"
-        || key == "arguments" && value.members().next().is_none() && value.elements().next().is_none()
+/// True for a member of a request's params that is never compared.
+fn is_request_metadata(key: &str, value: Json<'_>) -> bool {
+    match key {
+        "task" => true,
+        // Clients differ in whether they send empty arguments.
+        "arguments" => value.members().next().is_none() && value.elements().next().is_none(),
+        _ => PER_ROUND.contains(&key),
+    }
 }
 
 impl Ignore {
+    /// With nothing to ignore, JSON can be hashed without building a tree, which is much faster.
     fn is_empty(&self) -> bool {
         self.paths.is_empty() && self.texts.is_empty()
     }
 
     /// `{"result": …}` or `{"error": …}`.
     pub(super) fn reply(&self, reply: Reply<'_>) -> Value {
-        let (member, json) = reply.member();
-        self.member(member, json, is_boilerplate)
+        let (key, json) = reply.member();
+        self.message_with(key, json, is_result_metadata)
     }
 
     pub(super) fn reply_hash(&self, reply: Reply<'_>) -> u64 {
-        let (member, json) = reply.member();
         if self.is_empty() {
-            hash_of((member, json.fingerprint_without(is_boilerplate)))
-        } else {
-            hash_of(self.reply(reply))
+            let (key, json) = reply.member();
+            return hash_of((key, json.fingerprint_without(is_result_metadata)));
         }
+        hash_of(self.reply(reply))
     }
 
     pub(super) fn params_hash(&self, params: Json<'_>) -> u64 {
-        match self.is_empty() {
-            true => params.fingerprint_without(is_incidental),
-            false => hash_of(self.member("params", params, is_incidental)),
+        if self.is_empty() {
+            return params.fingerprint_without(is_request_metadata);
         }
+        hash_of(self.message_with("params", params, is_request_metadata))
     }
 
-    /// A path may start at the message or at its member.
-    fn member(&self, name: &str, json: Json<'_>, is_left_out: fn(&str, Json<'_>) -> bool) -> Value {
+    /// `{key: json}`, ready for comparison.
+    fn message_with(&self, key: &str, json: Json<'_>, is_metadata: fn(&str, Json<'_>) -> bool) -> Value {
         let mut value = json.to_value();
         if let Value::Object(object) = &mut value {
-            json.members()
-                .filter(|(key, value)| is_left_out(key, *value))
-                .for_each(|(key, _)| _ = object.shift_remove(&*key));
+            for (name, member) in json.members() {
+                if is_metadata(&name, member) {
+                    object.shift_remove(&*name);
+                }
+            }
         }
-        let mut message = Value::from_iter([(name, self.value(value))]);
+        // A user's path may start at the member, as `$.content`, or at the message, as `$.result`.
+        let mut message = Value::from_iter([(key, self.value(value))]);
         self.remove_paths(&mut message);
         message
     }
 
+    /// Any value, ready for comparison.
     pub(super) fn value(&self, mut value: Value) -> Value {
-        self.simplify(&mut value, "", 0);
+        self.normalize(&mut value, None, 0);
         self.remove_paths(&mut value);
         value
     }
 
-    fn simplify(&self, value: &mut Value, key: &str, depth: usize) {
+    /// Masks the ignored texts, parses the JSON in text blocks, and replaces base64 with a summary.
+    /// `key` is that of the member which holds `value`.
+    fn normalize(&self, value: &mut Value, key: Option<&str>, depth: usize) {
         match value {
             Value::String(text) => {
                 for pattern in &self.texts {
                     *text = pattern.replace_all(text, "…").into_owned();
                 }
-                if let Some(nested) = nested_in(text).filter(|_| key == "text" && depth < DEPTH_LIMIT) {
+                if key == Some("text")
+                    && depth < DEPTH_LIMIT
+                    && let Some(nested) = nested_in(text)
+                {
                     *value = nested.to_value();
-                    self.simplify(value, "", depth + 1);
+                    self.normalize(value, None, depth + 1);
                 }
             }
             Value::Array(elements) => {
-                elements.iter_mut().for_each(|element| self.simplify(element, "", depth + 1))
-            }
-            Value::Object(object) => {
-                let is_media = object.contains_key("mimeType");
-                for (key, member) in object {
-                    match member.as_str().filter(|_| key == "blob" || key == "data" && is_media) {
-                        Some(encoded) => {
-                            let bytes = units::count(encoded.trim_end_matches('=').len() * 3 / 4, "byte");
-                            *member =
-                                format!("{bytes} of binary, hash {:08x}", hash_of(encoded) as u32).into();
-                        }
-                        None => self.simplify(member, key, depth + 1),
-                    }
+                for element in elements {
+                    self.normalize(element, None, depth + 1);
                 }
             }
-            _ => {}
+            Value::Object(object) => self.normalize_members(object, depth + 1),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn normalize_members(&self, object: &mut Map<String, Value>, depth: usize) {
+        let is_media = object.contains_key("mimeType");
+        for (key, member) in object {
+            let holds_base64 = key == "blob" || (key == "data" && is_media);
+            match member {
+                Value::String(text) if holds_base64 => *text = summarize_base64(text),
+                _ => self.normalize(member, Some(key), depth),
+            }
         }
     }
 
     fn remove_paths(&self, value: &mut Value) {
         for path in &self.paths {
-            let pointers: Vec<_> =
-                path.query_located(value).locations().map(|place| place.to_json_pointer()).collect();
+            let found = path.query_located(value);
+            let pointers: Vec<String> =
+                found.locations().map(|location| location.to_json_pointer()).collect();
             for pointer in pointers {
-                let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
-                match value.pointer_mut(parent) {
-                    Some(Value::Object(object)) if !pointer.is_empty() => {
-                        _ = object.shift_remove(&key.replace("~1", "/").replace("~0", "~"))
-                    }
-                    _ => _ = value.pointer_mut(&pointer).map(Value::take),
-                }
+                remove(value, &pointer);
             }
         }
+    }
+}
+
+fn summarize_base64(encoded: &str) -> String {
+    // Four characters hold three bytes.
+    let size = encoded.trim_end_matches('=').len() * 3 / 4;
+    format!("{} of binary, hash {:08x}", units::count(size, "byte"), hash_of(encoded) as u32)
+}
+
+/// Removes what a JSON Pointer names. An array's element becomes null, so the others keep their indexes.
+fn remove(root: &mut Value, pointer: &str) {
+    if let Some((parent, escaped_key)) = pointer.rsplit_once('/')
+        && let Some(Value::Object(object)) = root.pointer_mut(parent)
+    {
+        object.shift_remove(&escaped_key.replace("~1", "/").replace("~0", "~"));
+    } else if let Some(value) = root.pointer_mut(pointer) {
+        *value = Value::Null;
     }
 }
