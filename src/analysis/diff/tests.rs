@@ -1,111 +1,132 @@
-use super::*;
-use crate::testing::session;
-use crate::view;
-use crate::view::Page;
+//! Diffs of scripted sessions.
 
-fn diff(before: &str, after: &str, ignore: Ignore) -> (Diff, String) {
-    let (before, after, mut page) = (session(before), session(after), Page::new(100));
-    let sessions = Sides { before: &before, after: &after };
-    let diff = Diff::of(sessions, &Options { ignore, ..Options::default() }, &Progress::hidden()).unwrap();
-    view::diff::summary(&diff, &diff.verdict(), sessions, &mut page);
-    view::diff::changes(&diff, &mut page);
-    (diff, page.lines.iter().map(|line| format!("{line}\n")).collect())
+use super::*;
+use crate::testing::{self, HANDSHAKE};
+use crate::view::{self, Page};
+
+fn diff(before: &str, after: &str) -> Diff {
+    diff_ignoring(before, after, Ignore::default())
 }
 
-fn call(id: u32, tool: &str, arguments: &str, pause: u32, result: &str) -> String {
+fn diff_ignoring(before: &str, after: &str, ignore: Ignore) -> Diff {
+    let sessions = Sides { before, after }.map(testing::session);
+    let options = Options { ignore, ..Options::default() };
+    Diff::of(sessions.as_ref(), &options, &Progress::hidden()).unwrap()
+}
+
+fn report(before: &str, after: &str) -> String {
+    let diff = diff(before, after);
+    let sessions = Sides { before, after }.map(testing::session);
+    let mut page = Page::new(Page::REPORT_WIDTH);
+    view::diff::summary(&diff, &diff.verdict(), sessions.as_ref(), &mut page);
+    view::diff::changes(&diff, &mut page);
+    page.lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// The script of one call to a tool.
+fn call(id: u32, tool: &str, arguments: &str, result: &str) -> String {
     format!(
-        "> {{@\"id\":{id},\"method\":\"tools/call\",\"params\":{{\"name\":\"{tool}\",\"arguments\":{arguments}}}}}\n+{pause}\n< {{@\"id\":{id},\"result\":{result}}}\n"
+        r#"
+        > {{@"id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{arguments}}}}}
+        < {{@"id":{id},"result":{result}}}
+        "#
     )
 }
 
-fn listing(tools: &str) -> String {
+/// The script of one `tools/list` that gives one tool, with these members after its name.
+fn listing(members: &str) -> String {
     format!(
-        "> {{@\"id\":99,\"method\":\"tools/list\"}}\n< {{@\"id\":99,\"result\":{{\"tools\":[{tools}]}}}}\n"
+        r#"
+        > {{@"id":99,"method":"tools/list"}}
+        < {{@"id":99,"result":{{"tools":[{{"name":"t",{members}}}]}}}}
+        "#
     )
 }
 
 #[test]
 fn a_session_that_never_gets_to_work_is_a_regression() {
-    let (idle, busy) =
-        (crate::testing::HANDSHAKE, crate::testing::HANDSHAKE.to_owned() + &call(1, "a", "{}", 0, "{}"));
-    let regressions = |before, after| diff(before, after, Ignore::default()).0.regressions();
-    assert_eq!([regressions(&busy, idle), regressions(idle, &busy), regressions(idle, idle)], [1, 0, 0]);
+    let idle = HANDSHAKE;
+    let busy = HANDSHAKE.to_owned() + &call(1, "a", "{}", "{}");
+    assert_eq!(diff(&busy, idle).regressions(), 1);
+    assert_eq!(diff(idle, &busy).regressions(), 0);
+    assert_eq!(diff(idle, idle).regressions(), 0);
 }
 
 #[test]
 fn order_ids_key_order_and_metadata_are_no_change() {
-    let before = call(1, "a", r#"{"x":1,"y":2}"#, 0, r#"{"content":[{"text":"{\"p\":1,\"q\":2}"}]}"#)
-        + &call(2, "b", "{}", 0, "{}");
-    let after = call(7, "b", "{},META", 0, r#"{"resultType":"complete","isError":false}"#)
-        + &call(
-            8,
-            "a",
-            r#"{"y":2,"x":1.0}"#,
-            0,
-            r#"{"content":[{"text":"{ \"q\":2, \"p\":1 }"}],"_meta":{}}"#,
-        );
-    let (diff, text) = diff(&before, &after, Ignore::default());
-    assert!(diff.changes.is_empty() && diff.compared == 2, "{text}");
+    let before = [
+        call(1, "a", r#"{"x":1,"y":2}"#, r#"{"content":[{"text":"{\"p\":1,\"q\":2}"}]}"#),
+        call(2, "b", "{}", "{}"),
+    ];
+    let after = [
+        call(7, "b", "{},META", r#"{"resultType":"complete","isError":false}"#),
+        call(8, "a", r#"{"y":2,"x":1.0}"#, r#"{"content":[{"text":"{ \"q\":2, \"p\":1 }"}],"_meta":{}}"#),
+    ];
+    let diff = diff(&before.concat(), &after.concat());
+    assert!(diff.changes.is_empty(), "{diff:?}");
+    assert_eq!(diff.compared, 2);
 }
+
+const BEFORE: &str = r#"
+> {@"id":99,"method":"tools/list"}
+< {@"id":99,"result":{"tools":[{"name":"sum","description":"Add two numbers.","inputSchema":{"properties":{"a":{"type":"number"}}}},{"name":"old"}]}}
+> {@"id":1,"method":"tools/call","params":{"name":"sum","arguments":{"a":2}}}
+< {@"id":1,"result":{"content":[{"text":"5"}]}}
+> {@"id":2,"method":"tools/call","params":{"name":"read","arguments":{}}}
+< {@"id":2,"result":{"content":[{"text":"a\nb\nc\n"},{"text":"{\"n\":[1,2]}"},{"mimeType":"image/png","data":"AAAA"}]}}
+> {@"id":3,"method":"tools/call","params":{"name":"tide","arguments":{}}}
++5
+< {@"id":3,"result":{}}
+> {@"id":4,"method":"tools/call","params":{"name":"find","arguments":{"q":"x"}}}
+< {@"id":4,"result":{}}
+"#;
+
+const AFTER: &str = r#"
+> {@"id":99,"method":"tools/list"}
+< {@"id":99,"result":{"tools":[{"name":"sum","description":"Add three numbers.","inputSchema":{"properties":{"a":{"type":"integer"}}}},{"name":"new"}]}}
+> {@"id":1,"method":"tools/call","params":{"name":"sum","arguments":{"a":2}}}
+< {@"id":1,"result":{"content":[{"text":"999"}]}}
+> {@"id":2,"method":"tools/call","params":{"name":"read","arguments":{}}}
+< {@"id":2,"result":{"content":[{"text":"a\nB\nc\n"},{"text":"{\"n\":[0,1,2]}"},{"mimeType":"image/png","data":"AAAAAAAA"}]}}
+> {@"id":3,"method":"tools/call","params":{"name":"tide","arguments":{}}}
++500
+< {@"id":3,"result":{"isError":true}}
+> {@"id":4,"method":"tools/call","params":{"name":"find","arguments":{"q":"y"}}}
+< {@"id":4,"result":{"isError":true}}
+exit 1
+"#;
 
 #[test]
 fn every_kind_of_change_reads_well() {
-    let before = [
-        listing(
-            r#"{"name":"sum","description":"Add two numbers.","inputSchema":{"properties":{"a":{"type":"number"}}}},{"name":"old"}"#,
-        ),
-        call(1, "sum", r#"{"a":2}"#, 0, r#"{"content":[{"text":"5"}]}"#),
-        call(
-            2,
-            "read",
-            "{}",
-            0,
-            r#"{"content":[{"text":"a\nb\nc\n"},{"text":"{\"n\":[1,2]}"},{"mimeType":"image/png","data":"AAAA"}]}"#,
-        ),
-        call(3, "tide", "{}", 5, "{}"),
-        call(4, "find", r#"{"q":"x"}"#, 0, "{}"),
-    ];
-    let after = [
-        listing(
-            r#"{"name":"sum","description":"Add three numbers.","inputSchema":{"properties":{"a":{"type":"integer"}}}},{"name":"new"}"#,
-        ),
-        call(1, "sum", r#"{"a":2}"#, 0, r#"{"content":[{"text":"999"}]}"#),
-        call(
-            2,
-            "read",
-            "{}",
-            0,
-            r#"{"content":[{"text":"a\nB\nc\n"},{"text":"{\"n\":[0,1,2]}"},{"mimeType":"image/png","data":"AAAAAAAA"}]}"#,
-        ),
-        call(3, "tide", "{}", 500, r#"{"isError":true}"#),
-        call(4, "find", r#"{"q":"y"}"#, 0, r#"{"isError":true}"#),
-        "exit 1".to_owned(),
-    ];
-    insta::assert_snapshot!(diff(&before.concat(), &after.concat(), Ignore::default()).1);
+    insta::assert_snapshot!(report(BEFORE, AFTER));
 }
 
 #[test]
 fn volatile_values_can_be_hidden() {
-    let run = |at: u32| {
-        call(
-            1,
-            "a",
-            &format!("{{\"at\":{at}}}"),
-            0,
-            &format!(r#"{{"content":[{{"text":"{{\"at\":{at}}}"}},{{"text":"took {at} ms"}}]}}"#),
-        )
-    };
-    let (paths, texts) = (vec!["$..at".parse().unwrap()], vec![r"\d+ ms".parse().unwrap()]);
-    assert_eq!(
-        diff(&run(1), &run(2), Ignore { paths: paths.clone(), texts: Vec::new() }).0.changes[0].details[0]
-            .path,
-        "$.result.content[1].text"
-    );
-    assert!(diff(&run(1), &run(2), Ignore { paths, texts }).0.changes.is_empty());
+    let before = call(1, "a", r#"{"at":1}"#, r#"{"content":[{"text":"{\"at\":1}"},{"text":"took 1 ms"}]}"#);
+    let after = call(1, "a", r#"{"at":2}"#, r#"{"content":[{"text":"{\"at\":2}"},{"text":"took 2 ms"}]}"#);
+
+    let mut ignore = Ignore::default();
+    ignore.paths.push("$..at".parse().unwrap());
+    let changes = diff_ignoring(&before, &after, ignore.clone()).changes;
+    assert_eq!(changes[0].details[0].path, "$.result.content[1].text");
+
+    ignore.texts.push(r"\d+ ms".parse().unwrap());
+    assert!(diff_ignoring(&before, &after, ignore).changes.is_empty());
+}
+
+/// Checks the one change between two versions of a schema. An empty `reason` means no regression.
+#[track_caller]
+fn assert_schema_change(key: &str, properties: Sides<&str>, reason: &str) {
+    let scripts = properties.map(|properties| listing(&format!(r#""{key}":{{"properties":{properties}}}"#)));
+    let changes = diff(&scripts.before, &scripts.after).changes;
+    assert_eq!(changes.len(), 1, "{changes:?}");
+    assert_eq!(changes[0].summary, reason);
+    assert_eq!(changes[0].regression, !reason.is_empty());
 }
 
 #[test]
-fn only_some_schema_changes_break_callers() {
+fn an_input_schema_breaks_callers_if_it_accepts_less() {
     let cases = [
         (r#"{"a":{"type":"integer"}}"#, r#"{"a":{"type":["number","null"]},"b":{}}"#, ""),
         (r#"{"a":{"enum":[1,2]}}"#, r#"{"a":{"enum":[3,2,1]}}"#, ""),
@@ -123,21 +144,41 @@ fn only_some_schema_changes_break_callers() {
         ),
     ];
     for (before, after, reason) in cases {
-        let tool =
-            |properties| listing(&format!(r#"{{"name":"t","inputSchema":{{"properties":{properties}}}}}"#));
-        let changes = diff(&tool(before), &tool(after), Ignore::default()).0.changes;
-        assert_eq!(
-            (changes.len(), changes[0].summary.as_str(), changes[0].regression),
-            (1, reason, !reason.is_empty())
-        );
+        assert_schema_change("inputSchema", Sides { before, after }, reason);
+    }
+}
+
+#[test]
+fn an_output_schema_breaks_callers_if_it_promises_less() {
+    let cases = [
+        (r#"{"a":{"type":"number"}}"#, r#"{"a":{"type":"integer","maximum":5}}"#, ""),
+        (r#"{"a":{"type":"integer"}}"#, r#"{"a":{"type":"number"}}"#, "result.a has a wider type"),
+        (r#"{"a":{}},"required":["a"]"#, r#"{"a":{}}"#, "result.a may now be absent"),
+        (r#"{"a":{}},"required":["a"]"#, "{}", "result.a is gone"),
+    ];
+    for (before, after, reason) in cases {
+        assert_schema_change("outputSchema", Sides { before, after }, reason);
     }
 }
 
 #[test]
 fn repeats_match_in_order_and_equal_changes_are_counted() {
-    let run = |results: [u32; 4]| {
-        results.map(|result| call(1, "a", "{}", 0, &format!("{{\"n\":{result}}}"))).concat()
-    };
-    let changes = diff(&run([1, 2, 2, 3]), &run([1, 5, 5, 3]), Ignore::default()).0.changes;
-    assert_eq!((changes.len(), changes[0].count, changes[0].frames.after), (1, 2, Some(3)));
+    let script = |results: [u32; 4]| results.map(|n| call(1, "a", "{}", &format!(r#"{{"n":{n}}}"#))).concat();
+    let changes = diff(&script([1, 2, 2, 3]), &script([1, 5, 5, 3])).changes;
+    assert_eq!(changes.len(), 1);
+    assert_eq!(changes[0].count, 2);
+    assert_eq!(changes[0].frames.after, Some(3));
+}
+
+#[test]
+fn each_call_of_a_batch_is_compared_on_its_own() {
+    let before = call(1, "a", r#"{"x":1}"#, "{}") + &call(2, "b", r#"{"y":2}"#, "{}");
+    let after = r#"
+        > [{@"id":1,"method":"tools/call","params":{"name":"a","arguments":{"x":1}}},{@"id":2,"method":"tools/call","params":{"name":"b","arguments":{"y":2}}}]
+        < [{@"id":1,"result":{}},{@"id":2,"result":{"isError":true}}]
+    "#;
+    let changes = diff(&before, after).changes;
+    assert_eq!(changes.len(), 1, "{changes:?}");
+    assert_eq!(changes[0].subject, "b");
+    assert_eq!(changes[0].summary, "was ok, now failed, given y=2");
 }
