@@ -1,83 +1,78 @@
-//! Tools, prompts and resources that were added, removed or defined otherwise.
+//! Tools, prompts and resources that were added, removed or redefined.
 
-use super::{Change, Detail, Diff, Ignore, Impact, Kind, Sides, breaking, values};
+use super::{Change, Detail, Ignore, Impact, Kind, Sides, breaking, values};
 use crate::json::Json;
 use crate::session::{ItemKind, Session};
 use crate::text;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-pub fn compare(sessions: Sides<&Session>, ignore: &Ignore, diff: &mut Diff) {
+/// The most reasons in the summary of a breaking change.
+const REASON_LIMIT: usize = 6;
+
+/// Whether each side fetched every page of the list. `None` if one side never asked for it.
+fn has_whole_listing(sessions: Sides<&Session>, kind: ItemKind) -> Option<Sides<bool>> {
+    let before = sessions.before.catalog.listing(kind)?;
+    let after = sessions.after.catalog.listing(kind)?;
+    Some(Sides { before: before.is_whole(), after: after.is_whole() })
+}
+
+/// Says which lists could be compared only in part.
+pub fn notes(sessions: Sides<&Session>) -> Vec<String> {
+    let mut notes = Vec::new();
     for kind in ItemKind::ALL {
-        let listings = sessions.map(|session| session.catalog.listing(kind));
-        let Some((before, after)) = listings.before.zip(listings.after) else { continue };
-        if !before.is_whole() || !after.is_whole() {
-            diff.notes.push(format!(
-                "not every page of {}s was fetched, so some may have come or gone unseen",
-                kind.name()
-            ));
-        }
-        let items = sessions.map(|session| session.catalog.items(kind).collect::<IndexMap<_, _>>());
-        for name in
-            items.before.keys().chain(items.after.keys().filter(|name| !items.before.contains_key(*name)))
-        {
-            let item = items.as_ref().map(|items| items.get(name));
-            let presence = |way| {
-                let definitions = item.map(|item| item.map(|item| item.definition.json().to_value()));
-                Change::new(
-                    way,
-                    *name,
-                    kind.name(),
-                    values::differences("$", definitions.before.as_ref(), definitions.after.as_ref()),
-                )
-            };
-            let changes = match (item.before, item.after) {
-                (Some(before), Some(after)) => {
-                    of_definition(name, Sides { before, after }.map(|item| item.definition.json()), ignore)
-                }
-                (Some(_), None) if after.is_whole() => {
-                    vec![presence(Kind::Removed).with_impact(Some(Impact::Breaking))]
-                }
-                (None, Some(_)) if before.is_whole() => vec![presence(Kind::Added)],
-                _ => continue,
-            };
-            let frames = sessions.zip(item).map(|(session, item)| Some(session.number(item?.listed_in)));
-            diff.changes.extend(changes.into_iter().map(|change| Change { frames, ..change }));
+        let Some(is_whole) = has_whole_listing(sessions, kind) else { continue };
+        if !is_whole.before || !is_whole.after {
+            let name = kind.name();
+            notes
+                .push(format!("not every page of {name}s was fetched, so some may have come or gone unseen"));
         }
     }
+    notes
 }
 
-/// The order in these lists means nothing.
-fn sort_sets(schema: &mut Value) {
-    match schema {
-        Value::Object(members) => {
-            for (key, member) in members {
-                match member {
-                    Value::Array(set) if matches!(key.as_str(), "required" | "enum" | "type") => {
-                        set.sort_by_cached_key(Value::to_string)
-                    }
-                    _ => sort_sets(member),
-                }
-            }
+pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
+    ItemKind::ALL.into_iter().flat_map(|kind| changes_of_kind(sessions, kind, ignore)).collect()
+}
+
+fn changes_of_kind(sessions: Sides<&Session>, kind: ItemKind, ignore: &Ignore) -> Vec<Change> {
+    let Some(is_whole) = has_whole_listing(sessions, kind) else { return Vec::new() };
+    let catalogs: Sides<IndexMap<_, _>> = sessions.map(|session| session.catalog.items(kind).collect());
+    let added_names = catalogs.after.keys().filter(|name| !catalogs.before.contains_key(*name));
+
+    let mut changes = Vec::new();
+    for &name in catalogs.before.keys().chain(added_names) {
+        let items = catalogs.as_ref().map(|catalog| catalog.get(name));
+        let definitions = items.map(|item| item.map(|item| item.definition.json()));
+        // Only a whole listing proves that an item is absent.
+        let item_changes = match (definitions.before, definitions.after) {
+            (Some(before), Some(after)) => of_definition(name, Sides { before, after }, ignore),
+            (Some(before), None) if is_whole.after => vec![removed(name, kind, before)],
+            (None, Some(after)) if is_whole.before => vec![added(name, kind, after)],
+            _ => continue,
+        };
+        let frames =
+            sessions.zip_with(items, |session, item| item.map(|item| session.number(item.listed_in)));
+        for change in item_changes {
+            changes.push(Change { frames, ..change });
         }
-        Value::Array(elements) => elements.iter_mut().for_each(sort_sets),
-        _ => {}
     }
+    changes
 }
 
-fn aspect(detail: &Detail) -> Kind {
-    let is_text = [&detail.before, &detail.after].into_iter().flatten().all(Value::is_string);
-    match detail.path.trim_start_matches("$.").split(['.', '[']).next().unwrap_or("") {
-        "annotations" => Kind::Annotations,
-        _ if is_text && (detail.path.ends_with(".description") || detail.path == "$.title") => {
-            Kind::Description
-        }
-        "inputSchema" | "outputSchema" | "arguments" => Kind::Schema,
-        _ => Kind::Definition,
-    }
+fn removed(name: &str, kind: ItemKind, definition: Json<'_>) -> Change {
+    let details = values::differences("$", Some(&definition.to_value()), None);
+    let mut change = Change::new(Kind::Removed, name, kind.name(), details);
+    change.set_impact(Impact::Breaking);
+    change
 }
 
-/// One change for each aspect in which two definitions of an item differ.
+fn added(name: &str, kind: ItemKind, definition: Json<'_>) -> Change {
+    let details = values::differences("$", None, Some(&definition.to_value()));
+    Change::new(Kind::Added, name, kind.name(), details)
+}
+
+/// One change for each kind of difference between two definitions of an item.
 pub fn of_definition(name: &str, definitions: Sides<Json<'_>>, ignore: &Ignore) -> Vec<Change> {
     if definitions.before == definitions.after {
         return Vec::new();
@@ -87,17 +82,57 @@ pub fn of_definition(name: &str, definitions: Sides<Json<'_>>, ignore: &Ignore) 
         sort_sets(&mut definition);
         definition
     });
-    let mut aspects = IndexMap::<Kind, Vec<Detail>>::new();
+    let mut details_by_kind: IndexMap<Kind, Vec<Detail>> = IndexMap::new();
     for detail in values::differences("$", Some(&definitions.before), Some(&definitions.after)) {
-        aspects.entry(aspect(&detail)).or_default().push(detail);
+        details_by_kind.entry(kind_of(&detail)).or_default().push(detail);
     }
-    let change = |(kind, details)| {
-        let reasons = if kind == Kind::Schema { breaking::reasons(definitions.as_ref()) } else { Vec::new() };
-        let impact = match kind {
-            Kind::Description | Kind::Annotations => Some(Impact::Trust),
-            _ => (!reasons.is_empty()).then_some(Impact::Breaking),
-        };
-        Change::new(kind, name, text::some_of(reasons, 6), details).with_impact(impact)
-    };
-    aspects.into_iter().map(change).collect()
+
+    let mut changes = Vec::new();
+    for (kind, details) in details_by_kind {
+        let mut change = Change::new(kind, name, "", details);
+        if matches!(kind, Kind::Description | Kind::Annotations) {
+            change.set_impact(Impact::Trust);
+        } else if kind == Kind::Schema {
+            let reasons = breaking::reasons(definitions.as_ref());
+            if !reasons.is_empty() {
+                change.summary = text::some_of(reasons, REASON_LIMIT);
+                change.set_impact(Impact::Breaking);
+            }
+        }
+        changes.push(change);
+    }
+    changes
+}
+
+/// Sorts the lists of a schema whose order means nothing.
+fn sort_sets(schema: &mut Value) {
+    if let Value::Array(elements) = schema {
+        for element in elements {
+            sort_sets(element);
+        }
+    } else if let Value::Object(members) = schema {
+        for (key, member) in members {
+            let is_set = matches!(key.as_str(), "required" | "enum" | "type");
+            match member {
+                Value::Array(set) if is_set => set.sort_by_cached_key(Value::to_string),
+                _ => sort_sets(member),
+            }
+        }
+    }
+}
+
+fn kind_of(detail: &Detail) -> Kind {
+    let path = &detail.path;
+    let first_key = path.trim_start_matches("$.").split(['.', '[']).next().unwrap_or("");
+    // An argument that is named `description` has an object there.
+    let is_text = detail.before.iter().chain(&detail.after).all(Value::is_string);
+    if first_key == "annotations" {
+        Kind::Annotations
+    } else if is_text && (path.ends_with(".description") || path == "$.title") {
+        Kind::Description
+    } else if matches!(first_key, "inputSchema" | "outputSchema" | "arguments") {
+        Kind::Schema
+    } else {
+        Kind::Definition
+    }
 }

@@ -1,71 +1,74 @@
-//! What the two sides declared, and how the sessions ended.
+//! Changes in what the client and the server declared.
 
 use super::{Change, Detail, Ignore, Impact, Kind, Sides, values};
-use crate::session::ending;
-use crate::session::{Party, Session};
+use crate::session::{Party, Session, Side};
 use serde_json::Value;
-
-/// What one capture lacks is no change, so only what both have seen is compared.
-fn change(
-    kind: Kind,
-    subject: &str,
-    path: &str,
-    seen: Sides<Option<Value>>,
-    ignore: &Ignore,
-) -> Option<Change> {
-    let details =
-        values::differences(path, Some(&ignore.value(seen.before?)), Some(&ignore.value(seen.after?)));
-    (!details.is_empty()).then(|| Change::new(kind, subject, "", details))
-}
 
 pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
     let conversations = sessions.map(Session::main_conversation);
-    let offers = sessions.zip(conversations).map(|(session, conversation)| session.offer(conversation));
-    let revisions = conversations.map(|conversation| conversation.agreed.as_deref().map(Value::from));
-    let mut changes =
-        Vec::from_iter(change(Kind::Revision, "revision", "$.protocolVersion", revisions, ignore));
-
-    let parties: [(_, Sides<&Party>); 2] = [
-        ("client", conversations.map(|conversation| &conversation.client)),
-        ("server", offers.map(|offer| &offer.party)),
-    ];
-    for (side, parties) in parties {
-        let titles = parties.map(|party| party.title().map(Value::from));
-        changes.extend(change(Kind::Identity, side, &format!("$.{side}Info"), titles, ignore));
-        let declared = parties.map(|party| Some(party.capabilities.as_ref()?.json().to_value()));
-        changes.extend(change(Kind::Capabilities, side, "$.capabilities", declared, ignore).map(|change| {
-            // Each revision has capabilities of its own.
-            let is_withdrawn = |detail: &Detail| {
-                detail.after.as_ref().is_none_or(|after| after == false)
-                    && detail.before != Some(false.into())
-            };
-            let breaks = side == "server"
-                && conversations.before.agreed == conversations.after.agreed
-                && change.details.iter().any(is_withdrawn);
-            change.with_impact(breaks.then_some(Impact::Breaking))
-        }));
-    }
-
+    let offers = sessions.zip_with(conversations, Session::offer);
+    let clients = conversations.map(|conversation| &conversation.client);
+    let servers = offers.map(|offer| &offer.party);
+    let revisions = conversations.map(|conversation| conversation.agreed.as_deref());
+    // If a server's capabilities were seen, so were its instructions, even if it gave none.
     let instructions = offers.map(|offer| {
-        offer.party.capabilities.as_ref().map(|_| offer.instructions.as_deref().unwrap_or("").into())
+        let was_seen = offer.party.capabilities.is_some();
+        was_seen.then(|| offer.instructions.as_deref().unwrap_or(""))
     });
-    let reworded = change(Kind::Instructions, "server", "$.instructions", instructions, ignore);
-    changes.extend(reworded.map(|change| change.with_impact(Some(Impact::Trust))));
-    changes
+
+    let mut server_capabilities = capabilities_change(Side::Server, servers, ignore);
+    // Each revision has capabilities of its own, so only within one can they be withdrawn.
+    if let Some(change) = &mut server_capabilities
+        && revisions.before == revisions.after
+        && change.details.iter().any(is_withdrawn)
+    {
+        change.set_impact(Impact::Breaking);
+    }
+    let changes = [
+        revision_change(revisions, ignore),
+        identity_change(Side::Client, clients, ignore),
+        identity_change(Side::Server, servers, ignore),
+        capabilities_change(Side::Client, clients, ignore),
+        server_capabilities,
+        instructions_change(instructions, ignore),
+    ];
+    changes.into_iter().flatten().collect()
 }
 
-/// The many ways to end well are all the same.
-pub fn ending(sessions: Sides<&Session>) -> Option<Change> {
-    let failures = sessions
-        .map(|session| session.exit.as_ref().filter(|_| ending::is_failure(session)).map(|exit| &exit.1));
-    let words = sessions.map(|session| ending::sentence(session));
-    let change =
-        Change::new(Kind::Ending, "session", "", vec![Detail::new("ended", words.before, words.after)]);
-    (failures.before != failures.after).then_some(Change { regression: failures.after.is_some(), ..change })
+fn revision_change(revisions: Sides<Option<&str>>, ignore: &Ignore) -> Option<Change> {
+    let details = differences("$.protocolVersion", revisions, ignore)?;
+    Some(Change::new(Kind::Revision, "revision", "", details))
 }
 
-pub fn early_ending(sessions: Sides<&Session>) -> Option<Change> {
-    let got_to_work = sessions.map(|session| session.calls().any(|(_, call)| !call.method.is_opening()));
-    let change = Change::new(Kind::Ending, "session", "ended before its first call", Vec::new());
-    (got_to_work.before && !got_to_work.after).then_some(Change { regression: true, ..change })
+fn identity_change(side: Side, parties: Sides<&Party>, ignore: &Ignore) -> Option<Change> {
+    let path = format!("$.{}Info", side.name());
+    let details = differences(&path, parties.map(Party::title), ignore)?;
+    Some(Change::new(Kind::Identity, side.name(), "", details))
+}
+
+fn capabilities_change(side: Side, parties: Sides<&Party>, ignore: &Ignore) -> Option<Change> {
+    let capabilities = parties.map(|party| party.capabilities.as_ref().map(|json| json.json().to_value()));
+    let details = differences("$.capabilities", capabilities, ignore)?;
+    Some(Change::new(Kind::Capabilities, side.name(), "", details))
+}
+
+fn is_withdrawn(detail: &Detail) -> bool {
+    let was_off = matches!(detail.before, Some(Value::Bool(false)));
+    let is_off = matches!(detail.after, None | Some(Value::Bool(false)));
+    is_off && !was_off
+}
+
+fn instructions_change(instructions: Sides<Option<&str>>, ignore: &Ignore) -> Option<Change> {
+    let details = differences("$.instructions", instructions, ignore)?;
+    let mut change = Change::new(Kind::Instructions, "server", "", details);
+    change.set_impact(Impact::Trust);
+    Some(change)
+}
+
+/// `None` if the values are equal, or if one capture lacks its value, which is no change either.
+fn differences(path: &str, seen: Sides<Option<impl Into<Value>>>, ignore: &Ignore) -> Option<Vec<Detail>> {
+    let before = ignore.value(seen.before?.into());
+    let after = ignore.value(seen.after?.into());
+    let details = values::differences(path, Some(&before), Some(&after));
+    if details.is_empty() { None } else { Some(details) }
 }

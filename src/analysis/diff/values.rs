@@ -1,10 +1,12 @@
 //! Where two JSON values differ, by path.
 
+use super::sides::Sides;
 use crate::json::string;
-use crate::text::align;
+use crate::text::{align, units};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use similar::DiffTag;
+use std::time::Duration;
 
 /// The most paths in one change.
 const DETAIL_LIMIT: usize = 200;
@@ -21,45 +23,66 @@ impl Detail {
     pub fn new(path: &str, before: impl Into<Value>, after: impl Into<Value>) -> Self {
         Self { path: path.to_owned(), before: Some(before.into()), after: Some(after.into()) }
     }
+
+    pub(super) fn milliseconds(path: &str, durations: Sides<Duration>) -> Self {
+        Self::new(path, units::milliseconds(durations.before), units::milliseconds(durations.after))
+    }
 }
 
-pub fn member_path(path: &str, key: &str) -> String {
-    let is_word = key.starts_with(|first: char| !first.is_ascii_digit())
-        && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    if is_word { format!("{path}.{key}") } else { format!("{path}[{}]", string::quote(key)) }
-}
-
+/// `path` is that of the two values themselves.
 pub fn differences(path: &str, before: Option<&Value>, after: Option<&Value>) -> Vec<Detail> {
     let mut details = Vec::new();
-    add(path, before, after, &mut details);
+    compare(path, before, after, &mut details);
     details
 }
 
-fn add(path: &str, before: Option<&Value>, after: Option<&Value>, details: &mut Vec<Detail>) {
+fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, details: &mut Vec<Detail>) {
+    if before == after || details.len() >= DETAIL_LIMIT {
+        return;
+    }
     match (before, after) {
-        _ if before == after || details.len() >= DETAIL_LIMIT => {}
         (Some(Value::Object(before)), Some(Value::Object(after))) => {
-            for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(*key))) {
-                add(&member_path(path, key), before.get(key), after.get(key), details);
-            }
+            compare_objects(path, before, after, details)
         }
-        // Aligned, so that one new element does not change all that follow it.
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
-            let steps = align::steps(before, after);
-            for (_, old, new) in
-                steps.iter().map(|step| step.as_tag_tuple()).filter(|step| step.0 != DiffTag::Equal)
-            {
-                for offset in 0..old.len().max(new.len()) {
-                    let index = if offset < new.len() { new.start } else { old.start } + offset;
-                    add(
-                        &format!("{path}[{index}]"),
-                        before[old.clone()].get(offset),
-                        after[new.clone()].get(offset),
-                        details,
-                    );
-                }
-            }
+            compare_arrays(path, before, after, details)
         }
         _ => details.push(Detail { path: path.to_owned(), before: before.cloned(), after: after.cloned() }),
     }
+}
+
+fn compare_objects(
+    path: &str,
+    before: &Map<String, Value>,
+    after: &Map<String, Value>,
+    details: &mut Vec<Detail>,
+) {
+    let added_keys = after.keys().filter(|key| !before.contains_key(*key));
+    for key in before.keys().chain(added_keys) {
+        compare(&member_path(path, key), before.get(key), after.get(key), details);
+    }
+}
+
+/// Aligns the arrays first, so that one new element does not change all that follow it.
+fn compare_arrays(path: &str, before: &[Value], after: &[Value], details: &mut Vec<Detail>) {
+    for step in align::steps(before, after) {
+        if step.tag() == DiffTag::Equal {
+            continue;
+        }
+        let removed = &before[step.old_range()];
+        let added = &after[step.new_range()];
+        for offset in 0..removed.len().max(added.len()) {
+            // An element that is gone has an index only in the earlier array.
+            let range = if offset < added.len() { step.new_range() } else { step.old_range() };
+            let element_path = format!("{path}[{}]", range.start + offset);
+            compare(&element_path, removed.get(offset), added.get(offset), details);
+        }
+    }
+}
+
+/// `$.name`, or `$["any other key"]`.
+fn member_path(path: &str, key: &str) -> String {
+    let is_identifier = key.starts_with(|first: char| !first.is_ascii_digit())
+        && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if is_identifier { format!("{path}.{key}") } else { format!("{path}[{}]", string::quote(key)) }
 }

@@ -1,0 +1,36 @@
+//! A call's outcome in the four words that a diff uses.
+
+use crate::session::{Call, Outcome};
+
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fate {
+    Ok,
+    Cancelled,
+    Failed,
+    Unanswered,
+}
+
+impl Fate {
+    pub fn of(call: &Call) -> Self {
+        match call.outcome() {
+            Outcome::Ok => Self::Ok,
+            Outcome::Cancelled => Self::Cancelled,
+            Outcome::Err => Self::Failed,
+            Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => Self::Unanswered,
+        }
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Unanswered)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+            Self::Unanswered => "unanswered",
+        }
+    }
+}
