@@ -1,67 +1,182 @@
 //! `check`, on the scripted cases and in CI.
 
+use crate::sdk::{self, Era};
 use crate::support::{Home, PING, column, testdata};
-use crate::web::Listening;
+use crate::web::{Listening, Upstream};
 use script::{Case, Sender};
+use serde_json::Value;
+use std::fs;
 
 #[path = "../peer/script.rs"]
 mod script;
 
-/// Each case, its one rule, the side at fault, and what the finding must say.
-#[rustfmt::skip]
-const CASES: &[(&str, &str, &str, &[&str])] = &[
-    ("array-without-items", "array-without-items", "server", &["compare_ports", "inputSchema.properties.ports", "VS Code"]),
-    ("content-length-framing", "content-length-framing", "server", &["Content-Length", "answer to initialize"]),
-    ("duplicate-inflight-id", "id-collision", "client", &["id 2", "uncertain"]),
-    ("exit-before-initialize", "server-died", "server", &["status 1", "initialize", "nothing to stdout", "module"]),
-    ("id-type-mismatch", "id-changed", "server", &["the string \"2\"", "the number 2"]),
-    ("launcher-cannot-find-runtime", "command-not-found", "server", &["status 127", "node", "PATH=/", "peer play"]),
-    ("lone-surrogate", "lone-surrogate", "server", &["result.content[0].text", "\\ud83c", "id 2"]),
-    ("oversize-result", "result-too-large", "server", &["dump_almanac", "144,000 bytes", "estimated 36,000", "25,000"]),
-    ("pretty-printed-json", "multi-line-message", "server", &["12 lines", "never received", "id 2"]),
-    ("reply-to-notification", "reply-to-notification", "server", &["notifications/initialized"]),
-    ("root-level-oneof", "root-combinator", "server", &["find_port", "oneOf", "Anthropic and OpenAI"]),
-    ("stdout-banner", "stray-output", "server", &["\"[", "Strict clients disconnect"]),
-    ("structured-content-missing", "structured-content-missing", "server", &["read_gauge", "id 2"]),
-    ("timeout-then-late-result", "late-result", "client", &["get_tide", "timeout after", "progress was arriving", "later"]),
-    ("tool-name-with-dot", "tool-name", "server", &["\"ports.list\"", "\"ports_list\"", "Claude Desktop"]),
-    ("utf8-bom", "byte-order-mark", "server", &["EF BB BF", "otherwise valid"]),
-    ("version-refused", "version-refused", "server", &["2025-11-25", "2025-03-26"]),
+/// The one finding that a case in `testdata/cases` must give.
+struct Expected {
+    case: &'static str,
+    rule: &'static str,
+    /// The side at fault.
+    side: &'static str,
+    /// What its message must contain.
+    evidence: &'static [&'static str],
+}
+
+const CASES: &[Expected] = &[
+    Expected {
+        case: "array-without-items",
+        rule: "array-without-items",
+        side: "server",
+        evidence: &["compare_ports", "inputSchema.properties.ports", "VS Code"],
+    },
+    Expected {
+        case: "content-length-framing",
+        rule: "content-length-framing",
+        side: "server",
+        evidence: &["Content-Length", "answer to initialize"],
+    },
+    Expected {
+        case: "duplicate-inflight-id",
+        rule: "id-collision",
+        side: "client",
+        evidence: &["id 2", "uncertain"],
+    },
+    Expected {
+        case: "exit-before-initialize",
+        rule: "server-died",
+        side: "server",
+        evidence: &["status 1", "initialize", "nothing to stdout", "module"],
+    },
+    Expected {
+        case: "id-type-mismatch",
+        rule: "id-changed",
+        side: "server",
+        evidence: &["the string \"2\"", "the number 2"],
+    },
+    Expected {
+        case: "launcher-cannot-find-runtime",
+        rule: "command-not-found",
+        side: "server",
+        evidence: &["status 127", "node", "PATH=/", "peer play"],
+    },
+    Expected {
+        case: "lone-surrogate",
+        rule: "lone-surrogate",
+        side: "server",
+        evidence: &["result.content[0].text", "\\ud83c", "id 2"],
+    },
+    Expected {
+        case: "oversize-result",
+        rule: "result-too-large",
+        side: "server",
+        evidence: &["dump_almanac", "144,000 bytes", "estimated 36,000", "25,000"],
+    },
+    Expected {
+        case: "pretty-printed-json",
+        rule: "multi-line-message",
+        side: "server",
+        evidence: &["12 lines", "never received", "id 2"],
+    },
+    Expected {
+        case: "reply-to-notification",
+        rule: "reply-to-notification",
+        side: "server",
+        evidence: &["notifications/initialized"],
+    },
+    Expected {
+        case: "root-level-oneof",
+        rule: "root-combinator",
+        side: "server",
+        evidence: &["find_port", "oneOf", "Anthropic and OpenAI"],
+    },
+    Expected {
+        case: "stdout-banner",
+        rule: "stray-output",
+        side: "server",
+        evidence: &["\"[", "Strict clients disconnect"],
+    },
+    Expected {
+        case: "structured-content-missing",
+        rule: "structured-content-missing",
+        side: "server",
+        evidence: &["read_gauge", "id 2"],
+    },
+    Expected {
+        case: "timeout-then-late-result",
+        rule: "late-result",
+        side: "client",
+        evidence: &["get_tide", "timeout after", "progress was arriving", "later"],
+    },
+    Expected {
+        case: "tool-name-with-dot",
+        rule: "tool-name",
+        side: "server",
+        evidence: &["\"ports.list\"", "\"ports_list\"", "Claude Desktop"],
+    },
+    Expected {
+        case: "utf8-bom",
+        rule: "byte-order-mark",
+        side: "server",
+        evidence: &["EF BB BF", "otherwise valid"],
+    },
+    Expected {
+        case: "version-refused",
+        rule: "version-refused",
+        side: "server",
+        evidence: &["2025-11-25", "2025-03-26"],
+    },
 ];
 
 /// Records a case as `NAME.mcpcap`.
 pub fn play(home: &Home, name: &str) {
     let mut shim = home.spawn(&format!("-w {name}.mcpcap -- PEER play DATA/cases/{name}.json"));
-    let (input, output) = (shim.0.stdout.as_mut().unwrap(), shim.0.stdin.as_mut().unwrap());
-    Case::read(testdata(&format!("cases/{name}.json")).as_ref()).play(Sender::Client, input, output);
+    let from_server = shim.0.stdout.as_mut().unwrap();
+    let to_server = shim.0.stdin.as_mut().unwrap();
+    let path = testdata(&format!("cases/{name}.json"));
+    Case::read(path.as_ref()).play(Sender::Client, from_server, to_server);
     shim.finish();
 }
 
 #[test]
 fn each_case_is_one_finding_with_its_evidence_also_when_shared() {
-    assert_eq!(std::fs::read_dir(testdata("cases")).unwrap().count(), CASES.len());
+    assert_eq!(fs::read_dir(testdata("cases")).unwrap().count(), CASES.len());
     let home = Home::new();
-    for (name, rule, side, words) in CASES {
-        play(&home, name);
-        let findings = home.findings(&format!("{name}.mcpcap"));
-        assert_eq!(
-            [column(&findings, "rule"), column(&findings, "side")],
-            [[*rule], [*side]],
-            "{findings:?}"
-        );
-        let message = findings[0]["message"].as_str().unwrap();
-        assert!(words.iter().all(|word| message.contains(word)), "{message}");
-        let shown = home.run(&format!("show {name}.mcpcap -f rule:{rule}")).out;
-        let marked = Vec::from_iter(shown.lines().filter_map(|line| line.split_whitespace().next()));
-        assert_eq!(format!("[{}]", marked.join(",")), findings[0]["frames"].to_string());
-
-        for (flags, copy) in [(String::new(), "whole.zip"), (format!("-f rule:{rule}"), "part.mcpcap")] {
-            assert!(home.run(&format!("share {name}.mcpcap -o {copy} {flags}")).exits(0).out.contains(rule));
-            assert_eq!(column(&home.findings(copy), "rule"), [*rule], "{name} {flags}");
+    for expected in CASES {
+        play(&home, expected.case);
+        let capture = format!("{}.mcpcap", expected.case);
+        let findings = home.findings(&capture);
+        assert_eq!(column(&findings, "rule"), [expected.rule], "{findings:?}");
+        let finding = &findings[0];
+        assert_eq!(finding["side"], expected.side, "{finding}");
+        let message = finding["message"].as_str().unwrap();
+        for evidence in expected.evidence {
+            assert!(message.contains(evidence), "no {evidence:?} in: {message}");
         }
-        assert_eq!(home.findings("whole.zip")[0]["frames"], findings[0]["frames"]);
-        assert_eq!(home.stats("whole.zip"), home.stats(&format!("{name}.mcpcap")));
+
+        let rows = home.run(&format!("show {capture} -f rule:{}", expected.rule)).out;
+        let numbers: Value = rows.lines().map(frame_number).collect();
+        assert_eq!(numbers, finding["frames"], "{rows}");
+
+        assert_copies_keep_the_finding(&home, &capture, finding);
     }
+}
+
+/// The first column of a row of `show`.
+fn frame_number(row: &str) -> u64 {
+    row.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+/// Shares a capture whole, and then only the frames of its finding.
+fn assert_copies_keep_the_finding(home: &Home, capture: &str, finding: &Value) {
+    let rule = finding["rule"].as_str().unwrap();
+    let whole = home.run(&format!("share {capture} -o whole.zip")).exits(0);
+    assert!(whole.out.contains(rule), "{}", whole.out);
+    let findings = home.findings("whole.zip");
+    assert_eq!(column(&findings, "rule"), [rule], "{capture}");
+    assert_eq!(findings[0]["frames"], finding["frames"], "{capture}");
+    assert_eq!(home.stats("whole.zip"), home.stats(capture));
+
+    let part = home.run(&format!("share {capture} -o part.mcpcap -f rule:{rule}")).exits(0);
+    assert!(part.out.contains(rule), "{}", part.out);
+    assert_eq!(column(&home.findings("part.mcpcap"), "rule"), [rule], "{capture}");
 }
 
 #[test]
@@ -90,30 +205,46 @@ fn flags_decide_the_exit_status() {
 fn reports_for_ci_keep_captured_text_as_text() {
     let home = Home::new();
     home.run(r"-- printf '<a> & \033[2J {0}\n'");
-    let junit = home.run("check --format junit").exits(1).out;
-    assert!(junit.contains(r#"failures="1""#) && junit.contains(r"&lt;a&gt; &amp; \x1b[2J"), "{junit}");
-    let run = &home.run("check --format sarif").exits(1).json()["runs"][0];
-    let result = &run["results"][0];
-    assert_eq!(
-        run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
-        "stray-output"
-    );
-    assert!(result["level"] == "error" && result["message"]["text"].as_str().unwrap().contains("{{0}}"));
     assert!(!home.run("check").out.contains('\x1b'));
+
+    let junit = home.run("check --format junit").exits(1).out;
+    assert!(junit.contains(r#"failures="1""#), "{junit}");
+    assert!(junit.contains(r"&lt;a&gt; &amp; \x1b[2J"), "{junit}");
+
+    let sarif = home.run("check --format sarif").exits(1).json();
+    let rules = &sarif["runs"][0]["tool"]["driver"]["rules"];
+    let result = &sarif["runs"][0]["results"][0];
+    let rule_index = result["ruleIndex"].as_u64().unwrap() as usize;
+    assert_eq!(rules[rule_index]["id"], "stray-output");
+    assert_eq!(result["level"], "error");
+    assert!(result["message"]["text"].as_str().unwrap().contains("{{0}}"), "{result}");
 }
 
 #[test]
-fn wrong_bytes_damage_and_a_missing_server_are_named() {
+fn a_byte_that_is_not_utf8_is_named() {
     let home = Home::new();
     home.run(r#"-- printf '{"jsonrpc":"2.0","method":"Z\374rich"}\n'"#);
-    assert!(column(&home.findings(""), "message")[0].contains("not UTF-8: byte 28 is FC"));
+    let messages = column(&home.findings(""), "message");
+    assert!(messages[0].contains("not UTF-8: byte 28 is FC"), "{messages:?}");
+}
 
+#[test]
+fn a_capture_without_its_end_is_damaged() {
+    /// Enough to reach into the last chunk.
+    const BYTES_CUT: usize = 290;
+    let home = Home::new();
     home.feed("-w t.mcpcap -- sh -c 'read line'", PING);
     let capture = home.read("t.mcpcap");
-    home.write("cut.mcpcap", &capture[..capture.len() - 290]);
-    assert!(column(&home.findings("cut.mcpcap"), "rule").contains(&"capture-damaged".to_owned()));
+    home.write("cut.mcpcap", &capture[..capture.len() - BYTES_CUT]);
+    let rules = column(&home.findings("cut.mcpcap"), "rule");
+    assert!(rules.contains(&"capture-damaged".to_owned()), "{rules:?}");
+}
 
-    let closed = crate::web::Upstream::new().origin;
+#[test]
+fn a_server_that_does_not_listen_is_unreachable() {
+    let home = Home::new();
+    // The upstream is dropped at once, which closes its port.
+    let closed = Upstream::new().origin;
     let proxy = Listening::start(&home, &format!("http --target {closed}/mcp"));
     proxy.ask("POST /mcp\nAccept: application/json, text/event-stream\nConnection: close", PING).rest();
     proxy.interrupt();
@@ -121,18 +252,18 @@ fn wrong_bytes_damage_and_a_missing_server_are_named() {
 }
 
 #[test]
-fn tokens_are_counted_heaviest_first() {
+fn tokens_are_counted_costliest_first() {
     let home = Home::new();
-    crate::sdk::converse_with(home.command("-- PEER serve"), crate::sdk::Era::Legacy);
+    sdk::converse_with(home.command("-- PEER serve"), Era::Legacy);
     let tokens = &home.stats("--tokens")["tokens"];
+    assert_eq!(tokens["encoding"], "o200k_base");
+
     let tools = tokens["tools"].as_array().unwrap();
-    let weight = |tool: &serde_json::Value| {
-        tool["definition_tokens"].as_u64().unwrap() + tool["result_tokens"].as_u64().unwrap()
-    };
-    assert!(tools.iter().rev().is_sorted_by_key(weight) && tokens["encoding"] == "o200k_base");
-    let named = |name: &str| tools.iter().find(|tool| tool["name"] == name).unwrap();
-    assert_eq!(
-        (&named("add")["result_tokens"], &named("hang")["definition_tokens"]),
-        (&1.into(), &tokens["never_called_tokens"])
-    );
+    let cost =
+        |tool: &Value| tool["definition_tokens"].as_u64().unwrap() + tool["result_tokens"].as_u64().unwrap();
+    assert!(tools.iter().rev().is_sorted_by_key(cost), "{tools:?}");
+
+    let tool_named = |name: &str| tools.iter().find(|tool| tool["name"] == name).unwrap();
+    assert_eq!(tool_named("add")["result_tokens"], 1);
+    assert_eq!(tool_named("hang")["definition_tokens"], tokens["never_called_tokens"]);
 }

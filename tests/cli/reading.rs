@@ -1,6 +1,10 @@
 //! `ls`, `show` and `stats`: choosing a capture, and bad ones.
 
 use crate::support::{Home, PING, column, wait_until};
+use std::fs;
+
+/// Where a capture has its format version.
+const VERSION_OFFSET: usize = 16;
 
 #[test]
 fn a_capture_is_found_by_label_id_or_recency() {
@@ -11,14 +15,19 @@ fn a_capture_is_found_by_label_id_or_recency() {
     }
     let listed = home.run("ls --json").json();
     assert_eq!(column(listed.as_array().unwrap(), "label"), ["a", "b", "a", "a"]);
-    assert_eq!((&listed[0]["frames"], &listed[0]["live"]), (&5.into(), &false.into()));
+    assert_eq!(listed[0]["frames"], 5);
+    assert_eq!(listed[0]["live"], false);
+
+    // The newest session only asked for the server's revisions, so no name or default picks it.
     let oldest = &listed[3]["id"].as_str().unwrap()[..8];
-    let said = ["", "a", "a~1", oldest].map(|name| home.run(&format!("show {name} --raw c2s")).out);
-    assert_eq!(said, ["third\n", "second\n", "first\n", "first\n"]);
+    for (name, sent) in [("", "third\n"), ("a", "second\n"), ("a~1", "first\n"), (oldest, "first\n")] {
+        assert_eq!(home.run(&format!("show {name} --raw c2s")).out, sent, "{name}");
+    }
     assert!(home.run("show a~1").err.contains(oldest));
     home.run("show a~2").refuses("only 2 sessions");
-    let piped = home.feed("show - --raw c2s", std::fs::read(listed[1]["path"].as_str().unwrap()).unwrap());
-    assert_eq!(piped.out, "third\n");
+
+    let capture = fs::read(listed[1]["path"].as_str().unwrap()).unwrap();
+    assert_eq!(home.feed("show - --raw c2s", capture).out, "third\n");
 }
 
 #[test]
@@ -27,7 +36,7 @@ fn what_is_no_capture_gets_one_line_that_says_so() {
     home.run("stats").refuses("no sessions");
     home.feed("-w good.mcpcap -- cat", PING);
     let mut newer = home.read("good.mcpcap");
-    newer[16] = 9;
+    newer[VERSION_OFFSET] = 9;
     for (content, cause) in [(&b""[..], "empty"), (b"dear diary", "not a capture"), (&newer, "version 9")] {
         home.write("bad", content);
         for command in ["show bad", "stats bad", "show bad --raw c2s", "show bad --follow"] {
@@ -42,18 +51,19 @@ fn what_is_no_capture_gets_one_line_that_says_so() {
 #[test]
 fn damage_costs_one_chunk_and_later_frames_keep_their_numbers() {
     let home = Home::new();
+    // Lines of 200 bytes, enough for several chunks.
     home.run("-w t.mcpcap -- seq -f %0200.0f 60000").exits(0);
     let mut capture = home.read("t.mcpcap");
     let middle = capture.len() * 2 / 5;
     capture[middle..middle + 4000].fill(0);
     home.write("t.mcpcap", capture);
+
     let shown = home.run("show t.mcpcap -f 0060000 --json").exits(0);
     assert!(shown.err.contains("are lost"), "{}", shown.err);
-    assert!(shown.json()["n"].as_u64() >= Some(60_000));
+    assert!(shown.json()["n"].as_u64().unwrap() >= 60_000);
     let stats = home.stats("t.mcpcap -f kind:invalid");
-    assert!(
-        (59_999..=60_001).contains(&(stats["frames"].as_u64().unwrap() + stats["dropped"].as_u64().unwrap()))
-    );
+    let total = stats["frames"].as_u64().unwrap() + stats["dropped"].as_u64().unwrap();
+    assert!((59_999..=60_001).contains(&total), "{total}");
 }
 
 #[test]
@@ -68,11 +78,16 @@ fn follow_prints_frames_as_they_come_to_match() {
     wait_until("a live session", || {
         home.frames("").len() == 1 && home.run("ls --json").json()[0]["live"] == true
     });
-    let (mut all, mut failed) = (home.spawn("show --follow"), home.spawn("show --follow -f status:err"));
+    let mut all = home.spawn("show --follow");
+    let mut failed = home.spawn("show --follow -f status:err");
     assert!(all.line().contains("PENDING"));
+
+    // A second line makes the server answer, and only then does the request match the filter.
     shim.send("\n");
-    assert!(failed.line().contains("→ req") && failed.line().contains("1 no"));
-    assert!(all.finish().success() && failed.finish().success());
+    assert!(failed.line().contains("→ req"));
+    assert!(failed.line().contains("1 no"));
+    assert!(all.finish().success());
+    assert!(failed.finish().success());
 }
 
 #[test]
@@ -83,7 +98,8 @@ fn a_closed_pipe_ends_a_command_quietly() {
         let mut child = home.command(command).spawn().unwrap();
         drop(child.stdout.take());
         let output = child.wait_with_output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        assert!(output.status.success(), "{output:?}");
+        assert!(output.stderr.is_empty(), "{output:?}");
     }
 }
 
@@ -93,8 +109,6 @@ fn json_keeps_big_ids_lone_surrogates_and_batches() {
     let line = r#"[{"jsonrpc":"2.0","id":18446744073709551617,"method":"a","params":["\ud83c"]},{"jsonrpc":"2.0","method":"b"}]"#;
     home.feed("-- sh -c 'read line'", format!("{line}\n"));
     let shown = home.run("show --json --frame 1").out;
-    assert!(
-        shown.contains(line) && shown.contains(r#""members":[{"kind":"req","id":18446744073709551617,"#),
-        "{shown}"
-    );
+    assert!(shown.contains(line), "{shown}");
+    assert!(shown.contains(r#""members":[{"kind":"req","id":18446744073709551617,"#), "{shown}");
 }
