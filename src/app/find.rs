@@ -1,9 +1,9 @@
 //! From what a person calls a capture to its file.
 
 use super::{Capture, Workspace, lookup};
-use crate::go_log::Logged;
+
 use crate::source::CaptureFile;
-use crate::source::import::{Contents, Conversion};
+use crate::source::import::{Contents, Conversion, Logged};
 use crate::store::{self, Saved};
 use crate::text::{self, units};
 use anyhow::{Context, Result, bail, ensure};

@@ -6,12 +6,13 @@ mod handle;
 mod log;
 mod order;
 
+pub use crate::go_log::Logged;
 pub use log::Conversion;
 
 use super::POLL;
 use super::input::{CaptureFile, Spool};
 use crate::files::{self, encoding};
-use crate::go_log::{self, Logged, SNIFF_LEN};
+use crate::go_log::{self, SNIFF_LEN};
 use crate::store::Saved;
 use crate::text;
 use anyhow::{Context, Result, ensure};
