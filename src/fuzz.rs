@@ -1,11 +1,10 @@
 //! What the targets in `fuzz/` run. The tests run it on the inputs in `testdata/fuzz/`.
 
-use crate::app::Analysis;
-
 use crate::analysis::diff::{self, Diff, Sides};
-use crate::analysis::stats::Stats;
+use crate::app::{self, Analysis};
 use crate::clients::{self, Shim};
 use crate::export::{Export, Format};
+use crate::files::encoding;
 use crate::index::capture::CaptureWriter;
 use crate::index::columns;
 use crate::json::Json;
@@ -14,11 +13,12 @@ use crate::protocol::peek::Peek;
 use crate::protocol::{Symbols, sse};
 use crate::query::Query;
 use crate::record::{Framer, Framing, Timestamp};
-use crate::redact::{Redactor, Rules};
-use crate::session::{Session, Timing};
+use crate::redact::{self, Redactor, Rules};
+use crate::session::{Session, Timing, summary};
 use crate::source::import::Conversion;
 use crate::source::{CaptureFile, Spool};
-use crate::view;
+use crate::view::readable;
+use crate::{go_log, share};
 use anyhow::Result;
 use mcpcap::{Body, Channel, Columns, Record, Stream};
 use std::io::Write;
@@ -45,17 +45,18 @@ fn analyze(file: CaptureFile, choice: u8) -> Result<()> {
             analysis.findings()?;
         }
         6 => {
-            view::stats::page(&Stats::of(&filter)?, session, analysis.timing, None, 80);
+            let stats = app::stats::run(&analysis, &app::stats::Request::default())?;
+            app::stats::page(&analysis, &stats, 80);
         }
         7 => {
             Diff::of(Sides { before: session, after: session }, &diff::Options::default(), &progress)?;
         }
         8 => {
-            crate::share::redacted(session, Rules { secrets: true, ..Rules::default() }, &progress)?;
+            share::redacted(session, Rules { secrets: true, ..Rules::default() }, &progress)?;
         }
         format => {
             let export = Export::of(&filter)?;
-            crate::app::export::write(&analysis, &export, formats[format], std::io::sink(), &progress)?;
+            app::export::write(&analysis, &export, formats[format], std::io::sink(), &progress)?;
         }
     }
     Ok(())
@@ -67,42 +68,47 @@ fn load(file: CaptureFile) -> Result<Analysis> {
     Ok(Analysis::new(session.into(), timing))
 }
 
-/// Checksums would stop every change at the door, so the input is also taken as what lies behind them.
+/// Checksums would refuse nearly every changed file, so the input is also tried as the records and
+/// as the index that they protect.
 pub fn capture(input: &[u8]) -> Result<()> {
     let [form, choice, bytes @ ..] = input else { return Ok(()) };
     let capture = match form % 3 {
         0 => bytes.to_vec(),
-        1 => {
-            let (mut writer, mut rest) = (CaptureWriter::new(Vec::new())?, bytes);
-            while let Ok((record, following)) = Record::decode(rest) {
-                rest = following;
-                if !matches!(record.body, Body::Unknown(..2)) {
-                    writer.write(&record)?;
-                }
-            }
-            writer.finish()?;
-            std::mem::take(writer.output())
-        }
-        _ => {
-            let mut writer = mcpcap::Writer::new(Vec::new())?;
-            mcpcap::read(GOLDEN, |record| _ = writer.write(&record))?;
-            writer.close_chunk(&Columns {
-                version: columns::VERSION,
-                bytes: zstd::bulk::compress(bytes, 1)?,
-            })?;
-            writer.into_inner()
-        }
+        1 => with_records(bytes)?,
+        _ => with_columns(bytes)?,
     };
     analyze(file(&capture)?, *choice)
+}
+
+fn with_records(mut bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut writer = CaptureWriter::new(Vec::new())?;
+    while let Ok((record, rest)) = Record::decode(bytes) {
+        bytes = rest;
+        // Types 0 and 1 belong to the container, and only the writer may make those.
+        if !matches!(record.body, Body::Unknown(..2)) {
+            writer.write(&record)?;
+        }
+    }
+    writer.finish()?;
+    Ok(std::mem::take(writer.output()))
+}
+
+fn with_columns(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut writer = mcpcap::Writer::new(Vec::new())?;
+    let mut records = Vec::new();
+    mcpcap::read(GOLDEN, |record| records.push(record.into_owned()))?;
+    for record in &records {
+        writer.write(record)?;
+    }
+    writer.close_chunk(&Columns { version: columns::VERSION, bytes: zstd::bulk::compress(bytes, 1)? })?;
+    Ok(writer.into_inner())
 }
 
 /// Whatever the reads and pauses, the records give the stream back.
 pub fn framing(input: &[u8]) -> Result<()> {
     let [form, step, bytes @ ..] = input else { return Ok(()) };
-    let mut framer = Framer::new(
-        Stream { channel: Channel::ServerToClient, exchange: 1 },
-        if form % 2 == 0 { Framing::Lines } else { Framing::events() },
-    );
+    let framing = if form % 2 == 0 { Framing::Lines } else { Framing::events() };
+    let mut framer = Framer::new(Stream { channel: Channel::ServerToClient, exchange: 1 }, framing);
     let mut recorded = Vec::new();
     let emit = &mut |record: Record<'_>| match record.body {
         Body::Payload(payload) => recorded.extend_from_slice(&payload.bytes),
@@ -123,7 +129,8 @@ pub fn framing(input: &[u8]) -> Result<()> {
 /// The scanner agrees with `serde_json`, and redaction keeps JSON valid.
 pub fn peek(input: &[u8]) -> Result<()> {
     let (head, tail) = input.split_at(input.len() / 2);
-    drop((Peek::of(input, &mut Symbols::default()), Peek::of_cut(head, tail, &mut Symbols::default())));
+    Peek::of(input, &mut Symbols::default());
+    Peek::of_cut(head, tail, &mut Symbols::default());
     let rules = Rules {
         secrets: true,
         structure_only: input.len().is_multiple_of(5),
@@ -135,15 +142,13 @@ pub fn peek(input: &[u8]) -> Result<()> {
     Redactor::new(rules.clone()).redact(&mut Record::frame(0, Body::Payload(payload)));
 
     let text = str::from_utf8(input)?;
-    crate::redact::text::withhold(text);
+    redact::text::withhold(text);
     assert_eq!(Json::parse(text).is_ok(), serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
     if let Some(json) = Json::from_bytes(input) {
         assert!([json.pretty(), json.canonical()].iter().all(|form| Json::parse(form).is_ok()));
-        drop((
-            json.to_value(),
-            crate::view::readable::of(json),
-            crate::session::summary::of_message(json, None),
-        ));
+        json.to_value();
+        readable::of(json);
+        summary::of_message(json, None);
         assert!(!text.starts_with(['{', '[']) || Redactor::new(rules).message(json).is_some());
     }
     Ok(())
@@ -158,7 +163,7 @@ pub fn query(input: &[u8]) -> Result<()> {
 }
 
 pub fn log(input: &[u8]) -> Result<()> {
-    let newest = crate::go_log::sessions(crate::files::encoding::decoded(input))?.remove(0);
+    let newest = go_log::sessions(encoding::decoded(input))?.remove(0);
     let conversion = Conversion::new(file(input)?, newest.start)?;
     let capture = conversion.capture();
     conversion.run()?;
@@ -170,10 +175,12 @@ pub fn config(input: &[u8]) -> Result<()> {
     let path = if input.starts_with(b"{") { "c.json" } else { "c.toml" };
     let source = || clients::Source { path: path.into(), client: None, is_project: false };
     let plain = source().parse(input.to_vec())?;
-    let bare = Vec::from_iter(
-        (0..plain.servers.len())
-            .filter(|&index| plain.servers[index].way.launch().is_some_and(|launch| !launch.is_wrapped())),
-    );
+    let mut bare = Vec::new();
+    for (index, server) in plain.servers.iter().enumerate() {
+        if server.way.launch().is_some_and(|launch| !launch.is_wrapped()) {
+            bare.push(index);
+        }
+    }
     let wrapped = plain.edited(&bare, Some(&Shim { path: "mcpsnoop".into(), home: None }))?;
     assert_eq!(
         source().parse(wrapped.into())?.edited(&bare, None).expect("what we wrap we can unwrap"),
