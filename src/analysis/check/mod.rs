@@ -3,6 +3,7 @@
 //! marks the call as explained, and the rules for hung and failed calls then keep quiet.
 
 mod contract;
+#[path = "old/evidence.rs"]
 mod evidence;
 mod findings;
 mod flaws;
@@ -10,6 +11,7 @@ mod gate;
 #[cfg(test)]
 mod reference;
 
+#[path = "old/rules/mod.rs"]
 mod rules;
 #[cfg(test)]
 mod tests;
