@@ -1,0 +1,84 @@
+//! Runs the rules over a session, in one pass for each kind of check.
+
+use super::evidence::{self, Evidence, Expectations};
+use super::reporter::Collector;
+use super::{Check, Findings, rules};
+use crate::session::{Session, Timing};
+use anyhow::Result;
+
+impl Findings {
+    pub fn of(session: &Session, timing: Timing) -> Result<Self> {
+        Self::against(session, timing, &Expectations::default())
+    }
+
+    pub fn against(session: &Session, timing: Timing, expectations: &Expectations) -> Result<Self> {
+        let evidence = Evidence::new(session, timing, expectations)?;
+        let mut collector = Collector::default();
+        check_invalid_bytes(&evidence, &mut collector)?;
+        check_tools(&evidence, &mut collector);
+        check_exchanges(&evidence, &mut collector)?;
+        check_messages(&evidence, &mut collector)?;
+        check_session(&evidence, &mut collector)?;
+        Ok(collector.finish(session))
+    }
+}
+
+fn check_invalid_bytes(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<()> {
+    evidence::for_each_invalid(evidence, |invalid| {
+        for rule in rules() {
+            let Check::InvalidBytes(check) = rule.check else { continue };
+            let mut reporter = collector.reporter(rule);
+            check(invalid, &mut reporter);
+            if reporter.is_explained(invalid.frames[0]) {
+                break;
+            }
+        }
+    })
+}
+
+fn check_tools(evidence: &Evidence<'_>, collector: &mut Collector) {
+    for tool in evidence.tools.distinct() {
+        for rule in rules() {
+            if let Check::Tool(check) = rule.check {
+                check(&tool, &mut collector.reporter(rule));
+            }
+        }
+    }
+}
+
+fn check_exchanges(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<()> {
+    let mut checks = Vec::new();
+    for rule in rules() {
+        if let Check::Exchange(check) = rule.check {
+            checks.push((rule, check));
+        }
+    }
+    evidence::for_each_exchange(evidence, |exchange| {
+        for (rule, check) in &checks {
+            check(exchange, &mut collector.reporter(rule));
+        }
+    })
+}
+
+fn check_messages(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<()> {
+    let mut checks = Vec::new();
+    for rule in rules() {
+        if let Check::Message(check) = rule.check {
+            checks.push((rule, check));
+        }
+    }
+    evidence::for_each_message(evidence, |message| {
+        for (rule, check) in &checks {
+            check(message, &mut collector.reporter(rule));
+        }
+    })
+}
+
+fn check_session(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<()> {
+    for rule in rules() {
+        if let Check::Session(check) = rule.check {
+            check(evidence, &mut collector.reporter(rule))?;
+        }
+    }
+    Ok(())
+}
