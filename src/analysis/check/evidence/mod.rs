@@ -1,0 +1,205 @@
+//! What rules look at. [`Evidence`] is the whole session, and each other file prepares the pieces for one
+//! kind of check.
+
+mod exchange;
+mod invalid;
+mod message;
+mod tools;
+
+pub use exchange::{EVENT_STREAM, HttpExchange, JSON, for_each_exchange};
+pub use invalid::{InvalidBytes, Wrapping, for_each_invalid};
+pub use message::{ParsedMessage, for_each_message};
+pub use tools::{ListedTool, ToolListings};
+
+use crate::json::JsonBuf;
+use crate::protocol::{Id, Symbol};
+use crate::session::{
+    Call, CallId, Conversation, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
+    summary,
+};
+use crate::text::{self, units};
+use anyhow::Result;
+use mcpcap::{Body, PayloadFlags, Traits};
+use std::time::Duration;
+
+/// What the user asks of a session, beyond the protocol.
+#[derive(Default)]
+pub struct Expectations {
+    pub baseline: Option<Session>,
+    pub max_duration: Option<Duration>,
+    pub called: Vec<String>,
+    pub not_called: Vec<String>,
+}
+
+/// A session, with what several rules need to know about it.
+pub struct Evidence<'a> {
+    pub session: &'a Session,
+    pub timing: Timing,
+    pub expectations: &'a Expectations,
+    /// Nothing was lost, so what is not in the capture did not happen.
+    pub is_complete: bool,
+    /// The request of the last call that succeeded.
+    pub last_success: Option<FrameId>,
+    pub tools: ToolListings,
+}
+
+/// What the index knows of a message, which costs no reading of payloads.
+#[derive(Clone, Copy)]
+pub struct IndexedMessage {
+    pub frame: FrameId,
+    pub at: MessageRef,
+    pub from: Side,
+    pub kind: Kind,
+    pub id: Id,
+    /// A response has the method of its request.
+    pub method: Option<Symbol>,
+    pub call: Option<CallId>,
+}
+
+/// The message that answered a call.
+pub struct Answer {
+    pub at: MessageRef,
+    pub json: JsonBuf,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(session: &'a Session, timing: Timing, expectations: &'a Expectations) -> Result<Self> {
+        let has_gap = session.events().any(|(_, event)| matches!(event, Body::Gap(_)));
+        let has_lost_frames = session.damage.iter().any(|damage| damage.frames.unwrap_or(0) > 0);
+        let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok);
+        Ok(Self {
+            session,
+            timing,
+            expectations,
+            is_complete: !has_gap && !has_lost_frames && session.cut_frames.is_empty(),
+            last_success: last_success.map(|(_, call)| call.request),
+            tools: ToolListings::of(session)?,
+        })
+    }
+
+    /// False for a copy that keeps the structure of messages and none of their values.
+    pub fn has_values(&self) -> bool {
+        !self.session.start.traits.contains(Traits::STRUCTURE_ONLY)
+    }
+
+    /// Everything that either side sent, with each member of a batch on its own. That includes what is no
+    /// JSON-RPC message, such as stderr, but not an event that a resumed stream delivered again.
+    pub fn messages(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
+        let session = self.session;
+        session
+            .frame_ids()
+            .filter(|&frame| !session[frame].flags.contains(FrameFlags::REPEATED))
+            .flat_map(|frame| indexed_messages(session, frame))
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
+        self.messages().filter(|message| message.kind == Kind::Request)
+    }
+
+    pub fn messages_with(&self, method: Symbol) -> impl Iterator<Item = IndexedMessage> + use<'a> {
+        self.messages().filter(move |message| message.method == Some(method))
+    }
+
+    /// Responses that belong to no call, except the bodies with which a server refused an HTTP request.
+    pub fn unpaired_responses(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
+        let session = self.session;
+        let is_refusal = move |message: &IndexedMessage| {
+            let status = session.exchange_of(message.frame).and_then(|exchange| exchange.status);
+            message.from == Side::Server && status.is_some_and(|status| status >= 300)
+        };
+        self.messages().filter(move |message| {
+            message.kind == Kind::Response && message.call.is_none() && !is_refusal(message)
+        })
+    }
+
+    /// Whether a frame is a message of this kind, or a batch that holds one.
+    pub fn holds(&self, frame: FrameId, kind: Kind) -> bool {
+        self.session.messages(frame).any(|message| message.kind == kind)
+    }
+
+    pub fn conversation(&self, frame: FrameId) -> &'a Conversation {
+        &self.session[self.session.conversation_of(frame)]
+    }
+
+    /// Whether the capture has the start of a frame's conversation. An HTTP proxy may have been started
+    /// later.
+    pub fn has_start_of_conversation(&self, frame: FrameId) -> bool {
+        self.session.exchange_id(frame).is_none() || self.conversation(frame).opening.is_some()
+    }
+
+    pub fn bytes(&self, frame: FrameId) -> Result<Vec<u8>> {
+        Ok(self.session.payloads().bytes(frame)?.into_owned())
+    }
+
+    /// The whole server-sent event, with its field names, if the frame is one.
+    pub fn event_block(&self, frame: FrameId) -> Option<Vec<u8>> {
+        let mut payloads = self.session.payloads();
+        let payload = payloads.payload(frame).ok()?;
+        payload.flags.contains(PayloadFlags::SSE).then(|| payload.bytes.into_owned())
+    }
+
+    /// `None` if it is no JSON-RPC message, or the capture has only its start.
+    pub fn json(&self, message: MessageRef) -> Result<Option<JsonBuf>> {
+        self.session.payloads().json(message)
+    }
+
+    pub fn answer(&self, call: CallId) -> Result<Option<Answer>> {
+        let Some(at) = self.session.answer(call) else { return Ok(None) };
+        Ok(self.json(at)?.map(|json| Answer { at, json }))
+    }
+
+    /// The canonical text of the id that a `notifications/cancelled` names.
+    pub fn cancelled_id(&self, cancellation: MessageRef) -> Result<Option<String>> {
+        let Some(json) = self.json(cancellation)? else { return Ok(None) };
+        Ok(json.json().at(&["params", "requestId"]).map(|id| id.canonical()))
+    }
+
+    /// A frame in a few words.
+    pub fn frame_summary(&self, frame: FrameId) -> String {
+        summary::of_frame(&mut self.session.payloads(), frame).unwrap_or_default()
+    }
+
+    /// A message in a few words.
+    pub fn summary(&self, message: MessageRef) -> String {
+        if self.session.sole_message(message.frame).is_some() {
+            return self.frame_summary(message.frame);
+        }
+        summary::of_member(&mut self.session.payloads(), message).unwrap_or_default()
+    }
+
+    /// `get_tide (id 2)`.
+    pub fn describe_call(&self, call: &Call) -> String {
+        let name = text::excerpt(self.session.call_name(call), 100);
+        let id = self.session.request_id(call).json(&self.session.symbols).unwrap_or_default();
+        format!("{name} (id {})", text::excerpt(&id, 60))
+    }
+
+    /// `2`, `"a"` or `(none)`.
+    pub fn describe_id(&self, id: Id) -> String {
+        match id.json(&self.session.symbols) {
+            Some(json) => text::excerpt(&json, 60).into_owned(),
+            None => "(none)".to_owned(),
+        }
+    }
+
+    /// `301ms`.
+    pub fn time_between(&self, earlier: FrameId, later: FrameId) -> String {
+        units::duration(self.session[later].time.since(self.session[earlier].time))
+    }
+}
+
+/// Gives nothing for an event of the recorder, which neither side sent.
+#[inline]
+fn indexed_messages(session: &Session, frame: FrameId) -> impl Iterator<Item = IndexedMessage> {
+    session.messages(frame).filter_map(move |message| {
+        Some(IndexedMessage {
+            frame,
+            at: message.at,
+            from: session[frame].from?,
+            kind: message.kind,
+            id: message.id,
+            method: message.method,
+            call: message.call,
+        })
+    })
+}

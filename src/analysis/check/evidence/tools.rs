@@ -1,0 +1,141 @@
+//! The definitions of tools, each time that the server listed them.
+
+use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::schema::Schema;
+use crate::json::{Json, JsonBuf};
+use crate::protocol::Symbol;
+use crate::session::{Call, FrameId, ItemKind, MessageRef, Session, Side};
+use anyhow::Result;
+use indexmap::IndexMap;
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+/// One definition of a tool, as rules get it.
+pub struct ListedTool<'a> {
+    pub name: &'a str,
+    pub definition: Json<'a>,
+    /// The frame that first listed this definition.
+    pub frame: FrameId,
+}
+
+impl ListedTool<'_> {
+    /// Reports a fault in the definition.
+    pub fn report(&self, reporter: &mut Reporter<'_>, message: String) {
+        reporter.add(Side::Server, self.name, [self.frame], || message);
+    }
+}
+
+/// A tool's definition. Its schemas are compiled when they are first needed.
+pub struct Definition {
+    json: JsonBuf,
+    input_schema: OnceCell<Option<Schema>>,
+    output_schema: OnceCell<Option<Schema>>,
+}
+
+impl Definition {
+    fn new(json: Json<'_>) -> Self {
+        Self { json: json.to_buf(), input_schema: OnceCell::new(), output_schema: OnceCell::new() }
+    }
+
+    pub fn json(&self) -> Json<'_> {
+        self.json.json()
+    }
+
+    /// `None` if it is missing or unusable.
+    pub fn input_schema(&self) -> Option<&Schema> {
+        self.input_schema.get_or_init(|| self.compile("inputSchema")).as_ref()
+    }
+
+    /// `None` if it is missing or unusable.
+    pub fn output_schema(&self) -> Option<&Schema> {
+        self.output_schema.get_or_init(|| self.compile("outputSchema")).as_ref()
+    }
+
+    fn compile(&self, key: &str) -> Option<Schema> {
+        Schema::compile(self.json().get(key)?).ok()
+    }
+}
+
+/// One appearance of a tool in a result of `tools/list`.
+pub struct Listing {
+    pub page: MessageRef,
+    /// Shared with the previous listing if nothing changed, so that its schemas are compiled once.
+    pub definition: Rc<Definition>,
+}
+
+pub struct ToolListings {
+    /// Each tool's listings, oldest first.
+    by_name: IndexMap<String, Vec<Listing>>,
+    /// The frames that hold `notifications/tools/list_changed`, in order.
+    changes: Vec<FrameId>,
+}
+
+impl ToolListings {
+    pub fn of(session: &Session) -> Result<Self> {
+        let announces_change = |&frame: &FrameId| {
+            session.messages(frame).any(|message| message.method == Some(Symbol::TOOLS_CHANGED))
+        };
+        let changes = session.frame_ids().filter(announces_change).collect();
+        let mut tools = Self { by_name: IndexMap::new(), changes };
+
+        let mut payloads = session.payloads();
+        for (id, _) in session.calls().filter(|(_, call)| call.method == Symbol::TOOLS_LIST) {
+            let Some(page) = session.answer(id) else { continue };
+            let Some(response) = payloads.json(page)? else { continue };
+            let Some(result) = response.json().get("result") else { continue };
+            for (name, definition) in ItemKind::Tool.items_in(result) {
+                tools.add(name, page, definition);
+            }
+        }
+        // Responses need not come in the order of their requests.
+        for listings in tools.by_name.values_mut() {
+            listings.sort_by_key(|listing| listing.page);
+        }
+        Ok(tools)
+    }
+
+    fn add(&mut self, name: String, page: MessageRef, json: Json<'_>) {
+        let listings = self.by_name.entry(name).or_default();
+        let definition = match listings.last() {
+            Some(last) if last.definition.json() == json => Rc::clone(&last.definition),
+            _ => Rc::new(Definition::new(json)),
+        };
+        listings.push(Listing { page, definition });
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
+    /// Each tool's name, with its listings.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[Listing])> {
+        self.by_name.iter().map(|(name, listings)| (name.as_str(), listings.as_slice()))
+    }
+
+    /// Each tool's first definition, and each that differs from the one before.
+    pub fn distinct(&self) -> Vec<ListedTool<'_>> {
+        let mut tools = Vec::new();
+        for (name, listings) in self.iter() {
+            for unchanged in listings.chunk_by(|one, next| Rc::ptr_eq(&one.definition, &next.definition)) {
+                let first = &unchanged[0];
+                tools.push(ListedTool { name, definition: first.definition.json(), frame: first.page.frame });
+            }
+        }
+        tools
+    }
+
+    /// The definition of a call's tool, unless the server had announced a change since listing it.
+    pub fn definition_for(&self, session: &Session, call: &Call) -> Option<&Definition> {
+        let listings = self.by_name.get(session.text(call.tool?))?;
+        let earlier_count = listings.partition_point(|listing| listing.page.frame < call.request);
+        let latest = listings[..earlier_count].last()?;
+
+        let next_change = self.changes.partition_point(|&change| change < latest.page.frame);
+        let is_stale = self.changes.get(next_change).is_some_and(|&change| change <= call.request);
+        if is_stale { None } else { Some(&latest.definition) }
+    }
+}
