@@ -1,0 +1,147 @@
+//! Each HTTP exchange of a session, with its headers.
+
+use super::Evidence;
+use crate::json::JsonBuf;
+use crate::protocol::{Symbol, header};
+use crate::session::{Conversation, FrameId, Kind, Message, Session, Side};
+use crate::text;
+use anyhow::Result;
+use mcpcap::{RequestHead, ResponseHead};
+
+pub const JSON: &str = "application/json";
+pub const EVENT_STREAM: &str = "text/event-stream";
+
+/// The most frames of an exchange that a finding marks, since a stream can have any number.
+const MARKED_FRAMES: usize = 8;
+
+/// One HTTP request and its response.
+pub struct HttpExchange<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub session: &'a Session,
+    pub request: RequestHead,
+    pub response: Option<ResponseHead>,
+    /// The HTTP method.
+    pub method: Option<Symbol>,
+    pub status: Option<u16>,
+    /// Its status is an error, and not just a server's way of declining something optional.
+    pub has_failed: bool,
+    /// It goes to the MCP endpoint, or to the URL that HTTP+SSE announced, and not to another path on the
+    /// host.
+    pub to_endpoint: bool,
+    /// It names or starts a session, or is part of HTTP+SSE.
+    pub in_session: bool,
+    /// It is the stream of HTTP+SSE, or a POST to the URL which that announced.
+    pub is_legacy_sse: bool,
+    pub conversation: &'a Conversation,
+    /// Never empty.
+    pub frames: &'a [FrameId],
+    /// The request's body, if that is one message and not a batch.
+    pub body: Option<RequestBody>,
+}
+
+pub struct RequestBody {
+    pub message: Message,
+    pub json: JsonBuf,
+}
+
+pub fn for_each_exchange(evidence: &Evidence<'_>, mut visit: impl FnMut(&HttpExchange<'_>)) -> Result<()> {
+    let session = evidence.session;
+    let mut payloads = session.payloads();
+    let frames = session.frames_by_exchange();
+    for frames in frames.chunk_by(|&one, &next| session.exchange_id(one) == session.exchange_id(next)) {
+        let Some(exchange) = session.exchange_of(frames[0]) else { continue };
+        let request = payloads.request_head(exchange)?.head;
+        let response = payloads.response_head(exchange)?.map(|response| response.head);
+
+        let mut body = None;
+        if let Some(message) = sole_client_message(session, frames) {
+            body = payloads.json(message.at)?.map(|json| RequestBody { message, json });
+        }
+        visit(&HttpExchange {
+            evidence,
+            session,
+            request,
+            response,
+            method: exchange.method,
+            status: exchange.status,
+            has_failed: exchange.has_failed(),
+            to_endpoint: exchange.to_endpoint,
+            in_session: exchange.in_session,
+            is_legacy_sse: exchange.is_legacy_sse,
+            conversation: &session[exchange.conversation],
+            frames,
+            body,
+        });
+    }
+    Ok(())
+}
+
+fn sole_client_message(session: &Session, frames: &[FrameId]) -> Option<Message> {
+    frames
+        .iter()
+        .filter(|&&frame| session[frame].from == Some(Side::Client))
+        .find_map(|&frame| session.sole_message(frame))
+}
+
+impl HttpExchange<'_> {
+    /// `name` is in lower case.
+    pub fn request_header(&self, name: &str) -> Option<&str> {
+        header(&self.request.headers, name)
+    }
+
+    /// `name` is in lower case.
+    pub fn response_header(&self, name: &str) -> Option<&str> {
+        header(&self.response.as_ref()?.headers, name)
+    }
+
+    /// Whether a missing header was really missing. An imported log keeps only a few, and never `Host`.
+    pub fn has_all_headers(&self) -> bool {
+        self.request_header("host").is_some()
+    }
+
+    /// Whether mcpsnoop's proxy answered, and not the server.
+    pub fn is_answered_by_proxy(&self) -> bool {
+        self.response.as_ref().is_some_and(|response| response.from_proxy)
+    }
+
+    /// Whether it posts one message to the endpoint of streamable HTTP.
+    pub fn is_streamable_post(&self) -> bool {
+        self.method == Some(Symbol::POST)
+            && self.request.to_endpoint
+            && !self.is_legacy_sse
+            && self.body.is_some()
+    }
+
+    pub fn body_frame(&self) -> Option<FrameId> {
+        Some(self.body.as_ref()?.message.at.frame)
+    }
+
+    /// The JSON-RPC method of the request's body.
+    pub fn body_method(&self) -> Option<Symbol> {
+        self.body.as_ref()?.message.method
+    }
+
+    /// Whether the request's body is a JSON-RPC request, and not a notification or a response.
+    pub fn body_is_request(&self) -> bool {
+        self.body.as_ref().is_some_and(|body| body.message.kind == Kind::Request)
+    }
+
+    /// The first frame of the response.
+    pub fn response_frame(&self) -> Option<FrameId> {
+        self.frames.iter().copied().find(|&frame| self.session[frame].from == Some(Side::Server))
+    }
+
+    /// The frames to mark for a finding about the whole exchange.
+    pub fn first_frames(&self) -> impl Iterator<Item = FrameId> {
+        self.frames.iter().copied().take(MARKED_FRAMES)
+    }
+
+    /// `POST /mcp (tools/call)`.
+    pub fn describe(&self) -> String {
+        let request = format!("{} {}", self.request.method, text::excerpt(&self.request.url, 100));
+        match self.body.as_ref().and_then(|body| body.json.json().str_at(&["method"])) {
+            Some(method) => format!("{request} ({})", text::excerpt(&method, 60)),
+            None => request,
+        }
+    }
+}

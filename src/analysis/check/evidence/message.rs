@@ -1,0 +1,175 @@
+//! Each JSON-RPC message of a session, read and split into its members.
+
+use super::Evidence;
+use crate::json::{Cursor, Json};
+use crate::protocol::{Revision, Symbol};
+use crate::session::{
+    Call, CallFlags, CallId, Conversation, FrameFlags, FrameId, Kind, Message, MessageRef, Session, Side,
+};
+use crate::text;
+use anyhow::Result;
+
+/// One message, which may be a member of a batch.
+pub struct ParsedMessage<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub session: &'a Session,
+    pub frame: FrameId,
+    pub at: MessageRef,
+    pub from: Side,
+    pub kind: Kind,
+    /// A response has the method of its request.
+    pub method: Option<Symbol>,
+    pub call_id: Option<CallId>,
+    pub call: Option<&'a Call>,
+    pub conversation: &'a Conversation,
+    pub revision: Option<Revision>,
+    pub text: &'a str,
+    pub id: Option<Json<'a>>,
+    pub params: Option<Json<'a>>,
+    pub result: Option<Json<'a>>,
+    pub error: Option<Json<'a>>,
+}
+
+/// Visits each message that the capture holds in full.
+pub fn for_each_message(evidence: &Evidence<'_>, mut visit: impl FnMut(&ParsedMessage<'_>)) -> Result<()> {
+    let session = evidence.session;
+    let mut payloads = session.payloads();
+    let skipped = FrameFlags::REPEATED | FrameFlags::CUT | FrameFlags::UNFINISHED;
+    for frame in session.frame_ids() {
+        if !session[frame].kind.is_message() || session[frame].flags.intersects(skipped) {
+            continue;
+        }
+        let Some(from) = session[frame].from else { continue };
+        let bytes = payloads.bytes(frame)?;
+        let Ok(text) = str::from_utf8(&bytes) else { continue };
+
+        if let Some(message) = session.sole_message(frame) {
+            visit(&ParsedMessage::new(evidence, from, message, text));
+        } else if let Ok(batch) = Json::parse(text) {
+            for (member, json) in session.messages(frame).zip(batch.elements()) {
+                if member.kind.is_message() {
+                    visit(&ParsedMessage::new(evidence, from, member, json.text()));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+impl<'a> ParsedMessage<'a> {
+    fn new(evidence: &'a Evidence<'a>, from: Side, message: Message, text: &'a str) -> Self {
+        let session = evidence.session;
+        let conversation = evidence.conversation(message.at.frame);
+        let mut parsed = Self {
+            evidence,
+            session,
+            frame: message.at.frame,
+            at: message.at,
+            from,
+            kind: message.kind,
+            method: message.method,
+            call_id: message.call,
+            call: message.call.map(|call| &session[call]),
+            conversation,
+            revision: conversation.revision(),
+            text,
+            id: None,
+            params: None,
+            result: None,
+            error: None,
+        };
+        // One pass finds all four. After a syntax error, those found before it still count.
+        let _ = Cursor::new(text).members(|cursor, key| {
+            let value = Some(cursor.value()?);
+            match key {
+                "id" => parsed.id = value,
+                "params" => parsed.params = value,
+                "result" => parsed.result = value,
+                "error" => parsed.error = value,
+                _ => {}
+            }
+            Ok(())
+        });
+        parsed
+    }
+
+    /// Whether its conversation is on 2026-07-28.
+    pub fn is_modern(&self) -> bool {
+        self.revision == Some(Revision::Jul2026)
+    }
+
+    /// Whether its conversation is known to be on this revision or a later one.
+    pub fn is_at_least(&self, revision: Revision) -> bool {
+        self.revision >= Some(revision)
+    }
+
+    pub fn method_name(&self) -> &'a str {
+        self.method.map_or("", |method| self.session.text(method))
+    }
+
+    pub fn is_request(&self, method: Symbol) -> bool {
+        self.kind == Kind::Request && self.method == Some(method)
+    }
+
+    /// The call that this request starts. A later round or a poll starts none.
+    pub fn started_call(&self) -> Option<&'a Call> {
+        self.call.filter(|call| call.request_ref() == self.at)
+    }
+
+    /// The message that holds the result or error of its call.
+    pub fn call_answer(&self) -> Option<MessageRef> {
+        self.session.answer(self.call_id?)
+    }
+
+    pub fn param(&self, key: &str) -> Option<Json<'a>> {
+        self.params?.get(key)
+    }
+
+    /// A member of `params._meta`.
+    pub fn meta(&self, key: &str) -> Option<Json<'a>> {
+        self.param("_meta")?.get(key)
+    }
+
+    /// Its result, if it answers this method without an error.
+    pub fn result_of(&self, method: Symbol) -> Option<Json<'a>> {
+        let has_error = self.error.and_then(Json::present).is_some();
+        if self.method == Some(method) && !has_error { self.result } else { None }
+    }
+
+    pub fn error_code(&self) -> Option<i64> {
+        self.error?.get("code")?.text().parse().ok()
+    }
+
+    /// The final result of a tool call, if this response carries it.
+    pub fn tool_result(&self) -> Option<Json<'a>> {
+        let call = self.call?;
+        if call.tool.is_none() || self.kind != Kind::Response || self.call_answer() != Some(self.at) {
+            return None;
+        }
+        match self.method? {
+            Symbol::TASKS_RESULT => self.result,
+            Symbol::TOOLS_CALL if !call.flags.contains(CallFlags::TASK) => self.result,
+            // The state of a finished task holds the tool's result.
+            _ => self.result?.get("result"),
+        }
+    }
+
+    /// The tool of its call.
+    pub fn tool(&self) -> Option<Symbol> {
+        self.call?.tool
+    }
+
+    /// The request of its call, and its own frame.
+    pub fn frames_with_request(&self) -> impl Iterator<Item = FrameId> + use<> {
+        let request = self.call.map(|call| call.request);
+        [request, Some(self.frame)].into_iter().flatten()
+    }
+
+    /// `get_tide (id 2)`, or its method if it belongs to no call.
+    pub fn describe(&self) -> String {
+        match self.call {
+            Some(call) => self.evidence.describe_call(call),
+            None => text::excerpt(self.method_name(), 100).into_owned(),
+        }
+    }
+}
