@@ -1,0 +1,239 @@
+//! The handshake, and lists that never end.
+
+use crate::analysis::check::evidence::{Evidence, ParsedMessage};
+use crate::analysis::check::quote::quoted;
+use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::{Check, Rule, Signal};
+use crate::json::Json;
+use crate::protocol::{Revision, Symbol};
+use crate::session::{
+    Call, ConversationId, Era, FrameId, ItemKind, MessageRef, Outcome, Session, Side, State,
+};
+use crate::text;
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use mcpcap::{Traits, Transport};
+
+pub const RULES: &[Rule] =
+    &[VERSION_REFUSED, INITIALIZE_FIRST, INITIALIZED_MISSING, INITIALIZE_CANCELLED, ENDLESS_LIST];
+
+/// A list with more pages than this is taken not to end.
+const PAGE_LIMIT: usize = 1000;
+
+const VERSION_REFUSED: Rule = Rule {
+    name: "version-refused",
+    signal: Signal::Error,
+    about: "Client and server found no revision in common.",
+    fix: "Upgrade the older side. A server that does not support the version in `initialize` should answer \
+          with a result that names its own version, not with an error, so that the client can decide.",
+    check: Check::Session(version_refused),
+};
+
+fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok).map(|(id, _)| id);
+    for (id, call) in session.calls() {
+        let conversation = &session[call.conversation];
+        let failed_before_agreement = conversation.agreed.is_none() && call.outcome() == Outcome::Err;
+        if conversation.opening != Some(id) && !failed_before_agreement {
+            continue;
+        }
+        let Some(requested) = &conversation.requested else { continue };
+        let Some(answer) = evidence.answer(id)? else { continue };
+        let requested = text::excerpt(requested, 40);
+
+        if let Some(error) = answer.json.json().get("error") {
+            let Some(refusal) = describe_refusal(evidence, call, answer.at, error) else { continue };
+            let has_recovered = last_success.is_some_and(|success| success > id);
+            if has_recovered || session.is_probe() {
+                reporter.mark_explained(call.request);
+            } else {
+                reporter.add_cause(Side::Server, (), [call.request, answer.at.frame], || {
+                    format!("The client asked for protocol version {requested}, and the server {refusal}.")
+                });
+            }
+        } else if last_success == Some(id) {
+            check_counteroffer(evidence, reporter, call, answer.at.frame, &requested);
+        }
+    }
+    Ok(())
+}
+
+/// What the server said, if its error is about the protocol version.
+fn describe_refusal(
+    evidence: &Evidence<'_>,
+    call: &Call,
+    answer: MessageRef,
+    error: Json<'_>,
+) -> Option<String> {
+    if let Some(supported) = error.at(&["data", "supported"]) {
+        let versions = supported.elements().filter_map(Json::as_str);
+        return Some(format!("supports only {}", text::some_of(versions, 6)));
+    }
+    if call.method == Symbol::INITIALIZE && error.text().to_lowercase().contains("protocol version") {
+        return Some(format!("refused it: {}", quoted(&evidence.summary(answer))));
+    }
+    None
+}
+
+/// Reports a client that left because the server answered with another version.
+fn check_counteroffer(
+    evidence: &Evidence<'_>,
+    reporter: &mut Reporter<'_>,
+    call: &Call,
+    answer: FrameId,
+    requested: &str,
+) {
+    let session = evidence.session;
+    let Some(offered) = &session[call.conversation].agreed else { return };
+    if offered == requested || reporter.is_explained(answer) {
+        return;
+    }
+    let has_left = session.state != State::Live && evidence.is_complete && !has_initialized(evidence);
+    if !has_left {
+        return;
+    }
+    let is_known = Revision::parse(offered).is_some();
+    let side = if is_known { Side::Client } else { Side::Server };
+    reporter.add_cause(side, (), [call.request, answer], || {
+        let offered = text::excerpt(offered, 40);
+        let remark = if is_known { "" } else { ", which is no known revision" };
+        format!(
+            "The client asked for protocol version {requested}, the server offered {offered}{remark}, and \
+             the client then left."
+        )
+    });
+}
+
+fn has_initialized(evidence: &Evidence<'_>) -> bool {
+    evidence.messages_with(Symbol::INITIALIZED).next().is_some()
+}
+
+const INITIALIZE_FIRST: Rule = Rule {
+    name: "initialize-first",
+    signal: Signal::Warn,
+    about: "A request other than `ping` comes before `initialize` (up to 2025-11-25).",
+    fix: "Send `initialize` first, and wait for its result.",
+    check: Check::Session(initialize_first),
+};
+
+fn initialize_first(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let has_the_start = evidence.is_complete
+        && session.start.transport == Transport::Stdio
+        && !session.start.traits.contains(Traits::FILTERED);
+    if !has_the_start {
+        return Ok(());
+    }
+    let Some(earlier_calls) = session.calls().position(|(_, call)| call.method == Symbol::INITIALIZE) else {
+        return Ok(());
+    };
+    for (_, call) in session.calls().take(earlier_calls) {
+        let may_come_first = matches!(call.method, Symbol::PING | Symbol::DISCOVER);
+        if call.conversation == ConversationId::UNKNOWN && !may_come_first {
+            reporter.add_cause(call.from, (), [call.request], || {
+                format!("{} was sent before initialize.", evidence.describe_call(call))
+            });
+        }
+    }
+    Ok(())
+}
+
+const INITIALIZED_MISSING: Rule = Rule {
+    name: "initialized-missing",
+    signal: Signal::Warn,
+    about: "The client makes calls without ever sending `notifications/initialized` (up to 2025-11-25).",
+    fix: "Send `notifications/initialized` after the result of `initialize`.",
+    check: Check::Session(initialized_missing),
+};
+
+fn initialized_missing(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    if !evidence.is_complete || has_initialized(evidence) {
+        return Ok(());
+    }
+    if let Some((_, call)) = session.calls().find(|(_, call)| needs_initialized(session, call)) {
+        reporter.add_cause(Side::Client, (), [call.request], || {
+            let name = evidence.describe_call(call);
+            format!("The client sent {name} without having sent notifications/initialized.")
+        });
+    }
+    Ok(())
+}
+
+fn needs_initialized(session: &Session, call: &Call) -> bool {
+    let conversation = &session[call.conversation];
+    let had_handshake =
+        conversation.era == Era::Legacy && conversation.opening.is_some() && conversation.agreed.is_some();
+    had_handshake && call.from == Side::Client && !matches!(call.method, Symbol::INITIALIZE | Symbol::PING)
+}
+
+const INITIALIZE_CANCELLED: Rule = Rule {
+    name: "initialize-cancelled",
+    signal: Signal::Warn,
+    about: "The client cancels `initialize`, other than for a timeout (up to 2025-11-25).",
+    fix: "Close the connection in place of cancelling `initialize`.",
+    check: Check::Message(initialize_cancelled),
+};
+
+fn initialize_cancelled(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if message.method != Some(Symbol::CANCELLED) {
+        return;
+    }
+    let Some(call) = message.call else { return };
+    if call.method == Symbol::INITIALIZE && call.outcome() != Outcome::TimedOut {
+        reporter.add_cause(
+            message.from,
+            (),
+            message.frames_with_request(),
+            || "The client cancelled initialize, which must never be cancelled.",
+        );
+    }
+}
+
+const ENDLESS_LIST: Rule = Rule {
+    name: "endless-list",
+    signal: Signal::Warn,
+    about: "A list gives the same cursor again, or has more than 1,000 pages.",
+    fix: "Advance the cursor with each page, and leave `nextCursor` out of the last; an empty string still \
+          means more.",
+    check: Check::Session(endless_list),
+};
+
+fn endless_list(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    // For each list, the cursors that were asked for since its first page.
+    let mut cursors_by_list = HashMap::<(ConversationId, Symbol), HashSet<String>>::default();
+    for (id, call) in session.calls().filter(|(_, call)| ItemKind::listed_by(call.method).is_some()) {
+        let Some(request) = evidence.json(call.request_ref())? else { continue };
+        let Some(answer) = evidence.answer(id)? else { continue };
+
+        let cursors = cursors_by_list.entry((call.conversation, call.method)).or_default();
+        let cursor = request.json().str_at(&["params", "cursor"]);
+        if let Some(cursor) = &cursor {
+            cursors.insert(cursor.to_string());
+        } else {
+            cursors.clear();
+        }
+
+        let Some(next_cursor) = answer.json.json().str_at(&["result", "nextCursor"]) else { continue };
+        // Over HTTP several clients may page at once, so only a page that points to itself is proof.
+        let is_http = session.exchange_id(answer.at.frame).is_some();
+        let repeats = if is_http {
+            cursor.as_ref() == Some(&next_cursor)
+        } else {
+            cursors.contains(next_cursor.as_ref())
+        };
+        let problem = if repeats {
+            format!("gave the cursor {} again", quoted(&next_cursor))
+        } else if cursors.len() > PAGE_LIMIT {
+            format!("has gone on for over {PAGE_LIMIT} pages")
+        } else {
+            continue;
+        };
+        reporter.add(Side::Server, call.method, [answer.at.frame], || {
+            format!("{} {problem}, so a client that follows it never finishes.", evidence.describe_call(call))
+        });
+    }
+    Ok(())
+}
