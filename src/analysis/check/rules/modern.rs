@@ -1,0 +1,300 @@
+//! What only the 2026-07-28 revision requires.
+
+use crate::analysis::check::evidence::{Evidence, ParsedMessage};
+use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::{Check, Rule, Signal};
+use crate::json::Json;
+use crate::protocol::{Revision, Symbol, meta};
+use crate::session::{Call, CallFlags, CallId, Era, ItemKind, Kind, Side};
+use anyhow::Result;
+use std::ops::RangeInclusive;
+
+pub const RULES: &[Rule] = &[
+    METADATA_MISSING,
+    RESULT_TYPE_MISSING,
+    CACHE_HINTS_MISSING,
+    SERVER_REQUEST,
+    INPUT_REQUIRED_MISUSED,
+    REQUEST_STATE_ALTERED,
+    SUBSCRIPTION_MISUSED,
+    LOG_UNREQUESTED,
+    ERROR_CODE_RESERVED,
+];
+
+const METADATA_MISSING: Rule = Rule {
+    name: "metadata-missing",
+    signal: Signal::Warn,
+    about: "A request lacks the revision or the client's capabilities in `_meta`.",
+    fix: "Put `io.modelcontextprotocol/protocolVersion` and `io.modelcontextprotocol/clientCapabilities` in \
+          each request's `_meta`.",
+    check: Check::Message(metadata_missing),
+};
+
+fn metadata_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if message.from != Side::Client || message.kind != Kind::Request {
+        return;
+    }
+    // A request that lacks the revision can still be known as modern by the rest of its metadata.
+    let conversation = message.conversation;
+    let opens_modern = conversation.era == Era::Modern && conversation.opening == message.call_id;
+    if !message.is_modern() && !opens_modern {
+        return;
+    }
+    let metadata = message.param("_meta").unwrap_or(Json::EMPTY_OBJECT);
+    let required = [meta::PROTOCOL_VERSION, meta::CLIENT_CAPABILITIES];
+    if let Some(key) = required.into_iter().find(|key| metadata.get(key).is_none()) {
+        reporter.add_cause(Side::Client, key, [message.frame], || {
+            format!("{} lacks {key} in its _meta.", message.describe())
+        });
+    }
+}
+
+const RESULT_TYPE_MISSING: Rule = Rule {
+    name: "result-type-missing",
+    signal: Signal::Warn,
+    about: "A result lacks `resultType`.",
+    fix: "Add `\"resultType\":\"complete\"` to results.",
+    check: Check::Message(result_type_missing),
+};
+
+fn result_type_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if !message.is_modern() || message.from != Side::Server || message.call.is_none() {
+        return;
+    }
+    let Some(result) = message.result else { return };
+    if result.get("resultType").is_none() {
+        reporter.add(Side::Server, (), [message.frame], || {
+            format!("The result of {} lacks resultType.", message.describe())
+        });
+    }
+}
+
+const CACHE_HINTS_MISSING: Rule = Rule {
+    name: "cache-hints-missing",
+    signal: Signal::Warn,
+    about: "A complete result of discovery, a list or a read lacks `ttlMs` or `cacheScope`.",
+    fix: "Add `ttlMs` and `cacheScope`; 0 and `\"private\"` are always safe.",
+    check: Check::Message(cache_hints_missing),
+};
+
+fn cache_hints_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(method) = message.method else { return };
+    if !message.is_modern() || !is_cacheable(method) {
+        return;
+    }
+    let Some(result) = message.result_of(method) else { return };
+    let has_ttl = result.get("ttlMs").and_then(Json::as_f64).is_some_and(|ttl| ttl >= 0.0);
+    let has_hints = has_ttl && result.str_at(&["cacheScope"]).is_some();
+    if has_result_type(result, "complete") && !has_hints {
+        reporter.add(Side::Server, (), [message.frame], || {
+            format!("The result of {} lacks a ttlMs of 0 or more, or a cacheScope.", message.describe())
+        });
+    }
+}
+
+fn is_cacheable(method: Symbol) -> bool {
+    matches!(method, Symbol::DISCOVER | Symbol::RESOURCES_READ) || ItemKind::listed_by(method).is_some()
+}
+
+fn has_result_type(result: Json<'_>, result_type: &str) -> bool {
+    result.str_at(&["resultType"]).as_deref() == Some(result_type)
+}
+
+const SERVER_REQUEST: Rule = Rule {
+    name: "server-request",
+    signal: Signal::Warn,
+    about: "The server sends a request, or cancels something other than a subscription.",
+    fix: "Ask for input with a result of type `input_required`.",
+    check: Check::Message(server_request),
+};
+
+fn server_request(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if !message.is_modern() || message.from != Side::Server {
+        return;
+    }
+    let cancels_call = message.method == Some(Symbol::CANCELLED)
+        && message.call.is_some_and(|call| call.method != Symbol::LISTEN);
+    if message.kind == Kind::Request || cancels_call {
+        reporter.add_cause(Side::Server, (), [message.frame], || {
+            format!("The server sent {}, which on 2026-07-28 only a client may send.", message.method_name())
+        });
+    }
+}
+
+const INPUT_REQUIRED_MISUSED: Rule = Rule {
+    name: "input-required-misused",
+    signal: Signal::Warn,
+    about: "`input_required` answers a method that does not allow it, or has neither `inputRequests` nor \
+            `requestState`.",
+    fix: "Use `input_required` only for `tools/call`, `prompts/get` and `resources/read`, with \
+          `inputRequests` or `requestState`.",
+    check: Check::Message(input_required_misused),
+};
+
+fn input_required_misused(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(method) = message.method else { return };
+    let Some(result) = message.result else { return };
+    if !message.is_modern() || !has_result_type(result, "input_required") {
+        return;
+    }
+    let problem = if result.get("inputRequests").is_none() && result.get("requestState").is_none() {
+        "with neither inputRequests nor requestState"
+    } else if !matches!(method, Symbol::TOOLS_CALL | Symbol::PROMPTS_GET | Symbol::RESOURCES_READ) {
+        "which that method does not allow"
+    } else {
+        return;
+    };
+    reporter.add(Side::Server, problem, message.frames_with_request(), || {
+        format!("{} got input_required, {problem}.", message.describe())
+    });
+}
+
+const REQUEST_STATE_ALTERED: Rule = Rule {
+    name: "request-state-altered",
+    signal: Signal::Warn,
+    about: "A retry carries a `requestState` that the server did not give for that call, or drops the one \
+            it gave.",
+    fix: "Repeat the call with the same params, and echo `requestState` exactly.",
+    check: Check::Message(request_state_altered),
+};
+
+fn request_state_altered(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if !message.is_modern() || !message.evidence.is_complete {
+        return;
+    }
+    // A faithful retry would have become the next round of its call, and not started a new one.
+    let Some(call) = message.started_call() else { return };
+    let is_retry = message.param("requestState").is_some() || message.param("inputResponses").is_some();
+    if !is_retry || message.method_name().starts_with("tasks/") {
+        return;
+    }
+    let Some(waiting) = call_awaiting_input(message, call) else { return };
+    reporter.add_cause(Side::Client, call.tool, [waiting.request, message.frame], || {
+        let retry = message.describe();
+        let original = message.evidence.describe_call(waiting);
+        format!("{retry} retries {original}, but not with its params and its exact requestState.")
+    });
+}
+
+/// The latest call before `retry` that has the same method and tool, and still waits for its next round.
+fn call_awaiting_input<'a>(message: &ParsedMessage<'a>, retry: &Call) -> Option<&'a Call> {
+    const CALLS_SEARCHED: usize = 1000;
+    let session = message.session;
+    let earlier = (0..message.call_id?.index()).rev().take(CALLS_SEARCHED);
+    earlier.map(|index| &session[CallId::at(index)]).find(|call| {
+        call.flags.contains(CallFlags::AWAITING_INPUT)
+            && call.method == retry.method
+            && call.tool == retry.tool
+    })
+}
+
+const SUBSCRIPTION_MISUSED: Rule = Rule {
+    name: "subscription-misused",
+    signal: Signal::Warn,
+    about: "A subscription's event comes before the acknowledgement, lacks the subscription's id, or is of \
+            a kind that was not asked for.",
+    fix: "Acknowledge first, tag each event with `io.modelcontextprotocol/subscriptionId`, and send only \
+          the kinds in the filter.",
+    check: Check::Message(subscription_misused),
+};
+
+fn subscription_misused(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    if !message.is_modern() || !message.evidence.is_complete {
+        return;
+    }
+    let filter_key = match message.method {
+        Some(Symbol::TOOLS_CHANGED) => "toolsListChanged",
+        Some(Symbol::PROMPTS_CHANGED) => "promptsListChanged",
+        Some(Symbol::RESOURCES_CHANGED) => "resourcesListChanged",
+        Some(Symbol::RESOURCE_UPDATED) => "resourceSubscriptions",
+        _ => return,
+    };
+    let Some(problem) = subscription_problem(message, filter_key) else { return };
+    reporter.add(Side::Server, problem, message.frames_with_request(), || {
+        format!("{} {problem}.", message.method_name())
+    });
+}
+
+/// `filter_key` is the member with which `subscriptions/listen` asks for this kind of event.
+fn subscription_problem(event: &ParsedMessage<'_>, filter_key: &str) -> Option<&'static str> {
+    let Some(subscription) = event.call else {
+        // A tagged event may have crossed the end of its subscription, which is nobody's fault.
+        let is_tagged = event.meta(meta::SUBSCRIPTION_ID).is_some();
+        return if is_tagged { None } else { Some("names no subscription") };
+    };
+    // The acknowledgement is what settles a subscription's call.
+    let was_acknowledged = subscription.end.is_some_and(|end| end <= event.frame);
+    if !was_acknowledged {
+        return Some("came before its subscription was acknowledged");
+    }
+    let Ok(Some(request)) = event.evidence.json(subscription.request_ref()) else { return None };
+    let filter = request.json().at(&["params", "notifications", filter_key]);
+    let was_asked_for = filter.is_some_and(|filter| filter.text() != "false");
+    if was_asked_for { None } else { Some("was not asked for") }
+}
+
+const LOG_UNREQUESTED: Rule = Rule {
+    name: "log-unrequested",
+    signal: Signal::Warn,
+    about: "The server logs to a client whose requests set no log level.",
+    fix: "Send `notifications/message` only for a request with `io.modelcontextprotocol/logLevel`; log to \
+          stderr otherwise.",
+    check: Check::Session(log_unrequested),
+};
+
+fn log_unrequested(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    if !evidence.is_complete {
+        return Ok(());
+    }
+    let logs: Vec<_> = evidence
+        .messages_with(Symbol::LOG_MESSAGE)
+        .filter(|log| evidence.conversation(log.frame).revision() == Some(Revision::Jul2026))
+        .map(|log| log.frame)
+        .collect();
+    if logs.is_empty() || any_request_sets_log_level(evidence)? {
+        return Ok(());
+    }
+    for frame in logs {
+        reporter.add(
+            Side::Server,
+            (),
+            [frame],
+            || "The server sent a log message, though no request set a log level.",
+        );
+    }
+    Ok(())
+}
+
+fn any_request_sets_log_level(evidence: &Evidence<'_>) -> Result<bool> {
+    for (_, call) in evidence.session.calls() {
+        let Some(request) = evidence.json(call.request_ref())? else { continue };
+        if request.json().at(&["params", "_meta", "io.modelcontextprotocol/logLevel"]).is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+const ERROR_CODE_RESERVED: Rule = Rule {
+    name: "error-code-reserved",
+    signal: Signal::Warn,
+    about: "An error has a code that this revision retired, or reserves and does not define.",
+    fix: "Use -32602 for a missing resource, and codes of your own outside -32768 to -32000.",
+    check: Check::Message(error_code_reserved),
+};
+
+fn error_code_reserved(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    /// Earlier revisions use this for a resource that is not found.
+    const RETIRED: i64 = -32002;
+    const RESERVED: RangeInclusive<i64> = -32099..=-32023;
+
+    if !message.is_modern() {
+        return;
+    }
+    let Some(code) = message.error_code() else { return };
+    if code == RETIRED || RESERVED.contains(&code) {
+        reporter.add(message.from, code, [message.frame], || {
+            format!("The error for {} has the code {code}, which 2026-07-28 forbids.", message.describe())
+        });
+    }
+}
