@@ -1,0 +1,268 @@
+//! The schemas of tools, and the arguments and results that violate them.
+
+use crate::analysis::check::evidence::{ListedTool, ParsedMessage};
+use crate::analysis::check::quote::json_excerpt;
+use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::schema::{Schema, Unusable, most_similar};
+use crate::analysis::check::{Check, Rule, Signal};
+use crate::json::{Json, Type};
+use crate::protocol::{Revision, Symbol};
+use crate::session::{Call, ItemKind, Outcome, Session, Side};
+
+pub const RULES: &[Rule] = &[
+    INPUT_SCHEMA_NOT_OBJECT,
+    SCHEMA_UNUSABLE,
+    ARGUMENTS_REJECTED,
+    ARGUMENTS_INVALID,
+    TOOL_UNKNOWN,
+    STRUCTURED_CONTENT_MISSING,
+    STRUCTURED_CONTENT_INVALID,
+    STRUCTURED_ERROR,
+];
+
+const INPUT_SCHEMA_NOT_OBJECT: Rule = Rule {
+    name: "input-schema-not-object",
+    signal: Signal::Warn,
+    about: "A tool's `inputSchema` is missing or not of type `object`, or its `properties` or `required` \
+            have the wrong form.",
+    fix: "Give the tool an `inputSchema` with `\"type\":\"object\"`, even if it takes no arguments. \
+          `properties` is an object, and `required` a list of names.",
+    check: Check::Tool(input_schema_not_object),
+};
+
+fn input_schema_not_object(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
+    if let Some(problem) = input_schema_problem(tool.definition) {
+        let message = format!("{} has {problem}; the SDKs reject the whole list for that.", tool.name);
+        tool.report(reporter, message);
+    }
+}
+
+fn input_schema_problem(definition: Json<'_>) -> Option<String> {
+    let Some(schema) = definition.get("inputSchema") else {
+        let mut keys = definition.members().map(|(key, _)| key);
+        return Some(
+            match keys.find(|key| matches!(key.as_ref(), "input_schema" | "parameters" | "schema")) {
+                Some(misnamed) => format!("{misnamed} in place of inputSchema"),
+                None => "no inputSchema".to_owned(),
+            },
+        );
+    };
+    if schema.str_at(&["type"]).as_deref() != Some("object") {
+        return Some("no inputSchema of type object".to_owned());
+    }
+    for (key, kind) in [("properties", Type::Object), ("required", Type::Array)] {
+        if let Some(value) = schema.get(key)
+            && value.kind() != kind
+        {
+            return Some(format!("{} at inputSchema.{key}", json_excerpt(value)));
+        }
+    }
+    None
+}
+
+pub const SCHEMA_UNUSABLE: Rule = Rule {
+    name: "schema-unusable",
+    signal: Signal::Schema,
+    about: "A tool's schema is not valid JSON Schema, refers outside itself, or is too large or complex to \
+            check values against.",
+    fix: "Correct the schema, keep its references inside it, and keep it simple.",
+    check: Check::Tool(schema_unusable),
+};
+
+fn schema_unusable(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
+    // That is reported by the rule above.
+    if input_schema_problem(tool.definition).is_some() {
+        return;
+    }
+    let name = tool.name;
+    for key in ["inputSchema", "outputSchema"] {
+        let Some(schema) = tool.definition.get(key).and_then(Json::present) else { continue };
+        let message = match Schema::compile(schema) {
+            Ok(_) => continue,
+            Err(Unusable::TooCostly) => format!(
+                "The {key} of {name} is too large or intricate, or refers outside itself, so nothing was \
+                 checked against it."
+            ),
+            Err(Unusable::Invalid(cause)) => format!("The {key} of {name} is not a valid schema: {cause}."),
+        };
+        tool.report(reporter, message);
+        return;
+    }
+}
+
+const ARGUMENTS_REJECTED: Rule = Rule {
+    name: "arguments-rejected",
+    signal: Signal::Error,
+    about: "A call failed, and its arguments break the tool's `inputSchema`.",
+    fix: "Send what the schema asks for. If a model keeps getting it wrong, say so in the property's \
+          description.",
+    check: Check::Message(arguments_rejected),
+};
+
+fn arguments_rejected(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(call) = started_tool_call(message) else { return };
+    if !was_answered_with_failure(message, call) {
+        return;
+    }
+    let Some(violation) = arguments_violation(message, call) else { return };
+    let frames = [Some(message.frame), call.end].into_iter().flatten();
+    reporter.add_cause(Side::Client, call.tool, frames, || {
+        format!("{} failed, and its arguments break the inputSchema: {violation}.", message.describe())
+    });
+}
+
+const ARGUMENTS_INVALID: Rule = Rule {
+    name: "arguments-invalid",
+    signal: Signal::Warn,
+    about: "A call's arguments break the tool's `inputSchema`, though the call did not fail.",
+    fix: "Send what the schema asks for, or widen the schema to what the server accepts.",
+    check: Check::Message(arguments_invalid),
+};
+
+fn arguments_invalid(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(call) = started_tool_call(message) else { return };
+    if call.outcome() == Outcome::Err {
+        return;
+    }
+    let Some(violation) = arguments_violation(message, call) else { return };
+    reporter.add(Side::Client, call.tool, [message.frame], || {
+        format!("The arguments of {} break the inputSchema: {violation}.", message.describe())
+    });
+}
+
+fn started_tool_call<'a>(message: &ParsedMessage<'a>) -> Option<&'a Call> {
+    if message.is_request(Symbol::TOOLS_CALL) { message.started_call() } else { None }
+}
+
+/// A call that failed at the level of HTTP has no answer, and never reached its tool.
+fn was_answered_with_failure(message: &ParsedMessage<'_>, call: &Call) -> bool {
+    call.outcome() == Outcome::Err && message.call_answer().is_some()
+}
+
+fn arguments_violation(request: &ParsedMessage<'_>, call: &Call) -> Option<String> {
+    if !request.evidence.has_values() {
+        return None;
+    }
+    let schema = request.evidence.tools.definition_for(request.session, call)?.input_schema()?;
+    let arguments = request.param("arguments").and_then(Json::present).unwrap_or(Json::EMPTY_OBJECT);
+    schema.violation("arguments", arguments)
+}
+
+const TOOL_UNKNOWN: Rule = Rule {
+    name: "tool-unknown",
+    signal: Signal::Error,
+    about: "A call failed, and its tool was never listed.",
+    fix: "Call a listed tool, and list the tools again after `notifications/tools/list_changed`.",
+    check: Check::Message(tool_unknown),
+};
+
+fn tool_unknown(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(call) = message.call else { return };
+    if !message.is_request(Symbol::TOOLS_CALL) || !was_answered_with_failure(message, call) {
+        return;
+    }
+    let Some(tool) = call.tool else { return };
+    let name = message.session.text(tool);
+    let tools = &message.evidence.tools;
+    if tools.contains(name) || !has_current_tool_list(message.session) {
+        return;
+    }
+    let frames = [Some(message.frame), call.end].into_iter().flatten();
+    reporter.add_cause(Side::Client, name, frames, || {
+        let hint = match most_similar(name, tools.names()) {
+            Some(meant) => format!("; {meant} may be meant"),
+            None => String::new(),
+        };
+        format!("{} failed: the server lists no such tool{hint}.", message.describe())
+    });
+}
+
+fn has_current_tool_list(session: &Session) -> bool {
+    let has_all_pages = session.catalog.listing(ItemKind::Tool).is_some_and(|listing| listing.is_whole());
+    has_all_pages && session.catalog.unheeded_change(ItemKind::Tool).is_none()
+}
+
+const STRUCTURED_CONTENT_MISSING: Rule = Rule {
+    name: "structured-content-missing",
+    signal: Signal::Warn,
+    about: "A tool declares an `outputSchema`, but a successful result has no `structuredContent` (from \
+            2025-06-18).",
+    fix: "Return `structuredContent`, or remove the `outputSchema`.",
+    check: Check::Message(structured_content_missing),
+};
+
+fn structured_content_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(output) = tool_output(message, Outcome::Ok) else { return };
+    if output.structured_content.is_none() {
+        reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
+            let name = message.describe();
+            format!(
+                "{name} declares an outputSchema, but its successful result has no structuredContent; the \
+                 official SDK clients reject it."
+            )
+        });
+    }
+}
+
+const STRUCTURED_CONTENT_INVALID: Rule = Rule {
+    name: "structured-content-invalid",
+    signal: Signal::Warn,
+    about: "A successful result breaks the tool's `outputSchema` (from 2025-06-18).",
+    fix: "Make the result and the `outputSchema` agree.",
+    check: Check::Message(structured_content_invalid),
+};
+
+fn structured_content_invalid(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(violation) = output_violation(message, Outcome::Ok) else { return };
+    reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
+        let name = message.describe();
+        format!(
+            "The result of {name} breaks the outputSchema: {violation}. The official SDK clients reject it."
+        )
+    });
+}
+
+const STRUCTURED_ERROR: Rule = Rule {
+    name: "structured-error",
+    signal: Signal::Schema,
+    about: "An error result has `structuredContent` that breaks the `outputSchema`. Validating clients have \
+            rejected it.",
+    fix: "Leave `structuredContent` out of error results.",
+    check: Check::Message(structured_error),
+};
+
+fn structured_error(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let Some(violation) = output_violation(message, Outcome::Err) else { return };
+    reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
+        let name = message.describe();
+        format!(
+            "The error result of {name} breaks the outputSchema: {violation}. It has been rejected by \
+             validating clients, which hides the real error."
+        )
+    });
+}
+
+/// What a tool with an `outputSchema` returned.
+struct ToolOutput<'a> {
+    schema: &'a Schema,
+    structured_content: Option<Json<'a>>,
+}
+
+/// `None` unless the message is the result of such a tool, and its call had this outcome.
+fn tool_output<'a>(message: &ParsedMessage<'a>, outcome: Outcome) -> Option<ToolOutput<'a>> {
+    let call = message.call?;
+    if call.outcome() != outcome || !message.is_at_least(Revision::Jun2025) {
+        return None;
+    }
+    let result = message.tool_result()?;
+    let schema = message.evidence.tools.definition_for(message.session, call)?.output_schema()?;
+    Some(ToolOutput { schema, structured_content: result.get("structuredContent") })
+}
+
+fn output_violation(message: &ParsedMessage<'_>, outcome: Outcome) -> Option<String> {
+    if !message.evidence.has_values() {
+        return None;
+    }
+    let output = tool_output(message, outcome)?;
+    output.schema.violation("structuredContent", output.structured_content?)
+}
