@@ -1,0 +1,276 @@
+//! Calls that got no answer in time. `call-hung` comes last, for those that no other rule explains.
+
+use crate::analysis::check::evidence::Evidence;
+use crate::analysis::check::quote::quoted;
+use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::{Check, Rule, Signal};
+use crate::json::Json;
+use crate::protocol::Symbol;
+use crate::session::{Call, CallFlags, CallId, FrameId, Kind, MessageRef, Outcome, Session, Side};
+use crate::text::units;
+use anyhow::Result;
+use foldhash::HashMap;
+use mcpcap::{Body, Channel, Stream};
+use std::time::Duration;
+
+pub const RULES: &[Rule] = &[OUTPUT_UNFLUSHED, ANSWER_ON_STDERR, LATE_RESULT, CALL_HUNG];
+
+const OUTPUT_UNFLUSHED: Rule = Rule {
+    name: "output-unflushed",
+    signal: Signal::Pending,
+    about: "A call hung, and its answer came out the moment that stdin closed.",
+    fix: "Flush stdout after each message, and read stdin line by line; in Python, `print(…, flush=True)`.",
+    check: Check::Session(output_unflushed),
+};
+
+fn output_unflushed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    /// How soon after the end of its input a server that exits has emptied its buffers.
+    const FLUSH_ON_EXIT: Duration = Duration::from_millis(100);
+
+    let session = evidence.session;
+    let Some((closing, _)) = session.events().find(|(_, event)| closes_stdin(event)) else { return Ok(()) };
+    let closed_at = session[closing].time;
+    let last_output = last_server_message_before(session, closing);
+    for (id, call) in session.calls().filter(|(_, call)| call.from == Side::Client && call.is_counted()) {
+        // Later output would have pushed the answer out of the buffer.
+        if last_output.is_some_and(|output| output >= call.request) {
+            continue;
+        }
+        let Some(answer) = successful_answer(session, id) else { continue };
+        let has_waited = closed_at.since(session[call.request].time) > evidence.timing.slow;
+        let came_at_once = answer > closing && session[answer].time.since(closed_at) < FLUSH_ON_EXIT;
+        if has_waited && came_at_once {
+            reporter.add_cause(Side::Server, (), [call.request, closing, answer], || {
+                let name = evidence.describe_call(call);
+                let wait = evidence.time_between(call.request, closing);
+                let delay = evidence.time_between(closing, answer);
+                format!(
+                    "{name} had no answer for {wait}, and got it {delay} after the client closed stdin. It \
+                     had most likely been waiting in a buffer."
+                )
+            });
+        }
+    }
+    Ok(())
+}
+
+fn closes_stdin(event: &Body<'_>) -> bool {
+    matches!(event, Body::End(end) if end.stream == Stream::stdio(Channel::ClientToServer))
+}
+
+fn last_server_message_before(session: &Session, end: FrameId) -> Option<FrameId> {
+    let mut earlier = (0..end.index()).rev().map(FrameId::at);
+    earlier.find(|&frame| session[frame].from == Some(Side::Server) && session[frame].kind.is_message())
+}
+
+/// The frame of a call's answer, unless that reports a failure. A call that was cancelled can have one too.
+fn successful_answer(session: &Session, call: CallId) -> Option<FrameId> {
+    let answer = session.answer(call)?;
+    if session.message(answer).failed { None } else { Some(answer.frame) }
+}
+
+const ANSWER_ON_STDERR: Rule = Rule {
+    name: "answer-on-stderr",
+    signal: Signal::Pending,
+    about: "A call hung, and its response is on stderr.",
+    fix: "Write messages to stdout. If logging is redirected to stderr, keep the transport on the real \
+          stdout.",
+    check: Check::Session(answer_on_stderr),
+};
+
+fn answer_on_stderr(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    if !evidence.is_complete {
+        return Ok(());
+    }
+    // By the JSON text of their ids.
+    let mut hung_calls = HashMap::default();
+    for (id, call) in session.calls() {
+        let is_hung = call.from == Side::Client && session.is_hung(call, evidence.timing);
+        if !is_hung || session.answer(id).is_some() || reporter.is_explained(call.request) {
+            continue;
+        }
+        if let Some(request_id) = session.request_id(call).json(&session.symbols) {
+            hung_calls.insert(request_id, call);
+        }
+    }
+    if hung_calls.is_empty() {
+        return Ok(());
+    }
+    for frame in session.frame_ids().filter(|&frame| session[frame].kind == Kind::Stderr) {
+        let line = evidence.bytes(frame)?;
+        let Some(id) = id_of_response(&line) else { continue };
+        let Some(call) = hung_calls.get(id.text()) else { continue };
+        if call.request < frame {
+            reporter.add_cause(Side::Server, (), [call.request, frame], || {
+                let name = evidence.describe_call(call);
+                format!("The response to {name} was written to stderr, where no client reads it.")
+            });
+        }
+    }
+    Ok(())
+}
+
+fn id_of_response(line: &[u8]) -> Option<Json<'_>> {
+    let json = Json::from_bytes(line)?;
+    let is_response = json.get("jsonrpc").is_some() && json.get("method").is_none();
+    if is_response { json.get("id") } else { None }
+}
+
+const LATE_RESULT: Rule = Rule {
+    name: "late-result",
+    signal: Signal::LateResult,
+    about: "A result came after its requester had given up.",
+    fix: "Give the client a longer timeout, or have it reset the timeout on progress.",
+    check: Check::Session(late_result),
+};
+
+fn late_result(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    for (id, call) in session.calls() {
+        if !call.flags.contains(CallFlags::LATE) || !call.is_counted() {
+            continue;
+        }
+        let Some(cancellation) = call.end else { continue };
+        let Some(answer) = successful_answer(session, id) else { continue };
+        if reporter.is_explained(answer) {
+            continue;
+        }
+        reporter.add_cause(call.from, (call.method, call.tool), [call.request, cancellation, answer], || {
+            let side = call.from.name();
+            let name = evidence.describe_call(call);
+            let reason = if call.outcome() == Outcome::TimedOut { " for a timeout" } else { "" };
+            let wait = evidence.time_between(call.request, cancellation);
+            let had_progress = latest_progress(session, id).is_some();
+            let progress = if had_progress { ", although progress was arriving" } else { "" };
+            let delay = evidence.time_between(cancellation, answer);
+            format!(
+                "The {side} cancelled {name}{reason} after {wait}{progress}. It succeeded {delay} later, so \
+                 the work was done and the result discarded."
+            )
+        });
+    }
+    Ok(())
+}
+
+fn latest_progress(session: &Session, call: CallId) -> Option<MessageRef> {
+    session.details(call)?.latest_progress
+}
+
+const CALL_HUNG: Rule = Rule {
+    name: "call-hung",
+    signal: Signal::Pending,
+    about: "A call is slow and has no answer, or its requester gave up for a timeout and no result came \
+            later.",
+    fix: "Answer every request, with an error if need be, and put a deadline on whatever the handler waits \
+          for.",
+    check: Check::Session(call_hung),
+};
+
+fn call_hung(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let hung = hung_calls(evidence);
+    let session = evidence.session;
+    let server_requests: Vec<_> =
+        hung.iter().map(|&id| &session[id]).filter(|call| call.from == Side::Server).collect();
+    for id in hung {
+        let call = &session[id];
+        if reporter.is_explained(call.request) {
+            continue;
+        }
+        let Some(blocker) = blocking_request(call, &server_requests) else {
+            let frames = [Some(call.request), call.end].into_iter().flatten();
+            reporter.add(call.from.other(), (call.method, call.tool), frames, || {
+                format!("{}.{}", describe_wait(evidence, call), describe_meanwhile(evidence, id))
+            });
+            continue;
+        };
+        if reporter.is_explained(blocker.request) {
+            continue;
+        }
+        let frames = [Some(call.request), call.end, Some(blocker.request)].into_iter().flatten();
+        reporter.add_cause(Side::Client, (call.tool, blocker.method), frames, || {
+            let wait = describe_wait(evidence, call);
+            let blocker = evidence.describe_call(blocker);
+            format!("{wait}: the server is waiting for the client to answer {blocker}.")
+        });
+    }
+    Ok(())
+}
+
+/// The calls that hung, except those whose answer the capture may have lost.
+fn hung_calls(evidence: &Evidence<'_>) -> Vec<CallId> {
+    let session = evidence.session;
+    let last_loss = last_loss(session);
+    let mut hung = Vec::new();
+    for (id, call) in session.calls() {
+        // An older server may ignore `server/discover`, and the client then falls back.
+        if !session.is_hung(call, evidence.timing) || call.method == Symbol::DISCOVER {
+            continue;
+        }
+        if last_loss.is_none_or(|loss| loss < session.number(call.request)) {
+            hung.push(id);
+        }
+    }
+    hung
+}
+
+/// The frame number at which frames were last lost, to a gap or to damage.
+fn last_loss(session: &Session) -> Option<u64> {
+    let gaps = session.events().filter(|(_, event)| matches!(event, Body::Gap(_)));
+    let last_gap = gaps.map(|(frame, _)| session.number(frame)).next_back();
+    let damage = session.damage.iter().filter(|damage| damage.frames != Some(0));
+    let last_damage = damage.map(|damage| damage.first_frame).max();
+    last_gap.max(last_damage)
+}
+
+/// The first of the server's own hung requests after a call of the client, if that was sent during the call.
+fn blocking_request<'a>(call: &Call, server_requests: &[&'a Call]) -> Option<&'a Call> {
+    let next = server_requests.partition_point(|request| request.request <= call.request);
+    let request = *server_requests.get(next)?;
+    let is_during_call = call.end.is_none_or(|end| request.request < end);
+    let blocks = call.from == Side::Client && request.conversation == call.conversation && is_during_call;
+    blocks.then_some(request)
+}
+
+fn describe_wait(evidence: &Evidence<'_>, call: &Call) -> String {
+    let name = evidence.describe_call(call);
+    let wait = units::duration(evidence.session.duration(call, evidence.timing));
+    if call.outcome() == Outcome::TimedOut {
+        format!("{name} got no answer, and the {} gave up after {wait}", call.from.name())
+    } else {
+        format!("{name} has had no answer for {wait}")
+    }
+}
+
+/// Sentences on what happened while a call waited. Each begins with a space.
+fn describe_meanwhile(evidence: &Evidence<'_>, id: CallId) -> String {
+    const FRAMES_SEARCHED: usize = 100_000;
+
+    let session = evidence.session;
+    let call = &session[id];
+    let end = call.end.map_or(session.frame_count(), FrameId::index);
+    let frames = (call.request.index()..end).take(FRAMES_SEARCHED).map(FrameId::at);
+    let mut sentences = String::new();
+
+    if let Some(progress) = latest_progress(session, id) {
+        let time = evidence.time_between(call.request, progress.frame);
+        let summary = quoted(&evidence.summary(progress));
+        sentences += &format!(" Its last progress, {time} into the call, was {summary}.");
+    }
+    if let Some(stderr) = frames.clone().rfind(|&frame| session[frame].kind == Kind::Stderr) {
+        let time = evidence.time_between(call.request, stderr);
+        let line = quoted(&evidence.frame_summary(stderr));
+        sentences += &format!(" The last stderr line, {time} into the call, was {line}.");
+    }
+    let responder = call.from.other();
+    let other_answers = frames
+        .filter(|&frame| session[frame].from == Some(responder))
+        .flat_map(|frame| session.messages(frame))
+        .filter(|message| message.kind == Kind::Response)
+        .count();
+    if other_answers > 0 {
+        let answers = units::count(other_answers, "other answer");
+        sentences += &format!(" The {} gave {answers} meanwhile.", responder.name());
+    }
+    sentences
+}
