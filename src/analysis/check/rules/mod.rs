@@ -1,0 +1,64 @@
+//! The rules, by topic.
+
+mod bodies;
+mod capabilities;
+mod capture;
+mod contracts;
+mod drift;
+mod expectations;
+mod failed;
+mod framing;
+mod headers;
+mod hung;
+mod ids;
+mod lifecycle;
+mod modern;
+mod portability;
+mod process;
+mod progress;
+mod responses;
+mod shapes;
+mod statuses;
+mod streams;
+mod syntax;
+mod tasks;
+
+pub use contracts::SCHEMA_UNUSABLE;
+
+use super::Rule;
+
+/// The rules of each topic, with its heading in `docs/rules.md`. Rules with the same kind of check run in
+/// this order, so causes come before their effects.
+pub const TOPICS: &[(&str, &[Rule])] = &[
+    ("HTTP bodies and events", bodies::RULES),
+    ("Framing and encoding", framing::RULES),
+    ("Text that is not JSON-RPC", syntax::RULES),
+    ("Ids", ids::RULES),
+    ("Responses without a request", responses::RULES),
+    ("Message shapes", shapes::RULES),
+    ("Lifecycle", lifecycle::RULES),
+    ("Capabilities", capabilities::RULES),
+    ("Progress and cancellation", progress::RULES),
+    ("Tasks", tasks::RULES),
+    ("The 2026-07-28 revision", modern::RULES),
+    ("Contracts", contracts::RULES),
+    ("Legal, but rejected by popular clients", portability::RULES),
+    ("HTTP headers", headers::RULES),
+    ("HTTP responses and streams", streams::RULES),
+    ("HTTP statuses", statuses::RULES),
+    ("The process", process::RULES),
+    ("Calls that hung", hung::RULES),
+    ("Calls that failed", failed::RULES),
+    ("Drift and deprecation", drift::RULES),
+    ("The capture", capture::RULES),
+    ("Your expectations", expectations::RULES),
+];
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    TOPICS.iter().flat_map(|(_, rules)| *rules)
+}
+
+/// Whether a rule checks something that the user asked for with a flag.
+pub fn is_expectation(name: &str) -> bool {
+    expectations::RULES.iter().any(|rule| rule.name == name)
+}
