@@ -1,6 +1,7 @@
 //! Which findings fail a check.
 
-use super::{Finding, Findings, Signal, rules};
+use super::rules::is_expectation;
+use super::{Finding, Findings, Signal};
 use crate::analysis::Verdict;
 use crate::text::units;
 
@@ -16,7 +17,7 @@ impl Default for Gate {
 impl Gate {
     /// What the user asked for by a flag fails whatever the signals.
     pub fn fails(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.signal) || rules::is_expectation(finding.rule)
+        self.0.contains(&finding.signal) || is_expectation(finding.rule)
     }
 
     pub fn verdict(&self, findings: &Findings) -> Verdict {

@@ -1,52 +1,69 @@
 //! Why tools were never called.
 
-use super::evidence::Tool;
-use super::{Signal, tool_problems};
+use super::evidence::ListedTool;
+use super::reporter::Collector;
+use super::rules::{SCHEMA_UNUSABLE, rules};
+use super::{Check, Rule, Signal};
 use crate::session::{ItemKind, Session};
 use mcpcap::Traits;
 
 /// Why a listed tool was not called.
 pub fn reason(session: &Session, name: &str) -> String {
-    let definition = session.catalog.get(ItemKind::Tool, name).map(|tool| tool.definition.json());
-    let objection = definition.and_then(|definition| {
-        tool_problems(&Tool { name, definition })
-            .map(|problem| problem.0)
-            .find(|rule| rule.signal != Signal::Size && rule.name != "schema-unusable")
-    });
-    match objection {
-        Some(rule) => format!("some clients reject it ({})", rule.name),
-        None if session.start.traits.contains(Traits::FILTERED) => "no call of it is in this copy".to_owned(),
-        None => "offered and not chosen".to_owned(),
+    if let Some(rule) = rejecting_rule(session, name) {
+        format!("some clients reject it ({})", rule.name)
+    } else if session.start.traits.contains(Traits::FILTERED) {
+        "no call of it is in this copy".to_owned()
+    } else {
+        "offered and not chosen".to_owned()
     }
+}
+
+/// The first rule that finds something in a tool's definition for which clients reject it.
+fn rejecting_rule(session: &Session, name: &str) -> Option<&'static Rule> {
+    let item = session.catalog.get(ItemKind::Tool, name)?;
+    let tool = ListedTool { name, definition: item.definition.json(), frame: item.listed_in };
+    let mut collector = Collector::default();
+    for rule in rules() {
+        let Check::Tool(check) = rule.check else { continue };
+        // Clients still offer a tool whose description they cut, or whose schema we cannot check.
+        if rule.signal == Signal::Size || rule.name == SCHEMA_UNUSABLE.name {
+            continue;
+        }
+        let mut reporter = collector.reporter(rule);
+        check(&tool, &mut reporter);
+        if reporter.has_findings() {
+            return Some(rule);
+        }
+    }
+    None
 }
 
 /// Why the client may not know of every tool.
 pub fn unseen(session: &Session) -> Option<String> {
-    let conversation = session.main_conversation();
-    let declares = session
-        .offer(conversation)
-        .party
-        .capabilities
-        .as_ref()
-        .map(|declared| declared.json().get("tools").is_some());
-    let has_called = || session.calls().any(|(_, call)| call.tool.is_some());
-    Some(match (session.catalog.listing(ItemKind::Tool), session.catalog.unheeded_change(ItemKind::Tool)) {
-        (None, _) if declares == Some(false) && !has_called() => {
-            "The server declared no tools, so the client did not ask for any.".to_owned()
-        }
-        (None, _) if declares == Some(true) && !has_called() => {
-            "The client never fetched the list of tools.".to_owned()
-        }
-        (Some(listing), _) if !listing.finished => {
-            format!(
-                "The client never fetched the page after frame {}, so it does not know the tools on it.",
-                session.number(listing.last_page)
-            )
-        }
-        (Some(_), Some(change)) => format!(
-            "The client ignored list_changed in frame {}, so it does not know any tools added since.",
-            session.number(change)
-        ),
-        _ => return None,
-    })
+    let Some(listing) = session.catalog.listing(ItemKind::Tool) else {
+        return why_never_listed(session).map(str::to_owned);
+    };
+    if !listing.finished {
+        let frame = session.number(listing.last_page);
+        return Some(format!(
+            "The client never fetched the page after frame {frame}, so it does not know the tools on it."
+        ));
+    }
+    let frame = session.number(session.catalog.unheeded_change(ItemKind::Tool)?);
+    Some(format!(
+        "The client ignored list_changed in frame {frame}, so it does not know any tools added since."
+    ))
+}
+
+fn why_never_listed(session: &Session) -> Option<&'static str> {
+    let server = &session.offer(session.main_conversation()).party;
+    let capabilities = server.capabilities.as_ref()?.json();
+    if session.calls().any(|(_, call)| call.tool.is_some()) {
+        // The client knows the tools from somewhere else.
+        None
+    } else if capabilities.get("tools").is_some() {
+        Some("The client never fetched the list of tools.")
+    } else {
+        Some("The server declared no tools, so the client did not ask for any.")
+    }
 }

@@ -1,6 +1,7 @@
 //! Each fault gives its one finding, and healthy oddities give none.
 
 mod faults;
+mod reference;
 
 use super::{Expectations, Findings, rules};
 use crate::session::Session;
