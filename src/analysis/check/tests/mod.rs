@@ -1,189 +1,174 @@
-//! Each fault gives its one finding, and healthy oddities give none.
+//! Tests of the rules, on sessions that are written as scripts. See [`testing`] for the lines of a script.
 
-mod faults;
+mod cases;
 mod reference;
 
-use super::{Expectations, Findings, rules};
+use super::{Expectations, Fault, Finding, Findings, unused};
 use crate::session::Session;
 use crate::testing::{self, HANDSHAKE};
+use regex::{Captures, Regex};
+use std::sync::LazyLock;
 
-/// Words of the scripts here, beyond those of [`testing`].
+/// Words that stand for longer text in the scripts here. That text may hold such words too.
 const SHORTHAND: &[(&str, &str)] = &[
+    // A session on 2025-11-25 with one tool, `tide`.
     ("HELLO", HANDSHAKE),
-    ("HTTP_HELLO", HTTP_HELLO),
-    ("HTTP_PING", "HTTP_HELLO req 3 POST IN_SESSION | 3> {@\"id\":2,\"method\":\"ping\"}\n"),
-    ("IDENTITY", r#""serverInfo":{"name":"tides","version":"2"}"#),
-    ("LIST", "> {@\"id\":1,\"method\":\"tools/list\"}\n< {@\"id\":1,\"result\":{\"tools\":[TOOL]}}"),
+    ("LIST", LIST),
     ("CALL", r#"> {@"id":2,"method":"tools/call","params":{"name":"tide","arguments":{"port":"a"}}}"#),
     ("DONE", r#"< {@"id":2,"result":{"content":[]}}"#),
-    ("NEW_CALL", r#"> {@"id":2,"method":"tools/call","params":{"name":"tide",META}}"#),
-    ("NEW_DONE", r#"< {@"id":2,"result":{"resultType":"complete","content":[]}}"#),
-    ("POST", "POST /mcp host=h accept=application/json,text/event-stream"),
-    ("PLAIN_POST", "POST /mcp host=h accept=application/json"),
+    // The same call on 2026-07-28.
+    ("MODERN_CALL", r#"> {@"id":2,"method":"tools/call","params":{"name":"tide",META}}"#),
+    ("MODERN_DONE", r#"< {@"id":2,"result":{"resultType":"complete","content":[]}}"#),
+    // Over HTTP.
+    ("HTTP_HELLO", HTTP_HELLO),
+    ("HTTP_PING", HTTP_PING),
+    ("MCP_POST", "POST /mcp host=h accept=application/json,text/event-stream"),
     ("IN_SESSION", "mcp-session-id=s mcp-protocol-version=2025-11-25"),
+    // Parts of messages.
+    ("SERVER_INFO", r#""serverInfo":{"name":"tides","version":"2"}"#),
     ("TOOL", r#"{"name":"tide","inputSchema":INPUT}"#),
-    (
-        "INPUT",
-        r#"{"type":"object","properties":{"port":{"type":"string"},"days":{"type":"integer"}},"required":["port"]}"#,
-    ),
-    (
-        "MEASURED",
-        r#"{"name":"tide","inputSchema":INPUT,"outputSchema":{"type":"object","required":["height"]}}"#,
-    ),
+    ("TOOL_WITH_OUTPUT", r#"{"name":"tide","inputSchema":INPUT,"outputSchema":OUTPUT}"#),
+    ("INPUT", r#"{"type":"object","properties":PROPERTIES,"required":["port"]}"#),
+    ("PROPERTIES", r#"{"port":{"type":"string"},"days":{"type":"integer"}}"#),
+    ("OUTPUT", r#"{"type":"object","required":["height"]}"#),
 ];
 
+const LIST: &str = r#"
+> {@"id":1,"method":"tools/list"}
+< {@"id":1,"result":{"tools":[TOOL]}}
+"#;
+
 const HTTP_HELLO: &str = r#"
-req 1 POST
-1> {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"harbor"}}}
+req 1 MCP_POST
+1> {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}
 res 1 200 mcp-session-id=s
-1< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},IDENTITY}}
-req 2 POST IN_SESSION
+1< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},SERVER_INFO}}
+req 2 MCP_POST IN_SESSION
 2> {@"method":"notifications/initialized"}
 res 2 202
 2<
 "#;
 
+/// Leaves exchange 3 without a response.
+const HTTP_PING: &str = r#"
+HTTP_HELLO
+req 3 MCP_POST IN_SESSION
+3> {@"id":2,"method":"ping"}
+"#;
+
 fn expand(script: &str) -> String {
-    let word = regex::Regex::new(r"(?-u)\b[A-Z_]{4,}\b").unwrap();
-    let meaning = |found: &regex::Captures<'_>| match SHORTHAND.iter().find(|known| known.0 == &found[0]) {
-        Some((name, post)) if name.ends_with("POST") => (*post).to_owned(),
-        Some((_, meaning)) => expand(meaning),
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z_]{4,}\b").unwrap());
+    let expand_word = |found: &Captures<'_>| match SHORTHAND.iter().find(|(word, _)| *word == &found[0]) {
+        Some((_, text)) => expand(text),
         None => found[0].to_owned(),
     };
-    word.replace_all(script, meaning).into_owned()
+    WORD.replace_all(script, expand_word).into_owned()
 }
 
-/// Steps are parted by ` | ` too.
 fn session(script: &str) -> Session {
-    testing::session(&expand(script).replace(" | ", "\n"))
+    testing::session(&expand(script))
 }
 
-fn findings(script: &str) -> Vec<super::Finding> {
-    let session = session(script);
-    Findings::of(&session, testing::timing(&session)).unwrap().findings
+fn check(session: &Session, expectations: &Expectations) -> Vec<Finding> {
+    Findings::against(session, testing::timing(session), expectations).unwrap().findings
 }
 
-fn with_tool(definition: &str, rest: &str) -> String {
-    format!(
-        r#"HELLO > {{@"id":1,"method":"tools/list"}} | < {{@"id":1,"result":{{"tools":[{definition}]}}}} | {rest}"#
-    )
+fn findings(script: &str) -> Vec<Finding> {
+    check(&session(script), &Expectations::default())
 }
 
-#[test]
-fn each_fault_is_one_finding_of_its_rule() {
-    let mut wrong = Vec::new();
-    for (rule, evidence, script) in faults::all() {
-        let found = findings(&script);
-        if !matches!(&found[..], [only] if only.rule == rule && only.message.contains(evidence)) {
-            wrong.push(format!(
-                "{rule}: {:?}",
-                Vec::from_iter(found.iter().map(|found| (found.rule, &found.message)))
-            ));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    for (rules, script) in faults::PAIRS {
-        assert_eq!(Vec::from_iter(findings(script).iter().map(|finding| finding.rule)), rules);
-    }
+#[track_caller]
+fn only_finding(script: &str) -> Finding {
+    let mut found = findings(script);
+    assert_eq!(found.len(), 1, "{found:#?}");
+    found.remove(0)
 }
 
-#[test]
-fn every_rule_has_a_test() {
-    // These need bytes, flags or damage that a script cannot give, and are tested on the binary.
-    let elsewhere = "content-length-framing invalid-utf-8 server-unreachable baseline-drift capture-gap capture-damaged message-cut max-duration expect-tool forbid-tool";
-    let here =
-        faults::all().into_iter().map(|fault| fault.0).chain(faults::PAIRS.iter().flat_map(|pair| pair.0));
-    let tested = Vec::from_iter(here.chain(elsewhere.split(' ')));
-    assert_eq!(Vec::from_iter(rules().map(|rule| rule.name).filter(|name| !tested.contains(name))), [""; 0]);
+/// A script that opens a session and lists these tools, which are separated by commas.
+fn listing(tools: &str) -> String {
+    format!("HELLO{}", LIST.replace("TOOL", tools))
 }
 
-#[test]
-fn healthy_oddities_raise_nothing() {
-    let scripts = [
-        "HELLO LIST | CALL | DONE | signal SIGTERM | exit 143",
-        "HELLO CALL | eof | DONE | exit 0",
-        "HELLO CALL | +5000 | eof | +500 | DONE | exit 0",
-        r#"HELLO CALL | ! {@"id":2,"result":{}} | +5000 | DONE"#,
-        r#"> {@"id":1,"method":"server/discover","params":{META}} | signal SIGTERM | exit 143"#,
-        r#"> {@"id":"d","method":"server/discover","params":{META}} | < {@"id":"d","error":{"code":-32601,"message":"no"}} HELLO"#,
-        r#"HELLO > {@"id":2,"method":"tools/call","params":{"name":"t","_meta":{"progressToken":2}}}
-           > {@"method":"notifications/cancelled","params":{"requestId":2}} | +5000
-           < {@"method":"notifications/progress","params":{"progressToken":2,"progress":1}}"#,
-        r#"HELLO LIST | > {@"id":2,"method":"tools/call","params":{"name":"tide","arguments":{"port":"a","days":"[redacted-1]"}}} | DONE"#,
-        r#"> {@"id":"l","method":"subscriptions/listen","params":{META}} | +9000 | eof | exit 0"#,
-        "HTTP_HELLO req 3 GET /mcp host=h IN_SESSION | res 3 405 | 3< | req 4 DELETE /mcp IN_SESSION | res 4 405 | 4<",
-        r#"req 9 POST | 9> {@"id":0,"method":"initialize","params":{}} | res 9 401 | 9< HTTP_HELLO"#,
-    ];
-    for script in scripts {
-        assert!(findings(script).is_empty(), "{script}: {:?}", findings(script));
-    }
+fn tool_named(name: &str) -> String {
+    format!(r#"{{"name":"{name}","inputSchema":INPUT}}"#)
 }
 
 #[test]
 fn asking_for_what_does_not_exist_is_the_requesters_fault() {
-    let sides = [("no/such", -32601), ("tools/list", -32601)].map(|(method, code)| {
-        findings(&format!(r#"HELLO > {{@"id":2,"method":"{method}"}} | < {{@"id":2,"error":{{"code":{code},"message":"no"}}}}"#))[0].side
-    });
-    assert_eq!(sides, [super::Fault::Client, super::Fault::Server]);
+    let script = r#"
+        HELLO
+        > {@"id":2,"method":"METHOD"}
+        < {@"id":2,"error":{"code":-32601,"message":"no"}}
+    "#;
+    assert_eq!(only_finding(&script.replace("METHOD", "no/such")).side, Fault::Client);
+    assert_eq!(only_finding(&script.replace("METHOD", "tools/list")).side, Fault::Server);
 }
 
 #[test]
 fn a_fault_that_repeats_is_counted() {
-    let found = findings("< one HELLO < two | LIST | < three");
-    assert!(matches!(&found[..], [only] if (only.count, &only.frames[..]) == (3, &[1, 5, 8])), "{found:?}");
+    let finding = only_finding("< one\nHELLO\n< two\nLIST\n< three");
+    assert_eq!(finding.count, 3);
+    assert_eq!(finding.frames, [1, 5, 8]);
+}
+
+#[test]
+fn findings_beyond_the_limit_of_a_rule_are_counted_as_one() {
+    let tools: Vec<_> = (0..103).map(|number| tool_named(&format!("tide {number}"))).collect();
+    let found = findings(&listing(&tools.join(",")));
+    assert_eq!(found.len(), 101);
+    assert_eq!(found[100].count, 3);
+    assert!(found[100].message.starts_with("More of this kind, the first being: The name \"tide 100\""));
 }
 
 #[test]
 fn a_schema_that_is_built_to_be_slow_is_refused() {
-    let doubling = |level| {
-        format!(
-            r##""d{level}":{{"allOf":[{{"$ref":"#/$defs/d{0}"}},{{"$ref":"#/$defs/d{0}"}}]}}"##,
-            level + 1
-        )
-    };
-    let levels = Vec::from_iter((0..60).map(doubling)).join(",");
-    let schemas = [
-        format!(r##""$ref":"#/$defs/d0","$defs":{{{levels},"d60":{{}}}}"##),
-        r##""if":{"$ref":"#"}"##.to_owned(),
-        r#""$ref":"https://tides.test/schema.json""#.to_owned(),
-    ];
-    for schema in schemas {
-        let found = findings(&with_tool(
-            &format!(r#"{{"name":"tide","inputSchema":{{"type":"object",{schema}}}}}"#),
-            "CALL | DONE",
-        ));
-        assert!(matches!(&found[..], [only] if only.message.contains("nothing was checked")), "{found:?}");
+    let mut definitions = String::new();
+    for level in 0..60 {
+        let next = format!(r##"{{"$ref":"#/$defs/d{}"}}"##, level + 1);
+        definitions += &format!(r#""d{level}":{{"allOf":[{next},{next}]}},"#);
+    }
+    let exponential = format!(r##""$ref":"#/$defs/d0","$defs":{{{definitions}"d60":{{}}}}"##);
+    let endless = r##""if":{"$ref":"#"}"##;
+    let remote = r#""$ref":"https://tides.test/schema.json""#;
+
+    for keywords in [&exponential, endless, remote] {
+        let tool = format!(r#"{{"name":"tide","inputSchema":{{"type":"object",{keywords}}}}}"#);
+        let finding = only_finding(&(listing(&tool) + "CALL\nDONE"));
+        assert!(finding.message.contains("nothing was checked"), "{finding:?}");
     }
 }
 
 #[test]
 fn a_baseline_names_what_was_added_changed_and_removed() {
-    let other = |name| format!(r#"{{"name":"{name}","inputSchema":INPUT}}"#);
-    let baseline = Some(session(&with_tool(&format!("TOOL,{}", other("old")), "")));
-    let now = session(&with_tool(&format!("MEASURED,{}", other("new")), ""));
-    let found =
-        Findings::against(&now, testing::timing(&now), &Expectations { baseline, ..Expectations::default() })
-            .unwrap();
-    let openings = Vec::from_iter(found.findings.iter().map(|finding| &finding.message[..12]));
-    assert_eq!(openings, ["tide differs", "new is not i", "old is in th"]);
+    let before = session(&listing(&format!("TOOL,{}", tool_named("old"))));
+    let after = session(&listing(&format!("TOOL_WITH_OUTPUT,{}", tool_named("new"))));
+    let found = check(&after, &Expectations { baseline: Some(before), ..Expectations::default() });
+
+    assert_eq!(found.len(), 3);
+    assert!(found[0].message.starts_with("tide differs from the baseline"));
+    assert_eq!(found[1].message, "new is not in the baseline.");
+    assert_eq!(found[2].message, "old is in the baseline, and is no longer listed.");
 }
 
 #[test]
-fn stats_say_why_a_tool_went_unused() {
-    use super::unused::{reason, unseen};
-    let listed = session(&with_tool(r#"TOOL,{"name":"a.b","inputSchema":INPUT}"#, ""));
-    assert_eq!(
-        [reason(&listed, "tide"), reason(&listed, "a.b")],
-        ["offered and not chosen", "some clients reject it (tool-name)"]
-    );
-    assert_eq!(unseen(&listed), None);
-    let causes = [
-        ("HELLO".to_owned(), "never fetched the list"),
-        (HANDSHAKE.replace(r#""tools":{"listChanged":true}"#, ""), "declared no tools"),
-        (with_tool(r#"TOOL],"nextCursor":"2","x":["#, ""), "never fetched the page"),
-        (with_tool("TOOL", r#"< {@"method":"notifications/tools/list_changed"}"#), "ignored list_changed"),
-    ];
-    for (script, cause) in causes {
-        assert!(unseen(&session(&script)).unwrap().contains(cause), "{cause}");
-    }
+fn an_unused_tool_has_a_reason() {
+    let listed = session(&listing(&format!("TOOL,{}", tool_named("a.b"))));
+    assert_eq!(unused::reason(&listed, "tide"), "offered and not chosen");
+    assert_eq!(unused::reason(&listed, "a.b"), "some clients reject it (tool-name)");
+    assert_eq!(unused::unseen(&listed), None);
+}
+
+#[test]
+fn tools_that_the_client_never_saw_have_a_reason() {
+    let reason = |script: &str| unused::unseen(&session(script)).unwrap();
+    assert!(reason("HELLO").contains("never fetched the list"));
+
+    let without_tools = HANDSHAKE.replace(r#""tools":{"listChanged":true}"#, "");
+    assert!(reason(&without_tools).contains("declared no tools"));
+
+    let first_page = listing("TOOL").replace("[TOOL]", r#"[TOOL],"nextCursor":"2""#);
+    assert!(reason(&first_page).contains("never fetched the page"));
+
+    let changed = listing("TOOL") + r#"< {@"method":"notifications/tools/list_changed"}"#;
+    assert!(reason(&changed).contains("ignored list_changed"));
 }
