@@ -1,6 +1,8 @@
 //! Tests of the rules, on sessions that are written as scripts. See [`testing`] for the lines of a script.
 
+mod batches;
 mod cases;
+mod fixes;
 mod reference;
 
 use super::{Expectations, Fault, Finding, Findings, unused};
