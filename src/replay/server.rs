@@ -1,41 +1,35 @@
-//! Which server a replay goes to. A stranger's capture never chooses it.
+//! Which server a replay goes to. A capture from another machine never chooses it.
 
-use crate::redact::{PLACEHOLDER_START, WITHHELD};
+use super::client_config::ConfigEntry;
+use crate::redact::{self, PLACEHOLDER_START, WITHHELD};
 use crate::session::Session;
 use crate::store::Store;
 use crate::text;
 use crate::view::{Line, Page, Tone};
-use anyhow::{Result, bail, ensure};
-
+use anyhow::{Result, ensure};
+use mcpcap::{Header, Start};
+use std::env;
 use std::path::PathBuf;
 
-/// What shells and terminals set, and no server needs.
-#[rustfmt::skip]
-const AMBIENT: &[&str] = &["_", "PWD", "OLDPWD", "SHLVL", "SHELL", "TERM", "COLORTERM", "USER", "LOGNAME", "TMUX", "TMUX_PANE", Store::VARIABLE];
+const HOW_TO_NAME_IT: &str = "name the server with -- CMD or --target URL";
+/// The most missing variables or headers that are listed.
+const MISSING_LIMIT: usize = 40;
 
-/// What the user gives a server that a capture does not hold.
-#[derive(Clone, Default)]
-pub struct Supplies {
-    pub variables: Vec<(String, String)>,
-    pub headers: Vec<String>,
-    pub authority_file: Option<PathBuf>,
-}
-
-#[derive(Clone)]
-pub enum Address {
-    Command { words: Vec<String>, directory: Option<String>, path: Option<String> },
-    Url(String),
-}
-
-#[derive(Clone)]
-pub struct Server {
-    pub(super) address: Address,
-    pub(super) supplies: Supplies,
-    /// Whether the capture named it, so that the user has yet to agree.
-    pub is_from_capture: bool,
-    /// The names of the variables that a client's config supplies, and that file.
-    borrowed: Option<(Vec<String>, PathBuf)>,
-}
+/// Variables that shells and terminals set, and no server needs.
+const SHELL_VARIABLES: &[&str] = &[
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "SHELL",
+    "TERM",
+    "COLORTERM",
+    "USER",
+    "LOGNAME",
+    "TMUX",
+    "TMUX_PANE",
+    Store::VARIABLE,
+];
 
 /// What the command line says of the server, which may be nothing.
 #[derive(Clone, Default)]
@@ -45,119 +39,184 @@ pub struct Given {
     pub supplies: Supplies,
 }
 
+/// What a server needs and a capture does not hold.
+#[derive(Clone, Default)]
+pub struct Supplies {
+    pub variables: Vec<(String, String)>,
+    /// Each is `Name: value`.
+    pub headers: Vec<String>,
+    pub authority_file: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub enum Address {
+    Command(ServerCommand),
+    Url(String),
+}
+
+#[derive(Clone)]
+pub struct ServerCommand {
+    /// The program and its arguments.
+    pub words: Vec<String>,
+    pub directory: Option<String>,
+    /// The value of `PATH`.
+    pub path: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    pub(super) address: Address,
+    pub(super) supplies: Supplies,
+    /// True if the capture named the server, so that the user has yet to agree to it.
+    pub is_from_capture: bool,
+    config_variables: Option<ConfigVariables>,
+}
+
+/// The variables that were taken from a client's config file.
+#[derive(Clone)]
+struct ConfigVariables {
+    names: Vec<String>,
+    file: PathBuf,
+}
+
 impl Given {
+    /// The server that the user named, or else the one that the capture recorded.
     pub fn or_recorded(self, recorded: &Session, store: Option<&Store>) -> Result<Server> {
-        let Self { command: words, url, supplies } = self;
-        let command = (!words.is_empty()).then_some(Address::Command { words, directory: None, path: None });
-        match url.map(Address::Url).or(command) {
-            Some(address) => Ok(Server { address, supplies, is_from_capture: false, borrowed: None }),
-            None => Server::of_capture(recorded, supplies, store),
+        let address = if let Some(url) = self.url {
+            Address::Url(url)
+        } else if !self.command.is_empty() {
+            Address::Command(ServerCommand { words: self.command, directory: None, path: None })
+        } else {
+            return Server::of_capture(&recorded.start, self.supplies, store);
+        };
+        Ok(Server { address, supplies: self.supplies, is_from_capture: false, config_variables: None })
+    }
+}
+
+impl Address {
+    fn of_capture(start: &Start) -> Self {
+        match &start.target {
+            Some(url) => Self::Url(url.clone()),
+            None => Self::Command(ServerCommand {
+                words: start.command.clone(),
+                directory: start.directory.clone(),
+                path: start.path.clone(),
+            }),
+        }
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::Command(command) => shell_words::join(&command.words),
+            Self::Url(url) => url.clone(),
         }
     }
 }
 
 impl Server {
-    fn of_capture(recorded: &Session, mut supplies: Supplies, store: Option<&Store>) -> Result<Self> {
-        const REMEDY: &str = "name the server with -- CMD or --target URL";
-        let start = &recorded.start;
-        let shown = start.target.clone().unwrap_or_else(|| shell_words::join(&start.command));
-        ensure!(!shown.is_empty(), "the capture does not say which server it talked to; {REMEDY}");
-        if start.origin.is_none() || start.origin != store.and_then(Store::origin) {
-            bail!(
-                "the capture was not recorded here, so it cannot choose what runs; {REMEDY}. It recorded: {shown}"
-            );
+    fn of_capture(start: &Start, supplies: Supplies, store: Option<&Store>) -> Result<Self> {
+        let address = Address::of_capture(start);
+        let recorded = address.text();
+        ensure!(!recorded.is_empty(), "the capture does not say which server it talked to; {HOW_TO_NAME_IT}");
+        let was_recorded_here = start.origin.is_some() && start.origin == store.and_then(Store::origin);
+        ensure!(
+            was_recorded_here,
+            "the capture was not recorded here, so it cannot choose what runs; {HOW_TO_NAME_IT}. \
+             It recorded: {recorded}"
+        );
+
+        let mut server = Self { address, supplies, is_from_capture: true, config_variables: None };
+        if let Some(entry) = ConfigEntry::find(start) {
+            server.complete_from(entry);
         }
-        let entry = super::entry::Entry::of(start);
-        // Before those of the command line, which therefore win.
-        supplies.variables.splice(..0, entry.iter().flat_map(|entry| entry.variables.clone()));
-        let address = match &start.target {
-            Some(url) => Address::Url(url.clone()),
-            None => Address::Command {
-                words: entry.as_ref().map_or(&start.command, |entry| &entry.words).clone(),
-                directory: start.directory.clone(),
-                path: start.path.clone(),
-            },
-        };
-        let borrowed =
-            entry.map(|entry| (entry.variables.into_iter().map(|variable| variable.0).collect(), entry.file));
-        let server = Self { address, supplies, is_from_capture: true, borrowed };
-        let is_whole = match &server.address {
-            Address::Command { words, .. } => !words.iter().any(|word| word.contains(PLACEHOLDER_START)),
-            Address::Url(url) => !url.contains(PLACEHOLDER_START),
-        };
-        ensure!(is_whole, "credentials were left out of {shown}; {REMEDY}");
+        let is_redacted = server.address.text().contains(PLACEHOLDER_START);
+        ensure!(!is_redacted, "credentials were left out of {recorded}; {HOW_TO_NAME_IT}");
         Ok(server)
     }
 
-    /// All that the user agrees to, and what the recorded server had that this one lacks.
+    fn complete_from(&mut self, entry: ConfigEntry) {
+        if let Address::Command(command) = &mut self.address {
+            command.words = entry.command;
+        }
+        if !entry.variables.is_empty() {
+            let names = entry.variables.iter().map(|(name, _)| name.clone()).collect();
+            self.config_variables = Some(ConfigVariables { names, file: entry.file });
+        }
+        // They go first, so that those from the command line override them.
+        self.supplies.variables.splice(..0, entry.variables);
+    }
+
+    /// Shows all that the user agrees to, and what the recorded server had that this one lacks.
     pub fn describe(&self, recorded: &Session, page: &mut Page) {
-        let (lacking, remedy) = match &self.address {
-            Address::Command { words, directory, path } => {
-                page.field(
-                    "runs",
-                    Line::of(Tone::Strong, shell_words::join(crate::redact::command::withhold(words))),
-                );
-                directory.iter().for_each(|directory| page.field("in", directory));
-                path.iter()
-                    .filter(|&path| std::env::var("PATH").ok().as_ref() != Some(path))
-                    .for_each(|path| page.field("PATH", path));
-                (
-                    self.lacking_variables(recorded),
-                    "variables that the recorded server had; --env supplies them",
-                )
+        match &self.address {
+            Address::Command(command) => {
+                self.describe_command(command, page);
+                let explanation = "variables that the recorded server had; --env supplies them";
+                describe_missing(self.missing_variables(&recorded.start), explanation, page);
             }
             Address::Url(url) => {
-                page.field("sends to", Line::of(Tone::Strong, crate::redact::text::withhold(url)));
-                (
-                    self.lacking_headers(recorded),
-                    "headers that the recorded client sent; --header supplies them",
-                )
+                page.field("sends to", Line::of(Tone::Strong, redact::text::withhold(url)));
+                let explanation = "headers that the recorded client sent; --header supplies them";
+                describe_missing(self.missing_headers(recorded), explanation, page);
             }
-        };
-        if let Some((names, file)) = self.borrowed.as_ref().filter(|borrowed| !borrowed.0.is_empty()) {
-            page.field(
-                "with",
-                Line::of(Tone::Strong, names.join(", "))
-                    .and(Tone::Plain, format!(" from {}", file.display())),
-            );
-        }
-        if !lacking.is_empty() {
-            page.field(
-                "lacks",
-                Line::of(Tone::Warning, text::some_of(lacking, 40)).and(Tone::Plain, format!(" ({remedy})")),
-            );
         }
     }
 
-    fn lacking_variables(&self, recorded: &Session) -> Vec<String> {
-        let is_set = |name: &str| {
-            std::env::var_os(name).is_some() || self.supplies.variables.iter().any(|given| given.0 == name)
-        };
-        recorded
-            .start
-            .variables
-            .iter()
-            .filter(|name| !AMBIENT.contains(&name.as_str()) && !is_set(name))
-            .cloned()
-            .collect()
+    fn describe_command(&self, command: &ServerCommand, page: &mut Page) {
+        let words = redact::command::withhold(&command.words);
+        page.field("runs", Line::of(Tone::Strong, shell_words::join(words)));
+        if let Some(directory) = &command.directory {
+            page.field("in", directory);
+        }
+        if let Some(path) = &command.path
+            && env::var("PATH").as_ref() != Ok(path)
+        {
+            page.field("PATH", path);
+        }
+        if let Some(ConfigVariables { names, file }) = &self.config_variables {
+            let names = Line::of(Tone::Strong, names.join(", "));
+            page.field("with", names.and(Tone::Plain, format!(" from {}", file.display())));
+        }
     }
 
-    fn lacking_headers(&self, recorded: &Session) -> Vec<String> {
-        let exchange = recorded.calls().next_back().and_then(|(_, call)| recorded.exchange_of(call.request));
-        let Some(head) =
-            exchange.and_then(|exchange| Some(recorded.payloads().request_head(exchange).ok()?.head))
-        else {
-            return Vec::new();
-        };
-        let is_given = |name: &str| {
-            self.supplies.headers.iter().any(|line| {
-                line.split(':').next().is_some_and(|given| given.trim().eq_ignore_ascii_case(name))
-            })
-        };
-        head.headers
-            .into_iter()
-            .filter(|(name, value)| value.contains(WITHHELD) && !is_given(name))
-            .map(|header| header.0)
-            .collect()
+    fn missing_variables(&self, start: &Start) -> Vec<String> {
+        let mut missing = start.variables.clone();
+        missing.retain(|name| {
+            let is_inherited = env::var_os(name).is_some();
+            let is_given = self.supplies.variables.iter().any(|(given, _)| given == name);
+            !is_inherited && !is_given && !SHELL_VARIABLES.contains(&name.as_str())
+        });
+        missing
     }
+
+    /// The headers whose values the capture withheld, and which the user has not given.
+    fn missing_headers(&self, recorded: &Session) -> Vec<String> {
+        let mut missing = Vec::new();
+        for (name, value) in last_request_headers(recorded).unwrap_or_default() {
+            let is_given =
+                self.supplies.headers.iter().any(|line| header_name(line).eq_ignore_ascii_case(&name));
+            if value.contains(WITHHELD) && !is_given {
+                missing.push(name);
+            }
+        }
+        missing
+    }
+}
+
+fn describe_missing(names: Vec<String>, explanation: &str, page: &mut Page) {
+    if !names.is_empty() {
+        let names = Line::of(Tone::Warning, text::some_of(names, MISSING_LIMIT));
+        page.field("lacks", names.and(Tone::Plain, format!(" ({explanation})")));
+    }
+}
+
+fn last_request_headers(session: &Session) -> Option<Vec<Header>> {
+    let (_, call) = session.calls().next_back()?;
+    let exchange = session.exchange_of(call.request)?;
+    let request = session.payloads().request_head(exchange).ok()?;
+    Some(request.head.headers)
+}
+
+fn header_name(line: &str) -> &str {
+    line.split_once(':').map_or(line, |(name, _)| name).trim()
 }

@@ -1,0 +1,172 @@
+//! A link to a server on HTTP. Requests go through the proxy's own code, which records them.
+
+mod endpoint;
+mod exchange;
+
+use super::{Incoming, Link, request_id};
+use crate::json::{Json, JsonBuf};
+use crate::protocol::{meta, routing};
+use crate::record::proxy::Proxy;
+use crate::record::{Recorder, Recording};
+use crate::replay::server::Supplies;
+use crate::session::{ItemKind, Session};
+use crate::transport;
+use crate::transport::client::Upstream;
+use anyhow::Result;
+use endpoint::Endpoint;
+use exchange::Exchange;
+use http_body_util::BodyExt;
+use hyper::{Method, StatusCode};
+use mcpcap::{Header, Traits};
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+use std::time::Duration;
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+/// How long the link waits for anything other than the response to a request.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct HttpLink {
+    runtime: Runtime,
+    endpoint: Arc<Endpoint>,
+    incoming: SyncSender<Incoming>,
+    recorder: Recorder,
+    /// By the name of the tool. They say which arguments are mirrored in headers.
+    input_schemas: HashMap<String, JsonBuf>,
+    /// The exchange of the latest request, on a revision where closing that cancels the request.
+    cancellable: Option<JoinHandle<()>>,
+}
+
+impl HttpLink {
+    pub fn open(
+        url: &str,
+        supplies: &Supplies,
+        recorded: &Session,
+        recording: Recording,
+        incoming: SyncSender<Incoming>,
+    ) -> Result<Self> {
+        let target = url.parse()?;
+        let headers = transport::parse_headers(&supplies.headers)?;
+        let upstream = Upstream::new(target, headers, supplies.authority_file.as_deref())?;
+        let host = upstream.target.authority.to_string();
+        let path = upstream.target.path.to_string();
+
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let (proxy, recorder) = Proxy::start(upstream, recording, Traits::REPLAY, false);
+        Ok(Self {
+            runtime,
+            endpoint: Arc::new(Endpoint::new(proxy, host, path)),
+            incoming,
+            recorder,
+            input_schemas: input_schemas(recorded),
+            cancellable: None,
+        })
+    }
+
+    /// `None` if the future took too long.
+    fn wait_briefly<T>(&self, future: impl Future<Output = T>) -> Option<T> {
+        self.runtime.block_on(async { timeout(SHORT_TIMEOUT, future).await.ok() })
+    }
+
+    fn new_exchange(&self, request_id: Option<u64>) -> Exchange {
+        Exchange::new(Arc::clone(&self.endpoint), self.incoming.clone(), request_id)
+    }
+
+    /// Opens the stream on which the server sends messages of its own.
+    fn open_event_stream(&self) {
+        let Some(Ok(response)) = self.wait_briefly(self.endpoint.fetch(Method::GET, &[], "")) else { return };
+        let mut exchange = self.new_exchange(None);
+        self.runtime.spawn(async move { exchange.read(response).await });
+    }
+
+    /// The headers that repeat parts of a modern request, for proxies to route by.
+    fn routing_headers(&self, request: Json<'_>) -> Vec<Header> {
+        let tool = request.str_at(&["params", "name"]);
+        let schema = tool.and_then(|tool| self.input_schemas.get(&*tool));
+        let headers = routing::expected(request, schema.map(JsonBuf::json));
+        headers.into_iter().map(|(name, value)| (name, routing::encode(&value).into_owned())).collect()
+    }
+}
+
+impl Link for HttpLink {
+    fn send(&mut self, message: &JsonBuf) {
+        let message = message.json();
+        let is_modern = message.at(&["params", "_meta", meta::PROTOCOL_VERSION]).is_some();
+        let headers = if is_modern { self.routing_headers(message) } else { Vec::new() };
+        let request_id = request_id(message);
+
+        let task = self.runtime.spawn(self.new_exchange(request_id).post(headers, message.text().to_owned()));
+        if request_id.is_some() {
+            self.cancellable = if is_modern { Some(task) } else { None };
+        } else {
+            // No response will be waited for, and the next message must not overtake this one.
+            self.wait_briefly(task);
+        }
+    }
+
+    fn cancel(&mut self, notification: &JsonBuf) {
+        match self.cancellable.take() {
+            Some(task) => {
+                task.abort();
+                self.wait_briefly(task);
+            }
+            None => self.send(notification),
+        }
+    }
+
+    /// Tries HTTP+SSE, where a stream says which URL to post to.
+    fn fall_back(&mut self) -> bool {
+        let suggests_sse = matches!(
+            self.endpoint.state().last_status,
+            Some(StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED)
+        );
+        if !suggests_sse {
+            return false;
+        }
+        self.open_event_stream();
+        self.wait_briefly(self.endpoint.switched_to_sse());
+        self.endpoint.is_sse()
+    }
+
+    fn set_revision(&mut self, revision: &str) {
+        self.endpoint.state().revision = Some(revision.to_owned());
+    }
+
+    fn listen(&mut self) {
+        // With HTTP+SSE, the stream is open already.
+        if !self.endpoint.is_sse() {
+            self.open_event_stream();
+        }
+    }
+
+    fn close(self: Box<Self>) -> Option<File> {
+        let has_session = self.endpoint.state().session_id.is_some();
+        if has_session {
+            self.wait_briefly(delete_session(&self.endpoint));
+        }
+        self.recorder.stop_streams();
+        self.runtime.shutdown_timeout(SHORT_TIMEOUT);
+        self.recorder.finish()
+    }
+}
+
+async fn delete_session(endpoint: &Endpoint) {
+    if let Ok(response) = endpoint.fetch(Method::DELETE, &[], "").await {
+        // Read to the end, so that the capture shows a finished exchange.
+        let _ = response.collect().await;
+    }
+}
+
+fn input_schemas(session: &Session) -> HashMap<String, JsonBuf> {
+    let mut schemas = HashMap::new();
+    for (name, tool) in session.catalog.items(ItemKind::Tool) {
+        if let Some(schema) = tool.definition.json().get("inputSchema") {
+            schemas.insert(name.to_owned(), schema.to_buf());
+        }
+    }
+    schemas
+}

@@ -1,0 +1,188 @@
+//! What a replay will send, and in what order.
+
+mod arguments;
+mod opening;
+mod selection;
+mod sketch;
+mod step;
+#[cfg(test)]
+mod tests;
+
+pub use arguments::Argument;
+pub use opening::Opening;
+pub use selection::Selection;
+pub use step::Step;
+
+use crate::analysis::answers::sole_conversation;
+use crate::json::Json;
+use crate::protocol::Symbol;
+use crate::session::{Call, CallId, ItemKind, Session, Side};
+use crate::text::units;
+use crate::view::{Line, Page, Tone};
+use anyhow::{Error, Result, anyhow, ensure};
+
+#[derive(Clone)]
+pub struct Plan {
+    pub opening: Opening,
+    pub steps: Vec<Step>,
+    /// A sentence for each call that cannot be sent, since its arguments were redacted.
+    pub withheld: Vec<String>,
+    /// How many calls `--read-only` left out.
+    skipped_writes: usize,
+}
+
+impl Plan {
+    pub fn new(session: &Session, selection: &Selection, read_only: bool) -> Result<Self> {
+        let conversation = sole_conversation(session, selection.calls())?;
+        let opening = Opening::of(session, conversation)?;
+        let mut plan = Self { opening, steps: Vec::new(), withheld: Vec::new(), skipped_writes: 0 };
+
+        if let Selection::Tool(name, _) = selection {
+            ensure!(!read_only || is_read_only_tool(session, name), "{name} is not marked read-only");
+            plan.steps.push(Step::new_tool_call(name, sketch::arguments(session, name)?));
+            return Ok(plan);
+        }
+
+        let mut calls = selection.calls().to_vec();
+        calls.retain(|&call| is_replayable(&session[call]));
+        if read_only {
+            let replayable = calls.len();
+            calls.retain(|&call| is_read_only(session, &session[call]));
+            plan.skipped_writes = replayable - calls.len();
+            ensure!(!calls.is_empty(), "there is no read-only call to replay");
+        }
+        let Some(&first) = calls.first() else { return Err(nothing_to_replay(session, selection)) };
+
+        plan.add_setup_before(session, first)?;
+        plan.add_calls(session, &calls, selection)?;
+        Ok(plan)
+    }
+
+    /// Adds the log levels and subscriptions that the client had set up before its `first` call.
+    fn add_setup_before(&mut self, session: &Session, first: CallId) -> Result<()> {
+        for (id, call) in session.calls().take(first.index()) {
+            let is_setup = matches!(call.method, Symbol::SET_LEVEL | Symbol::SUBSCRIBE | Symbol::UNSUBSCRIBE);
+            if is_setup && call.conversation == session[first].conversation {
+                self.steps.push(Step { is_setup: true, is_compared: false, ..Step::of_call(session, id)? });
+            }
+        }
+        Ok(())
+    }
+
+    /// A recorded cursor means nothing to a new server process. The client follows a list from its
+    /// first page, so later pages are left out, unless the user asked for just those.
+    fn add_calls(&mut self, session: &Session, calls: &[CallId], selection: &Selection) -> Result<()> {
+        let keeps_later_pages = calls.len() == 1 || matches!(selection, Selection::Frame(_));
+        for &call in calls {
+            let mut step = Step::of_call(session, call)?;
+            let is_later_page = step.params.json().str_at(&["cursor"]).is_some();
+            if !is_later_page || keeps_later_pages {
+                step.params = step.params.json().without(&["cursor"]);
+                self.steps.push(step);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts in the user's arguments, then withholds the calls that still have redacted ones.
+    pub fn supply(&mut self, session: &Session, arguments: &[Argument]) -> Result<()> {
+        for argument in arguments {
+            self.set_argument(session, argument)?;
+        }
+        for step in std::mem::take(&mut self.steps) {
+            let redacted = step.redacted_params(session);
+            if redacted.is_empty() {
+                self.steps.push(step);
+                continue;
+            }
+            let name = step.name();
+            let frame = step.frame.unwrap_or_default();
+            let redacted = redacted.join(" ");
+            self.withheld
+                .push(format!("{name} of frame {frame} needs --arg for what was redacted: {redacted}"));
+        }
+        Ok(())
+    }
+
+    /// Sets it in each call that has it. A call that is replayed alone can also gain a new argument.
+    fn set_argument(&mut self, session: &Session, argument: &Argument) -> Result<()> {
+        let is_single_call = self.steps.iter().filter(|step| !step.is_uncompared_recording()).count() <= 1;
+        let mut was_set = false;
+        for step in &mut self.steps {
+            if step.takes_arguments()
+                && (is_single_call || argument.is_in(step.params.json()))
+                && let Some(params) = argument.set_in(session, step.params.json())
+            {
+                step.params = params;
+                was_set = true;
+            }
+        }
+        ensure!(was_set, "no call that is to be sent takes the argument {}", argument.name);
+        Ok(())
+    }
+
+    /// Why fewer calls are compared than the capture has.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.skipped_writes > 0 {
+            let calls = units::count(self.skipped_writes, "call");
+            notes.push(format!("{calls} left out, as not marked read-only"));
+        }
+        let uncompared = self.steps.iter().filter(|step| step.is_uncompared_recording()).count();
+        if uncompared > 0 {
+            let calls = units::count(uncompared, "call");
+            notes.push(format!(
+                "{calls} sent but not compared: cancelled or unfinished in the recording, \
+                 or only setting the scene"
+            ));
+        }
+        notes
+    }
+
+    pub fn describe(&self, page: &mut Page) {
+        page.field("opens", self.opening.describe());
+        for reason in &self.withheld {
+            page.field("not sent", Line::of(Tone::Warning, reason));
+        }
+        page.gap();
+        for step in &self.steps {
+            let line = step.line().trim_end().cut(page.width);
+            page.lines.push(line);
+        }
+    }
+}
+
+fn nothing_to_replay(session: &Session, selection: &Selection) -> Error {
+    if let Selection::Frame(calls) = selection
+        && let [call] = calls[..]
+    {
+        return anyhow!("{} cannot be sent on its own", session.call_name(&session[call]));
+    }
+    anyhow!("there is no call to replay")
+}
+
+fn is_replayable(call: &Call) -> bool {
+    match call.method {
+        // The replay sends its own opening request.
+        Symbol::INITIALIZE | Symbol::DISCOVER => false,
+        // These name a task of the recorded run.
+        Symbol::TASKS_GET | Symbol::TASKS_RESULT | Symbol::TASKS_UPDATE | Symbol::TASKS_CANCEL => false,
+        // This never ends.
+        Symbol::LISTEN => false,
+        _ => call.from == Side::Client,
+    }
+}
+
+fn is_read_only(session: &Session, call: &Call) -> bool {
+    let is_list = ItemKind::listed_by(call.method).is_some();
+    let is_read = matches!(
+        call.method,
+        Symbol::RESOURCES_READ | Symbol::PROMPTS_GET | Symbol::COMPLETE | Symbol::PING | Symbol::TASKS_LIST
+    );
+    is_list || is_read || call.tool.is_some_and(|tool| is_read_only_tool(session, session.text(tool)))
+}
+
+fn is_read_only_tool(session: &Session, name: &str) -> bool {
+    let Some(tool) = session.catalog.get(ItemKind::Tool, name) else { return false };
+    tool.definition.json().at(&["annotations", "readOnlyHint"]).is_some_and(Json::is_true)
+}

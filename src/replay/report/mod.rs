@@ -1,0 +1,222 @@
+//! The result of a replay: how the new session differs from the recorded one.
+
+#[cfg(test)]
+mod tests;
+
+use super::client::RunLog;
+use super::plan::{Plan, Step};
+use crate::analysis::Verdict;
+use crate::analysis::check::{Fault, Finding, Findings, Signal};
+use crate::analysis::diff::{self, Diff, Kind, Sides};
+use crate::json::JsonBuf;
+use crate::session::{CallId, Outcome, Reply, Session, Side, Timing, ending};
+use crate::text::{self, units};
+use crate::view::{self, Line, Page, Tone, readable};
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::Serialize;
+
+const STDERR_LIMIT: usize = 8;
+const PROBLEM_LIMIT: usize = 20;
+const UNSENT_LIMIT: usize = 10;
+
+#[derive(Serialize)]
+pub struct Replayed {
+    #[serde(flatten)]
+    pub diff: Diff,
+    /// The id of the replay's own session.
+    pub session_id: String,
+    pub sent: usize,
+    /// Why calls got no answer.
+    pub problems: Vec<String>,
+    /// How the server broke the protocol, by rules that it did not break in the recording.
+    pub findings: Vec<Finding>,
+    /// The server's last lines, if there were problems.
+    pub stderr: Vec<String>,
+    /// Calls that were not sent, each with the reason.
+    pub unsent: Vec<String>,
+    #[serde(skip)]
+    pub session: Session,
+    /// Each step that was sent, other than setup: its recorded call, if it has one, and its new one.
+    #[serde(skip)]
+    pub calls: Vec<(Option<CallId>, CallId)>,
+    /// True if the server never started, the user stopped the replay, or calls were withheld.
+    #[serde(skip)]
+    is_incomplete: bool,
+}
+
+/// A step, and its call in the replay's own session.
+struct SentCall<'p> {
+    step: &'p Step,
+    call: CallId,
+}
+
+impl Replayed {
+    pub(super) fn new(
+        recorded: &Session,
+        session: Session,
+        plan: &Plan,
+        log: RunLog<'_>,
+        options: &diff::Options,
+    ) -> Result<Self> {
+        let sent_calls = find_sent_calls(&session, &log);
+        let sessions = Sides { before: recorded, after: &session };
+        let mut diff = Diff::of_pairs(sessions, &pairs_to_compare(&sent_calls), options)?;
+        diff.notes.extend(plan.notes());
+
+        let stderr = if log.problems.is_empty() { Vec::new() } else { last_stderr(&session)? };
+        let mut problems = log.problems;
+        if let Some((_, exit)) = &session.exit
+            && ending::is_failure(&session)
+        {
+            problems.push(ending::of_exit(exit));
+            problems.dedup();
+        }
+
+        let mut unsent = plan.withheld.clone();
+        let never_reached = plan.steps.len() - log.sent.len();
+        if never_reached > 0 {
+            unsent.push(format!("{}, since the replay ended early", units::count(never_reached, "call")));
+        }
+
+        let chosen_calls = sent_calls.iter().filter(|sent| !sent.step.is_setup);
+        Ok(Self {
+            diff,
+            session_id: session.start.id.clone(),
+            sent: log.sent.len(),
+            problems,
+            findings: new_violations(recorded, &session)?,
+            stderr,
+            unsent,
+            session,
+            calls: chosen_calls.map(|sent| (sent.step.recorded, sent.call)).collect(),
+            is_incomplete: log.was_aborted || !plan.withheld.is_empty(),
+        })
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        if self.is_incomplete {
+            let reason = self.problems.last().or(self.unsent.first());
+            let reason = reason.map_or("the replay ended early", String::as_str);
+            return Verdict::CouldNotJudge { reason: reason.to_owned() };
+        }
+        let has_changes = !self.diff.changes.is_empty();
+        let has_failed = self.has_failing_change() || !self.findings.is_empty() || self.has_failed_new_call();
+        if !has_failed {
+            return Verdict::Passed { headline: self.diff.headline(), has_warnings: has_changes };
+        }
+        let headline = if has_changes {
+            self.diff.headline()
+        } else if self.findings.is_empty() {
+            "A new call failed".to_owned()
+        } else {
+            "The same results, in faulty messages".to_owned()
+        };
+        Verdict::Failed { headline }
+    }
+
+    /// Only changes to the catalog, or to a call's outcome or result, fail a replay. Timing does not.
+    fn has_failing_change(&self) -> bool {
+        self.diff.changes.iter().any(|change| (Kind::Removed..=Kind::Result).contains(&change.kind))
+    }
+
+    /// A call that the capture does not hold has nothing to be compared with, so it must succeed.
+    fn has_failed_new_call(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|&(recorded, new)| recorded.is_none() && self.session[new].outcome() != Outcome::Ok)
+    }
+
+    pub fn describe(&self, recorded: &Session, page: &mut Page) {
+        if !self.findings.is_empty() {
+            page.line(Line::of(Tone::Error, "The server now breaks the protocol"));
+            for finding in &self.findings {
+                view::findings::describe(finding, page);
+            }
+            page.gap();
+        }
+        let has_recorded_calls = self.calls.iter().any(|(recorded, _)| recorded.is_some());
+        if has_recorded_calls {
+            let sessions = Sides { before: recorded, after: &self.session };
+            view::diff::summary(&self.diff, &self.verdict(), sessions, page);
+        } else {
+            page.field("recorded", format!("as session {}", self.session_id));
+        }
+        for problem in self.problems.iter().take(PROBLEM_LIMIT) {
+            page.field("problem", Line::of(Tone::Error, problem));
+        }
+        for line in &self.stderr {
+            page.field("stderr", Line::of(Tone::Stderr, line));
+        }
+        if !self.unsent.is_empty() {
+            page.field("not sent", Line::of(Tone::Warning, text::some_of(&self.unsent, UNSENT_LIMIT)));
+        }
+        view::diff::changes(&self.diff, page);
+    }
+}
+
+/// Looks up each step that was sent in the replay's own session, by the id of its first request.
+fn find_sent_calls<'p>(session: &Session, log: &RunLog<'p>) -> Vec<SentCall<'p>> {
+    let mut calls_by_id = HashMap::default();
+    for (call_id, call) in session.calls() {
+        if call.from == Side::Client
+            && let Some(request_id) = session.request_id(call).as_integer()
+        {
+            calls_by_id.insert(request_id as u64, call_id);
+        }
+    }
+    let mut sent_calls = Vec::new();
+    for sent in &log.sent {
+        if let Some(&call) = calls_by_id.get(&sent.request_id) {
+            sent_calls.push(SentCall { step: sent.step, call });
+        }
+    }
+    sent_calls
+}
+
+fn pairs_to_compare(sent_calls: &[SentCall<'_>]) -> Vec<Sides<CallId>> {
+    let mut pairs = Vec::new();
+    for sent in sent_calls {
+        if sent.step.is_compared
+            && let Some(recorded) = sent.step.recorded
+        {
+            pairs.push(Sides { before: recorded, after: sent.call });
+        }
+    }
+    pairs
+}
+
+fn last_stderr(session: &Session) -> Result<Vec<String>> {
+    let lines = session.payloads().last_stderr(STDERR_LIMIT)?;
+    Ok(lines.into_iter().map(|(_, line)| line).collect())
+}
+
+/// The rules that the server broke in the replay, but not in the recording. Our client is lenient,
+/// so it can get the same results from a server that a real client could not use.
+fn new_violations(recorded: &Session, replayed: &Session) -> Result<Vec<Finding>> {
+    let mut violations = findings_of(replayed)?;
+    violations.retain(|finding| {
+        finding.side == Fault::Server && matches!(finding.signal, Signal::Invalid | Signal::Warn)
+    });
+    if !violations.is_empty() {
+        let known = findings_of(recorded)?;
+        violations.retain(|finding| known.iter().all(|known| known.rule != finding.rule));
+    }
+    Ok(violations)
+}
+
+fn findings_of(session: &Session) -> Result<Vec<Finding>> {
+    Ok(Findings::of(session, session.timing(Timing::DEFAULT_SLOW))?.findings)
+}
+
+/// A call's result or error, laid out for reading.
+pub fn readable_reply(session: &Session, call: CallId) -> Result<String> {
+    let text = session.payloads().with_reply(call, |reply| {
+        let shown = match reply {
+            Reply::Result(result) => result.without(&["_meta", "resultType"]),
+            Reply::Error(error) => JsonBuf::object([("error", error)]),
+        };
+        readable::of(shown.json())
+    })?;
+    Ok(text.unwrap_or_else(|| "no answer".to_owned()))
+}

@@ -1,0 +1,80 @@
+use super::*;
+use crate::replay::Selection;
+use crate::replay::client::SentStep;
+use crate::testing::{self, HANDSHAKE};
+
+const CALL: &str = r#"> {@"id":2,"method":"tools/call","params":{"name":"add"}}"#;
+const FIVE: &str = r#"< {@"id":2,"result":{"content":[{"type":"text","text":"5"}]}}"#;
+const ERROR: &str = r#"< {@"id":2,"error":{"code":-32603,"message":"no"}}"#;
+
+fn session_with(answer: &str) -> Session {
+    testing::session(&format!("{HANDSHAKE}{CALL}\n{answer}"))
+}
+
+fn plan_for(recorded: &Session) -> Plan {
+    let calls = recorded.calls().map(|(id, _)| id).collect();
+    Plan::new(recorded, &Selection::Matching(calls), false).unwrap()
+}
+
+fn sent_everything(plan: &Plan) -> RunLog<'_> {
+    RunLog { sent: vec![SentStep { step: &plan.steps[0], request_id: 2 }], ..RunLog::default() }
+}
+
+fn verdict(recorded: &Session, plan: &Plan, log: RunLog<'_>, answer: &str) -> Verdict {
+    Replayed::new(recorded, session_with(answer), plan, log, &diff::Options::default()).unwrap().verdict()
+}
+
+fn verdict_on(recorded_answer: &str, new_answer: &str) -> Verdict {
+    let recorded = session_with(recorded_answer);
+    let plan = plan_for(&recorded);
+    verdict(&recorded, &plan, sent_everything(&plan), new_answer)
+}
+
+#[test]
+fn the_same_answer_passes_however_slow() {
+    assert!(matches!(verdict_on(FIVE, FIVE), Verdict::Passed { has_warnings: false, .. }));
+    assert!(matches!(verdict_on(ERROR, ERROR), Verdict::Passed { .. }));
+    assert!(matches!(verdict_on(FIVE, &format!("+900\n{FIVE}")), Verdict::Passed { .. }));
+}
+
+#[test]
+fn another_result_or_outcome_fails() {
+    assert!(matches!(verdict_on(FIVE, &FIVE.replace('5', "6")), Verdict::Failed { .. }));
+    assert!(matches!(verdict_on(FIVE, ERROR), Verdict::Failed { .. }));
+    assert!(matches!(verdict_on(FIVE, ""), Verdict::Failed { .. }));
+}
+
+#[test]
+fn a_protocol_violation_fails_only_if_it_is_new() {
+    let with_stray_output = format!("< Ready.\n{FIVE}");
+    let headline = "The same results, in faulty messages".to_owned();
+    assert_eq!(verdict_on(FIVE, &with_stray_output), Verdict::Failed { headline });
+    assert!(matches!(verdict_on(&with_stray_output, &with_stray_output), Verdict::Passed { .. }));
+}
+
+#[test]
+fn a_new_call_must_succeed() {
+    let recorded = testing::session(HANDSHAKE);
+    let plan = Plan::new(&recorded, &Selection::Tool("add".to_owned(), Vec::new()), false).unwrap();
+    assert!(matches!(verdict(&recorded, &plan, sent_everything(&plan), FIVE), Verdict::Passed { .. }));
+    let headline = "A new call failed".to_owned();
+    assert_eq!(verdict(&recorded, &plan, sent_everything(&plan), ERROR), Verdict::Failed { headline });
+}
+
+#[test]
+fn an_aborted_replay_cannot_be_judged() {
+    let recorded = session_with(FIVE);
+    let plan = plan_for(&recorded);
+    let reason = "the opening request failed".to_owned();
+    let log = RunLog { sent: Vec::new(), problems: vec![reason.clone()], was_aborted: true };
+    assert_eq!(verdict(&recorded, &plan, log, FIVE), Verdict::CouldNotJudge { reason });
+}
+
+#[test]
+fn a_replay_that_withheld_a_call_cannot_be_judged() {
+    let recorded = session_with(FIVE);
+    let mut plan = plan_for(&recorded);
+    let reason = "login needs its password".to_owned();
+    plan.withheld.push(reason.clone());
+    assert_eq!(verdict(&recorded, &plan, sent_everything(&plan), FIVE), Verdict::CouldNotJudge { reason });
+}
