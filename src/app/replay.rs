@@ -18,7 +18,7 @@ use std::time::Duration;
 /// Which calls to send.
 pub enum Choice {
     Matching(Query),
-    /// The call that the frame with this number belongs to.
+    /// The client's calls in the frame with this number. Only a batch has several.
     Frame(u64),
     /// A new call of this tool, made as the client of the calls that match.
     Tool {

@@ -20,7 +20,7 @@ pub struct Args {
     capture: flags::Capture,
     #[command(flatten)]
     filter: flags::Filter,
-    /// Send only the call that the frame with this number belongs to
+    /// Send only the call that the frame with this number belongs to, or each call of its batch
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["filter", "tool"])]
     frame: Option<u64>,
     /// Make a new call to this tool, with example arguments made from its schema
@@ -115,7 +115,8 @@ fn dry_run_page(recorded: &Session, plan: &Plan, server: Result<Server>, width: 
     page
 }
 
-fn is_one_call(choice: &Choice) -> bool {
+/// True if the user chose so few calls that each is shown.
+fn shows_each_call(choice: &Choice) -> bool {
     !matches!(choice, Choice::Matching(_))
 }
 
@@ -123,10 +124,10 @@ fn is_one_call(choice: &Choice) -> bool {
 fn notice(recorded: &Session, plan: &Plan, server: &Server, choice: &Choice) -> Page {
     let mut page = Page::new(usize::MAX);
     server.describe(recorded, &mut page);
-    if is_one_call(choice)
-        && let Some(step) = plan.steps.last()
-    {
-        page.field("sends", step.line());
+    if shows_each_call(choice) {
+        for step in plan.steps.iter().filter(|step| !step.is_setup) {
+            page.field("sends", step.line());
+        }
     }
     page.line(replay::SIDE_EFFECTS);
     page
@@ -135,9 +136,10 @@ fn notice(recorded: &Session, plan: &Plan, server: &Server, choice: &Choice) -> 
 fn report(replayed: &Replayed, recorded: &Session, choice: &Choice, width: usize) -> Result<Page> {
     let mut page = Page::new(width);
     replayed.describe(recorded, &mut page);
-    if is_one_call(choice)
-        && let Some(&(_, call)) = replayed.calls.last()
-    {
+    if !shows_each_call(choice) {
+        return Ok(page);
+    }
+    for &(_, call) in &replayed.calls {
         page.heading("New result");
         for line in replay::readable_reply(&replayed.session, call)?.lines() {
             page.line(line);
