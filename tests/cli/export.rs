@@ -92,6 +92,16 @@ fn captured_text_is_never_markup() {
     assert!(!page.contains("<!--"));
 }
 
+#[test]
+fn the_commands_on_a_page_name_no_folder() {
+    let home = Home::new();
+    converse_with(home.command("-w t.mcpcap -- PEER serve"), Era::Legacy);
+    home.write("private/bug.mcpcap", home.read("t.mcpcap"));
+    let page = home.run("export private/bug.mcpcap -T html").exits(0).out;
+    assert!(page.contains("mcpsnoop show bug.mcpcap"));
+    assert!(!page.contains("private/bug"));
+}
+
 /// Takes one post, answers it with `status`, and returns its spans.
 fn receive_spans(collector: &Upstream, status: &str) -> Vec<Value> {
     let mut post = collector.accept();

@@ -9,10 +9,7 @@ const SCRIPT_WITH_FINDINGS: &str = r#"
 < Ready.
 > {@"id":2,"method":"tools/call","params":{"name":"get_tide"}}
 < {@"id":2,"error":{"code":-32603,"message":"no such port"}}
-> {@"id":3,"method":"ping"}
-! Traceback
-+5000
-exit 1
+exit 0
 "#;
 
 fn page(session: &Session, query: &str) -> String {
@@ -28,11 +25,4 @@ fn a_filtered_page_leaves_out_findings_about_other_frames() {
     let session = testing::session(SCRIPT_WITH_FINDINGS);
     assert!(page(&session, "").contains("no such port"));
     assert!(!page(&session, "tool:add").contains("no such port"));
-}
-
-#[test]
-fn the_page_does_not_hold_the_path_of_the_capture() {
-    let mut session = testing::session(SCRIPT_WITH_FINDINGS);
-    session.given_name = Some("/home/kim/bug.mcpcap".to_owned());
-    assert!(!page(&session, "").contains("/home/kim"));
 }

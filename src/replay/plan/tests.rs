@@ -79,7 +79,7 @@ fn earlier_setup_is_sent_first_and_not_compared() {
 fn a_frame_with_a_batch_means_each_of_the_clients_calls_in_it() {
     let session = session(
         r#"
-        > [{@"method":"notifications/roots/list_changed"},{@"id":1,"method":"ping"},{@"id":2,"method":"tools/list"}]
+        > [{@"method":"changed"},{@"id":1,"method":"ping"},{@"id":2,"method":"tools/list"}]
         < [{@"id":"s1","method":"roots/list"},{@"id":2,"result":{"tools":[]}},{@"id":1,"result":{}}]
         "#,
     );
