@@ -8,7 +8,7 @@ use std::{env, fs};
 const INTRODUCTION: &str = "\
 # Rules
 
-What `mcpsnoop check` looks for. [Captures in CI](ci.md) explains the signals. Where a fix below names a \
+What `mcpsnoop check` looks for. [The page on `check`](check.md#signals) explains the signals. Where a fix below names a \
                             command, the
 finding gives that command in full, with your capture and frame. This page is generated from \
                             `src/analysis/check/rules`.
