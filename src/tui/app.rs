@@ -121,8 +121,8 @@ impl App {
                 }
             }
             Event::Mouse(mouse) => match mouse.kind {
-                MouseEventKind::ScrollDown => self.attempt(|app| app.act(Action::Move(Motion::By(3)))),
-                MouseEventKind::ScrollUp => self.attempt(|app| app.act(Action::Move(Motion::By(-3)))),
+                MouseEventKind::ScrollDown => self.attempt(|app| app.act(Action::Move(Motion::Rows(3)))),
+                MouseEventKind::ScrollUp => self.attempt(|app| app.act(Action::Move(Motion::Rows(-3)))),
                 _ => return false,
             },
             Event::Resize(..) => {}

@@ -11,7 +11,7 @@ use ratatui::layout::Rect;
 impl App {
     pub fn draw(&mut self, frame: &mut ratatui::Frame<'_>) {
         let screen = frame.area();
-        let mut canvas = Canvas { buffer: frame.buffer_mut(), colour: self.colour };
+        let mut canvas = Canvas { buffer: frame.buffer_mut(), use_colour: self.colour };
         let (body, footer) = (
             Rect { height: screen.height.saturating_sub(1), ..screen },
             below(screen, screen.height.saturating_sub(1)),

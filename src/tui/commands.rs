@@ -152,7 +152,7 @@ impl App {
                 let place = app.clipboard.copy(&content)?;
                 app.message = Some(Line::of(
                     Tone::Good,
-                    format!("copied frame {number} ({}) {place}", units::size(content.len() as u64)),
+                    format!("copied frame {number} ({}) to {place}", units::size(content.len() as u64)),
                 ));
                 Ok(())
             })

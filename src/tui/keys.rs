@@ -78,8 +78,8 @@ const LISTS: Scope = Scope::SESSIONS.union(Scope::STREAM);
 
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
-    bind("j down", Action::Move(Motion::By(1)), ALL, "", "down"),
-    bind("k up", Action::Move(Motion::By(-1)), ALL, "", "up"),
+    bind("j down", Action::Move(Motion::Rows(1)), ALL, "", "down"),
+    bind("k up", Action::Move(Motion::Rows(-1)), ALL, "", "up"),
     bind("ctrl-f pgdn", Action::Move(Motion::Pages(1)), ALL, "", "a page down"),
     bind("ctrl-b pgup", Action::Move(Motion::Pages(-1)), ALL, "", "a page up"),
     bind("g home", Action::Move(Motion::First), ALL, "", "to the top"),

@@ -51,7 +51,7 @@ pub struct Loaded {
 
     /// Changes whenever the session does.
     pub version: u64,
-    pub findings: RefCell<super::jobs::Derived<(), Arc<crate::analysis::check::Findings>>>,
+    pub findings: RefCell<super::derived::Derived<(), Arc<crate::analysis::check::Findings>>>,
     updates: mpsc::Receiver<Result<Update>>,
     waiting: Option<Result<Update>>,
     builder: Builder,

@@ -8,27 +8,30 @@ mod chrome;
 mod clipboard;
 mod commands;
 mod cursor;
+mod derived;
 mod export;
 mod jobs;
 mod keys;
 mod library;
+mod order;
+mod pager;
 mod panes;
 mod prompt;
 mod sheet;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod wake;
 
-use crate::app::open::{self, Found};
+use crate::app::open;
 use crate::app::replay::Given;
 use crate::app::{Capture, Redaction, Workspace};
 use anyhow::Result;
 use app::App;
+use jobs::REDRAW_INTERVAL;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
-
-/// Traffic redraws the screen no more often than this. A key does so at once.
-const FRAME_TIME: Duration = Duration::from_millis(33);
+use wake::{Wake, Waker};
 
 pub use terminal::ensure_terminal;
 
@@ -48,17 +51,6 @@ pub struct Options {
     pub redaction: Redaction,
 }
 
-/// Why the UI's thread wakes.
-enum Wake {
-    Input(crossterm::event::Event),
-    Found(Box<Found>),
-    /// A loader or a job has something ready.
-    Work,
-    Signal(i32),
-}
-
-type Waker = mpsc::Sender<Wake>;
-
 pub fn run(subject: Subject, options: Options) -> Result<()> {
     let (waker, wakes) = mpsc::channel();
     if let Subject::StateFolder { .. } = &subject {
@@ -74,12 +66,12 @@ pub fn run(subject: Subject, options: Options) -> Result<()> {
         for wake in first.into_iter().chain(wakes.try_iter().take(1000)) {
             let delay = match wake {
                 Wake::Signal(number) => {
-                    app.scheduler.wind_up();
+                    app.scheduler.shut_down();
                     screen.exit_by_signal(number)
                 }
                 Wake::Input(event) => app.input(&event).then_some(Duration::ZERO),
-                Wake::Found(found) => app.found(*found).then_some(FRAME_TIME),
-                Wake::Work => Some(FRAME_TIME),
+                Wake::Found(found) => app.found(*found).then_some(REDRAW_INTERVAL),
+                Wake::Work => Some(REDRAW_INTERVAL),
             };
             due = due.into_iter().chain(delay.map(|delay| drawn_at + delay)).min();
             // Keys act on what is drawn, so those typed ahead wait for the screen of the one before.
@@ -89,12 +81,12 @@ pub fn run(subject: Subject, options: Options) -> Result<()> {
         }
         app.advance();
         if due.is_some_and(|due| due <= Instant::now()) {
-            screen.terminal.draw(|frame| app.draw(frame))?;
+            screen.draw(|frame| app.draw(frame))?;
             drawn_at = Instant::now();
             due = app.scheduler.take_next_draw().map(|delay| drawn_at + delay);
         }
     }
     drop(screen);
-    app.scheduler.wind_up();
+    app.scheduler.shut_down();
     Ok(())
 }

@@ -67,7 +67,7 @@ impl Driver {
             {
                 return;
             }
-            let _ = self.wakes.recv_timeout(super::FRAME_TIME);
+            let _ = self.wakes.recv_timeout(super::REDRAW_INTERVAL);
         }
     }
 

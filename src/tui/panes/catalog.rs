@@ -5,7 +5,7 @@ use crate::session::{ItemKind, Session};
 use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, split_for_preview};
 use crate::tui::cursor::Cursor;
-use crate::tui::jobs::Derived;
+use crate::tui::derived::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
 use crate::tui::sheet::Sheet;
@@ -141,11 +141,11 @@ impl Pane for Catalog {
         );
         canvas.lines(inside, self.entries()[window.clone()].iter().map(|entry| &entry.line));
         if !window.is_empty() {
-            canvas.select(area.inner(Margin::new(1, 1)), self.cursor.selected - window.start);
+            canvas.highlight_row(area.inner(Margin::new(1, 1)), self.cursor.selected - window.start);
         }
         if let Some(area) = preview {
             let area = canvas
-                .frame(area, Line::of(Tone::Dim, "definition"), &Line::default())
+                .bordered(area, Line::of(Tone::Dim, "definition"), &Line::default())
                 .inner(Margin::new(1, 0));
             if let Some((kind, name)) = self.selected() {
                 let (page, definition) = offer::item(&loaded.session, *kind, name, area.width.into());

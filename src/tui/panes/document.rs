@@ -6,10 +6,11 @@ use crate::query;
 use crate::session::{ItemKind, Session, Timing};
 use crate::tui::canvas::Canvas;
 use crate::tui::commands::COMMANDS;
-use crate::tui::jobs::Derived;
+use crate::tui::derived::Derived;
 use crate::tui::keys::{Action, BINDINGS, Scope};
 use crate::tui::library::{Key, Library};
-use crate::tui::sheet::{Pager, Sheet};
+use crate::tui::pager::Pager;
+use crate::tui::sheet::Sheet;
 use crate::view::{Line, Page, Table, Tone, offer};
 use anyhow::Result;
 use ratatui::layout::{Margin, Rect};
@@ -132,7 +133,7 @@ impl Pane for Document {
         }
         self.sheet.value.take().into_iter().for_each(|sheet| self.pager.show(sheet));
         self.pager.draw(canvas, inside, context.scheduler);
-        context.frame(canvas, area, &self.pager.needle, &self.pager.position());
+        context.frame(canvas, area, &self.pager.search_text, &self.pager.position());
     }
 
     fn act(&mut self, action: Action, _: &mut Library) -> Result<Effect> {
@@ -141,11 +142,11 @@ impl Pane for Document {
     }
 
     fn filter(&self) -> &str {
-        &self.pager.needle
+        &self.pager.search_text
     }
 
     fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.needle);
+        text.clone_into(&mut self.pager.search_text);
         Ok(())
     }
 

@@ -70,7 +70,7 @@ impl Pane for FindingList {
             text_area,
             &Vec::from_iter(listed[window.clone()].iter().map(|finding| view::findings::title(finding))),
         );
-        canvas.select(inside, self.cursor.selected - window.start);
+        canvas.highlight_row(inside, self.cursor.selected - window.start);
         let mut page = Page::new(text_area.width.into());
         view::findings::describe(selected, &mut page);
         canvas.lines(below(text_area, rows as u16 + 1), &page.lines);

@@ -3,7 +3,7 @@
 use super::Context;
 use super::rows::Place;
 use crate::session::Payloads;
-use crate::tui::jobs::Derived;
+use crate::tui::derived::Derived;
 use crate::tui::sheet::Sheet;
 use crate::view;
 use crate::view::Page;

@@ -6,7 +6,7 @@ use super::{Context, Effect, Focus, Pane};
 use crate::tui::canvas::Canvas;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::Library;
-use crate::tui::sheet::Pager;
+use crate::tui::pager::Pager;
 use crate::view::detail::Form;
 use crate::view::{Line, Tone};
 use anyhow::{Context as _, Result};
@@ -70,7 +70,7 @@ impl Pane for Inspector {
         context.frame(
             canvas,
             area,
-            &self.pager.needle,
+            &self.pager.search_text,
             &Line::of(Tone::Plain, form).then(&self.pager.position()),
         );
     }
@@ -87,11 +87,11 @@ impl Pane for Inspector {
     }
 
     fn filter(&self) -> &str {
-        &self.pager.needle
+        &self.pager.search_text
     }
 
     fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.needle);
+        text.clone_into(&mut self.pager.search_text);
         Ok(())
     }
 

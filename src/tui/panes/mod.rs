@@ -111,7 +111,7 @@ impl Context<'_> {
     fn frame(&self, canvas: &mut Canvas<'_>, area: Rect, filter: &str, note: &Line) -> Rect {
         let filter = if filter.is_empty() { String::new() } else { format!("  /{filter}") };
         let paused = Line::of(Tone::Warning, if self.library.is_paused { "PAUSED  " } else { "" });
-        canvas.frame(area, self.path.clone().and(Tone::Warning, filter), &paused.then(note))
+        canvas.bordered(area, self.path.clone().and(Tone::Warning, filter), &paused.then(note))
     }
 
     /// A session's version, which also moves on each second while time can change what matches.

@@ -11,7 +11,8 @@ use crate::tui::canvas::{Canvas, below};
 use crate::tui::jobs::Job;
 use crate::tui::keys::{self, Action, Scope};
 use crate::tui::library::{Key, Library};
-use crate::tui::sheet::{Pager, Sheet};
+use crate::tui::pager::Pager;
+use crate::tui::sheet::Sheet;
 use crate::view::{Align, Line, Page, Tone};
 use anyhow::{Context as _, Result, ensure};
 use crossterm::event::Event;
@@ -207,7 +208,7 @@ impl Pane for Replay {
                 note = self.pager.position();
             }
         }
-        context.frame(canvas, area, &self.pager.needle, &note);
+        context.frame(canvas, area, &self.pager.search_text, &note);
     }
 
     fn type_in(&mut self, event: &Event, library: &mut Library) -> Option<Result<Effect>> {
@@ -248,11 +249,11 @@ impl Pane for Replay {
     }
 
     fn filter(&self) -> &str {
-        &self.pager.needle
+        &self.pager.search_text
     }
 
     fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.needle);
+        text.clone_into(&mut self.pager.search_text);
         Ok(())
     }
 

@@ -4,9 +4,10 @@ use super::{Context, Effect, Focus, Pane, Stream};
 use crate::analysis::stats::{Counts, Overview};
 use crate::text::units;
 use crate::tui::canvas::{Canvas, below};
-use crate::tui::cursor::{Cursor, Order};
+use crate::tui::cursor::Cursor;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library, Tracked};
+use crate::tui::order::{Order, SortColumn};
 use crate::view::state;
 use crate::view::{Align, Line, Page, Table, Tone};
 use anyhow::Result;
@@ -197,7 +198,7 @@ impl Pane for Sessions {
                 .lines(area, welcome(area.width.into()).lines.iter().filter(|_| library.bytes.is_some()));
         }
         let mut table = Table::new(["", "", "", "", ">", ">", ">", ">", ""]);
-        table.row(COLUMNS.map(|(column, title, letter)| self.order.title(column, title, letter)));
+        table.row(COLUMNS.map(|(column, ..)| self.order.heading(column)));
         for &key in &self.rows[window.clone()] {
             library.loaded(key).and_then(|loaded| context.findings(loaded));
             let mut cells = COLUMNS.map(|column| cell(&library[key], column.0));
@@ -209,7 +210,7 @@ impl Pane for Sessions {
         let lines = table.lines(usize::from(area.width).saturating_sub(1));
         canvas.lines(Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area }, &lines);
         if !window.is_empty() {
-            canvas.select(below(area, 1), self.cursor.selected - window.start);
+            canvas.highlight_row(below(area, 1), self.cursor.selected - window.start);
         }
     }
 
@@ -223,7 +224,7 @@ impl Pane for Sessions {
             }
             (Action::Sort(letter), _) => {
                 let column = COLUMNS.iter().position(|column| column.2 == letter);
-                column.into_iter().for_each(|index| self.order.choose(COLUMNS[index].0, index >= 4));
+                column.into_iter().for_each(|index| self.order.choose(COLUMNS[index].0));
             }
             _ => {}
         }
@@ -246,5 +247,51 @@ impl Pane for Sessions {
 
     fn sessions(&self, _: &Library) -> Vec<Key> {
         self.rows.clone()
+    }
+}
+
+impl SortColumn for Column {
+    const ALL: &[Self] = &[
+        Self::Label,
+        Self::Client,
+        Self::Transport,
+        Self::State,
+        Self::Calls,
+        Self::Errors,
+        Self::Pending,
+        Self::Findings,
+        Self::Active,
+    ];
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Label => "LABEL",
+            Self::Client => "CLIENT",
+            Self::Transport => "VIA",
+            Self::State => "STATE",
+            Self::Calls => "CALLS",
+            Self::Errors => "ERR",
+            Self::Pending => "PEND",
+            Self::Findings => "FIND",
+            Self::Active => "LAST",
+        }
+    }
+
+    fn letter(self) -> char {
+        match self {
+            Self::Label => 'L',
+            Self::Client => 'C',
+            Self::Transport => 'V',
+            Self::State => 'S',
+            Self::Calls => 'A',
+            Self::Errors => 'E',
+            Self::Pending => 'P',
+            Self::Findings => 'F',
+            Self::Active => 'T',
+        }
+    }
+
+    fn starts_descending(self) -> bool {
+        matches!(self, Self::Calls | Self::Errors | Self::Pending | Self::Findings | Self::Active)
     }
 }

@@ -3,14 +3,15 @@
 use super::frame_sheet::FrameSheet;
 use super::inspector::Inspector;
 use super::rows::{Place, Rows, Shared};
-use super::stream_table::{COLUMNS, Column, Layout};
+use super::stream_table::{Column, Layout};
 use super::{Context, Effect, Filter, Focus, Pane};
 use crate::session::State;
 use crate::tui::canvas::{Canvas, below, split_for_preview};
-use crate::tui::cursor::{Cursor, Motion, Order};
-use crate::tui::jobs::Derived;
+use crate::tui::cursor::{Cursor, Motion};
+use crate::tui::derived::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
+use crate::tui::order::{Order, SortColumn};
 use crate::tui::sheet::Sheet;
 use crate::view;
 use crate::view::detail::Form;
@@ -207,7 +208,7 @@ impl Stream {
             self.sessions.iter().find_map(|&key| library[key].failure.as_ref()).or(self.problem.as_ref());
         match failure {
             Some(failure) => canvas.notice(area, Tone::Error, &format!(" {failure}")),
-            None if !window.is_empty() => canvas.select(area, self.cursor.selected - window.start),
+            None if !window.is_empty() => canvas.highlight_row(area, self.cursor.selected - window.start),
             None if sessions().any(|session| session.state == State::Loading) => {}
             None => canvas.notice(
                 area,
@@ -242,7 +243,7 @@ impl Pane for Stream {
         let selected = self.selected();
         if let Some((area, (source, sheet))) = preview.zip(self.preview.as_mut()) {
             let area = canvas
-                .frame(area, Line::of(Tone::Dim, "preview"), &Line::default())
+                .bordered(area, Line::of(Tone::Dim, "preview"), &Line::default())
                 .inner(ratatui::layout::Margin::new(1, 0));
             if let Some(place) = selected {
                 source
@@ -271,9 +272,8 @@ impl Pane for Stream {
             }
             (Action::Preview, _) => self.preview = self.preview.is_none().then(Default::default),
             (Action::Sort(letter), _) => {
-                if let Some(&(column, ..)) = COLUMNS.iter().find(|column| column.2 == letter) {
-                    self.order
-                        .choose(column, matches!(column, Column::Duration | Column::Status | Column::Size));
+                if let Some(column) = Column::with_letter(letter) {
+                    self.order.choose(column);
                     if self.order != BY_TIME {
                         (self.follows, self.anchor, self.cursor.selected) = (false, None, 0);
                     }

@@ -1,8 +1,8 @@
 //! The stream's columns, at any width.
 
 use crate::session::{Kind, summary};
-use crate::tui::cursor::Order;
 use crate::tui::library::Loaded;
+use crate::tui::order::{Order, SortColumn};
 use crate::view::row::Row;
 use crate::view::{Align, Line, Tone};
 use std::time::Instant;
@@ -57,7 +57,7 @@ impl Layout {
     }
 
     pub fn header(&self, order: Order<Column>) -> Line {
-        let mut titles = COLUMNS.map(|(column, title, letter)| order.title(column, title, letter));
+        let mut titles = COLUMNS.map(|(column, ..)| order.heading(column));
         if titles[1].width() > self.widths[1] {
             titles[1] = Line::of(Tone::Shortcut, "R");
         }
@@ -107,4 +107,37 @@ fn progress(row: Row<'_>) -> Option<Line> {
     let report = session.payloads().json(session.details(call)?.latest_progress?).ok()??;
     let words = summary::of_progress(report.json().get("params")?)?;
     Some(Line::of(Tone::Warning, format!("[{}] ", crate::text::excerpt(&words, 60))))
+}
+
+impl SortColumn for Column {
+    const ALL: &[Self] =
+        &[Self::Time, Self::Direction, Self::Name, Self::Id, Self::Duration, Self::Status, Self::Size];
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Time => "TIME",
+            Self::Direction => "DIR",
+            Self::Name => "METHOD/TOOL",
+            Self::Id => "ID",
+            Self::Duration => "DUR",
+            Self::Status => "STATUS",
+            Self::Size => "SIZE",
+        }
+    }
+
+    fn letter(self) -> char {
+        match self {
+            Self::Time => 'T',
+            Self::Direction => 'R',
+            Self::Name => 'M',
+            Self::Id => 'I',
+            Self::Duration => 'D',
+            Self::Status => 'S',
+            Self::Size => 'Z',
+        }
+    }
+
+    fn starts_descending(self) -> bool {
+        matches!(self, Self::Duration | Self::Status | Self::Size)
+    }
 }

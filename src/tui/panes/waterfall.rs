@@ -8,7 +8,7 @@ use crate::session::{CallId, FrameId, Outcome, Session, Side, Time, Timing};
 use crate::text::{self, units};
 use crate::tui::canvas::{Canvas, below};
 use crate::tui::cursor::{Cursor, Motion};
-use crate::tui::jobs::Derived;
+use crate::tui::derived::Derived;
 use crate::tui::keys::{Action, Scope};
 use crate::tui::library::{Key, Library};
 use crate::view::row::call_status;
