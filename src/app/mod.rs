@@ -15,6 +15,7 @@ pub mod demo;
 pub mod diff;
 pub mod export;
 mod find;
+pub mod library;
 pub mod list;
 mod listen;
 mod lookup;
