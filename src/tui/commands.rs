@@ -1,10 +1,10 @@
 //! What keys and `:` commands do, where that reaches beyond one pane.
 
-use super::app::{App, Sequel};
 use super::keys::Action;
 use super::library::Key;
 use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
 use super::prompt::Prompt;
+use super::ui::{App, Sequel};
 
 use crate::app::replay::Choice;
 use crate::session::ending;

@@ -1,8 +1,8 @@
 //! Exporting and sharing what the user is looking at. The file's ending says which.
 
-use super::app::{App, Sequel};
 use super::keys::Scope;
 use super::panes::{Document, Filter, Focus};
+use super::ui::{App, Sequel};
 use crate::app::export::{self, Format};
 use crate::app::share::{self, Report};
 use crate::app::{Capture, Workspace};

@@ -2,13 +2,12 @@
 //! actions through the table in [`keys`]. Whatever may take long is a [`jobs`] thread, so that the
 //! UI's own thread only ever draws what is on the screen.
 
-mod app;
 mod canvas;
-mod chrome;
 mod clipboard;
 mod commands;
 mod cursor;
 mod derived;
+mod draw;
 mod export;
 mod jobs;
 mod keys;
@@ -21,16 +20,17 @@ mod sheet;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod ui;
 mod wake;
 
 use crate::app::open;
 use crate::app::replay::Given;
 use crate::app::{Capture, Redaction, Workspace};
 use anyhow::Result;
-use app::App;
 use jobs::REDRAW_INTERVAL;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
+use ui::App;
 use wake::{Wake, Waker};
 
 pub use terminal::ensure_terminal;

@@ -1,7 +1,7 @@
 //! The line at the bottom, while the user types or is asked something.
 
-use super::app::App;
 use super::library::Key;
+use super::ui::App;
 use crate::view::{Line, Tone};
 use crossterm::event::{Event, KeyCode};
 use tui_input::backend::crossterm::EventHandler;

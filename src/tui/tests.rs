@@ -1,6 +1,6 @@
 //! Screens, drawn from scripted captures.
 
-use super::app::App;
+use super::ui::App;
 use super::{Options, Subject};
 use crate::app::{Capture, Workspace};
 use crate::session::State;

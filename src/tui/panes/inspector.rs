@@ -1,6 +1,6 @@
 //! One frame in full.
 
-use super::frame_sheet::FrameSheet;
+use super::frame_detail::FrameSheet;
 use super::rows::Place;
 use super::{Context, Effect, Focus, Pane};
 use crate::tui::canvas::Canvas;

@@ -3,7 +3,7 @@
 mod catalog;
 mod document;
 mod findings;
-mod frame_sheet;
+mod frame_detail;
 mod inspector;
 mod replay;
 mod rows;

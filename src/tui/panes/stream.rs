@@ -1,6 +1,6 @@
 //! The frames of one session, or of several by time.
 
-use super::frame_sheet::FrameSheet;
+use super::frame_detail::FrameSheet;
 use super::inspector::Inspector;
 use super::rows::{Place, Rows, Shared};
 use super::stream_table::{Column, Layout};

@@ -1,10 +1,10 @@
 //! What surrounds a pane: where the user is, and the footer.
 
-use super::app::App;
 use super::canvas::{Canvas, below};
 use super::keys::{BINDINGS, Scope};
 use super::panes::Context;
 use super::prompt::Prompt;
+use super::ui::App;
 use crate::view::{Align, Line, Tone};
 use ratatui::layout::Rect;
 
