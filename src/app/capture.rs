@@ -39,10 +39,6 @@ impl Capture {
         Self { path: PathBuf::new(), file, command_name: None, is_snapshot: false }
     }
 
-    pub fn file(&self) -> &CaptureFile {
-        &self.file
-    }
-
     /// For messages.
     pub fn name(&self) -> String {
         match self.path.to_str() {

@@ -1,9 +1,7 @@
 //! Opening captures for a viewer.
 
-pub use crate::source::live::Found;
-
 use super::{Capture, CaptureName, Redaction, Workspace};
-use crate::source::{Source, live};
+use crate::source::Source;
 use anyhow::{Context, Result};
 
 /// How many sessions of one log are opened, since each holds a file open.
@@ -21,10 +19,4 @@ pub fn captures(workspace: &Workspace, names: &[CaptureName], redaction: &Redact
         }
     }
     Ok(captures)
-}
-
-/// Tells `report` of the sessions in the state folder and of live ones, until it returns false.
-pub fn watch(workspace: &Workspace, report: impl Fn(Found) -> bool + Clone + Send + 'static) -> Result<()> {
-    live::watch(workspace.store()?, report);
-    Ok(())
 }

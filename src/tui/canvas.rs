@@ -76,6 +76,14 @@ impl Canvas<'_> {
         self.lines(below(area, 1), &page.lines);
     }
 
+    /// Draws a remark on the last rows of `area`, and returns the room above it.
+    pub fn at_bottom(&mut self, area: Rect, remark: &Line) -> Rect {
+        let lines = remark.wrap(padded(area).width.max(1).into(), 0);
+        let height = area.height.saturating_sub(lines.len() as u16);
+        self.lines(padded(below(area, height)), &lines);
+        Rect { height, ..area }
+    }
+
     /// Uses reverse video, which reads on any background and without colour.
     pub fn highlight(&mut self, area: Rect, row: usize, columns: Range<usize>) {
         let cells = Rect {
@@ -123,6 +131,11 @@ pub fn title_room(area: Rect, note: &Line) -> usize {
 pub fn below(area: Rect, rows: u16) -> Rect {
     let rows = rows.min(area.height);
     Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
+/// The room inside a box that is drawn on `area`.
+pub fn inside_border(area: Rect) -> Rect {
+    Block::bordered().inner(area)
 }
 
 /// `area` without its first and last column.

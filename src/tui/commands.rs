@@ -1,198 +1,177 @@
 //! What keys and `:` commands do, where that reaches beyond one pane.
 
-use super::keys::Action;
-use super::library::Key;
-use super::panes::{Catalog, Document, Effect, Focus, Stream, Waterfall};
+use super::export;
+use super::focus::{Coverage, Focus, Place};
+use super::keys::{Action, COMMANDS, Scope};
+use super::panes::{Catalog, Document, Effect, FindingList, Replay, Stream, Waterfall};
 use super::prompt::Prompt;
-use super::ui::{App, Sequel};
-
-use crate::app::replay::Choice;
-use crate::session::ending;
+use super::ui::{Completion, Ui};
+use crate::app::library::Entry;
+use crate::session::{FrameId, Session, ending};
 use crate::text::{self, units};
 use crate::view::{Line, Tone};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use std::sync::Arc;
 use tui_input::Input;
 
-pub const COMMANDS: &[(&str, &str)] = &[
-    (":sessions", "the list of sessions"),
-    (":stream", "the frames of the selected session"),
-    (":all", "the frames of all live sessions, or else of all listed ones, by time"),
-    (":123", "go to frame 123"),
-    (":q", "quit"),
-];
-
-impl App {
-    pub(super) fn focus(&mut self) -> Result<Focus> {
-        let focus = self
-            .panes
-            .iter()
-            .rev()
-            .find_map(|pane| pane.focus(&self.library))
-            .context("there is no session to look at")?;
-        self.library.load(focus.session);
-        Ok(focus)
-    }
-
-    pub(super) fn act(&mut self, action: Action) -> Result<()> {
-        let effect = match action {
-            Action::Quit => return self.command("q"),
-            Action::Back if !self.pane().filter().is_empty() => return self.pane().set_filter(""),
-            Action::Back => Effect::Close,
-            Action::Help => Effect::Open(Box::new(Document::help())),
-            Action::Capabilities => Effect::Open(Box::new(Catalog::of(self.focus()?.session))),
-            Action::Findings => Effect::Open(Box::new(super::panes::FindingList::of(self.focus()?.session))),
-            Action::Stats => Effect::Open(Box::new(Document::stats(self.focus()?))),
-            Action::Waterfall => Effect::Open(Box::new(Waterfall::new(self.focus()?, &self.library))),
-            Action::Command => Effect::Ask(Prompt::Command(Input::default())),
-            Action::Filter => Effect::Ask(Prompt::Filter(Input::new(self.pane().filter().to_owned()), None)),
-            Action::Delete => Effect::Ask(Prompt::ConfirmDelete(self.deletable()?)),
-            Action::Copy => return self.copy(),
-            Action::Export => Effect::Ask(Prompt::Export(
-                self.export_scope()?.into(),
-                Input::new("session.html".to_owned()),
-            )),
-            Action::Replay | Action::EditAndReplay => self.replay(action == Action::EditAndReplay)?,
-            Action::Pause => {
-                self.library.is_paused ^= true;
-                Effect::None
+pub fn act(ui: &mut Ui, action: Action) -> Result<()> {
+    match action {
+        Action::Quit => ui.has_quit = true,
+        Action::Back if ui.panes.top().filter_text().is_empty() => ui.panes.apply(Effect::Close),
+        Action::Back => set_filter(ui, "")?,
+        Action::Help => ui.panes.open(Document::help()),
+        Action::Pause => ui.context.library.is_paused = !ui.context.library.is_paused,
+        Action::Command => ui.prompt = Some(Prompt::Command(Input::default())),
+        Action::Filter => {
+            let input = Input::new(ui.panes.top().filter_text().to_owned());
+            ui.prompt = Some(Prompt::Filter { input, error: None });
+        }
+        Action::Delete => ask_to_delete(ui)?,
+        Action::Export => export::ask_for_name(ui)?,
+        Action::Copy => copy(ui)?,
+        Action::Capabilities => {
+            let session = ui.focus()?.session;
+            ui.panes.open(Catalog::of(session));
+        }
+        Action::Findings => {
+            let focus = ui.focus()?;
+            let sessions = sessions_to_report_on(ui, &focus);
+            ui.panes.open(FindingList::of(sessions));
+        }
+        Action::Stats => {
+            let focus = ui.focus()?;
+            let sessions = sessions_to_report_on(ui, &focus);
+            ui.panes.open(Document::stats(sessions, focus.filter));
+        }
+        Action::Waterfall => {
+            let focus = ui.focus()?;
+            ui.panes.open(Waterfall::new(focus, &ui.context.library));
+        }
+        Action::Replay | Action::EditAndReplay => {
+            let mut replay = Replay::of(&ui.focus()?, &ui.context)?;
+            if action == Action::EditAndReplay {
+                replay.edit();
             }
-            action => {
-                self.panes.last_mut().map_or(Ok(Effect::None), |pane| pane.act(action, &mut self.library))?
-            }
-        };
-        self.apply(effect);
-        Ok(())
-    }
-
-    fn replay(&mut self, wants_to_edit: bool) -> Result<Effect> {
-        let (focus, tool) = (self.focus()?, self.pane().tool().map(str::to_owned));
-        let session = &self.library.loaded(focus.session).context("the session is not loaded")?.session;
-        let selection = match (tool, focus.frame) {
-            (Some(tool), _) => {
-                let client = session
-                    .main_conversation()
-                    .client
-                    .name
-                    .as_deref()
-                    .map(|name| format!("client:{}", crate::json::string::quote(name)));
-                Choice::Tool { name: tool, client: client.unwrap_or_default().parse()? }
-            }
-            (None, Some(frame)) => Choice::Frame(session.number(frame)),
-            (None, None) => bail!("select a call or a tool to replay"),
-        };
-        Ok(Effect::Open(Box::new(super::panes::Replay::new(
-            focus.session,
-            &selection,
-            wants_to_edit,
-            &self.library,
-            &self.options,
-        )?)))
-    }
-
-    pub(super) fn apply(&mut self, effect: Effect) {
-        match effect {
-            Effect::None => {}
-            Effect::Open(pane) => self.panes.push(pane),
-            Effect::Close => self.panes.truncate(self.panes.len().max(2) - 1),
-            Effect::Ask(prompt) => self.prompt = Some(prompt),
+            ui.panes.open(replay);
+        }
+        _ => {
+            let effect = ui.panes.top().act(action, &mut ui.context)?;
+            ui.panes.apply(effect);
         }
     }
+    Ok(())
+}
 
-    pub(super) fn command(&mut self, command: &str) -> Result<()> {
-        match command {
-            "" => {}
-            "q" | "q!" | "quit" => self.has_quit = true,
-            "help" => self.act(Action::Help)?,
-            "sessions" => self.panes.truncate(1),
-            "stream" => self.show_stream()?,
-            "all" => {
-                self.panes.truncate(1);
-                let merged = Stream::merged(&self.panes[0].sessions(&self.library), &mut self.library);
-                self.panes.push(Box::new(merged));
-            }
-            _ => {
-                let known = || COMMANDS.iter().map(|command| command.0).collect::<Vec<_>>().join(" ");
-                let number = command
-                    .parse()
-                    .ok()
-                    .with_context(|| format!("unknown command :{command}; there are {}", known()))?;
-                self.show_stream()?;
-                self.panes[1].go_to_frame(number, &self.library)?;
-            }
+/// Runs what was typed after `:`.
+pub fn run(ui: &mut Ui, command: &str) -> Result<()> {
+    match command {
+        "" => {}
+        "q" | "q!" | "quit" => ui.has_quit = true,
+        "help" => ui.panes.open(Document::help()),
+        "sessions" => ui.panes.opened.clear(),
+        "stream" => {
+            let focus = ui.focus()?;
+            show_stream(ui, &focus);
         }
-        Ok(())
-    }
-
-    fn show_stream(&mut self) -> Result<()> {
-        let session = self.focus()?.session;
-        self.panes.truncate(2);
-        if self.panes.get(1).is_none_or(|pane| pane.scope() != super::keys::Scope::STREAM) {
-            self.panes.splice(1.., [Box::new(Stream::of(session, &self.library)) as _]);
+        "all" => {
+            let merged = Stream::merged(ui.panes.list.listed(), &mut ui.context.library);
+            ui.panes.opened.clear();
+            ui.panes.open(merged);
         }
-        Ok(())
-    }
-
-    fn copy(&mut self) -> Result<()> {
-        let focus = self.focus()?;
-        let (loaded, frame) =
-            self.library.loaded(focus.session).zip(focus.frame).context("no frame is selected")?;
-        let session = Arc::clone(&loaded.session);
-        self.errands.push(self.scheduler.spawn(move |_| -> Sequel {
-            let number = session.number(frame);
-            let content = match session.event(frame) {
-                Some(event) => Ok(ending::of_event(event)),
-                None => session
-                    .payloads()
-                    .bytes(frame)
-                    .map(|bytes| text::of_bytes(text::without_line_end(&bytes)).into_owned()),
+        _ => {
+            let Ok(number) = command.parse() else {
+                let known: Vec<_> = COMMANDS.iter().map(|command| command.name).collect();
+                bail!("unknown command :{command}; there are {}", known.join(" "));
             };
-            Box::new(move |app| {
-                let content = content?;
-                let place = app.clipboard.copy(&content)?;
-                app.message = Some(Line::of(
-                    Tone::Good,
-                    format!("copied frame {number} ({}) to {place}", units::size(content.len() as u64)),
-                ));
-                Ok(())
-            })
-        }));
-        Ok(())
-    }
-
-    fn deletable(&mut self) -> Result<Key> {
-        let key = self.focus()?.session;
-        let saved = self.library[key]
-            .saved
-            .as_ref()
-            .context("only sessions in the state folder can be deleted from here")?;
-        ensure!(
-            saved.logged_frames.is_none(),
-            "this is a log of the Go mcpsnoop, which may hold other sessions too"
-        );
-        ensure!(!saved.is_live(), "the session is still being recorded");
-        Ok(key)
-    }
-
-    pub(super) fn deletion_question(&self, key: Key) -> String {
-        let start = &self.library[key].start;
-        match self.library[key].saved.as_ref().filter(|saved| saved.pointer.is_some()) {
-            Some(saved) => {
-                format!(" Take {} off the list? Its file {} stays. (y/n)", start.label, saved.path.display())
-            }
-            None => format!(
-                " Delete {} of {} for good? (y/n)",
-                start.label,
-                units::date_and_time(units::wall(start.wall))
-            ),
+            go_to_frame(ui, number)?;
         }
     }
+    Ok(())
+}
 
-    pub(super) fn delete(&mut self, key: Key) -> Result<()> {
-        let Some(saved) = &self.library[key].saved else { bail!("the session is not saved") };
-        saved.remove()?;
-        self.library.unload(key);
-        self.library.forget(key);
-        Ok(())
+pub fn set_filter(ui: &mut Ui, text: &str) -> Result<()> {
+    ui.panes.top().set_filter(text, &ui.context.library)
+}
+
+/// All the sessions of a stream, but only the selected one of the list.
+fn sessions_to_report_on(ui: &mut Ui, focus: &Focus) -> Coverage {
+    let pane = ui.panes.top();
+    match pane.coverage() {
+        Some(coverage) if pane.scope() == Scope::STREAM => coverage,
+        _ => Coverage::One(focus.session),
     }
+}
+
+/// Goes back to the stream that the open panes came from, or else opens one.
+fn show_stream(ui: &mut Ui, focus: &Focus) {
+    ui.panes.opened.truncate(1);
+    if ui.panes.top().scope() != Scope::STREAM {
+        ui.panes.opened.clear();
+        ui.panes.open(Stream::of(focus.session, &ui.context.library));
+    }
+}
+
+fn go_to_frame(ui: &mut Ui, number: u64) -> Result<()> {
+    let focus = ui.focus()?;
+    show_stream(ui, &focus);
+    let name = ui.name_among_several(focus.session);
+    let Some(frame) = ui.context.library.session(focus.session)?.frame_numbered(number) else {
+        match name {
+            Some(name) => bail!("there is no frame {number} in {name}"),
+            None => bail!("there is no frame {number}"),
+        }
+    };
+    ui.panes.top().select(Place { session: focus.session, frame });
+    if let Some(name) = name {
+        ui.message = Some(Line::from(format!("frame {number} of {name}")));
+    }
+    Ok(())
+}
+
+fn copy(ui: &mut Ui) -> Result<()> {
+    let focus = ui.focus()?;
+    let frame = focus.frame.context("no frame is selected")?;
+    let session = Arc::clone(ui.context.library.session(focus.session)?);
+    let mut what = format!("frame {}", session.number(frame));
+    if let Some(name) = ui.name_among_several(focus.session) {
+        what = format!("{what} of {name}");
+    }
+    let job = ui.context.scheduler.spawn(move |_| -> Completion {
+        let content = frame_text(&session, frame);
+        Box::new(move |ui| {
+            let content = content?;
+            let clipboard = ui.clipboard.copy(&content)?;
+            let size = units::size(content.len() as u64);
+            ui.message = Some(Line::of(Tone::Good, format!("copied {what} ({size}) to {clipboard}")));
+            Ok(())
+        })
+    });
+    ui.jobs.push(job);
+    Ok(())
+}
+
+fn frame_text(session: &Session, frame: FrameId) -> Result<String> {
+    if let Some(event) = session.event(frame) {
+        return Ok(ending::of_event(event));
+    }
+    let mut payloads = session.payloads();
+    let bytes = payloads.bytes(frame)?;
+    Ok(text::of_bytes(text::without_line_end(&bytes)).into_owned())
+}
+
+fn ask_to_delete(ui: &mut Ui) -> Result<()> {
+    let session = ui.focus()?.session;
+    let entry = &ui.context.library[session];
+    entry.ensure_deletable()?;
+    ui.prompt = Some(Prompt::ConfirmDelete { session, question: deletion_question(entry) });
+    Ok(())
+}
+
+fn deletion_question(entry: &Entry) -> String {
+    let label = &entry.start.label;
+    if let Some(file) = entry.external_file() {
+        return format!(" Take {label} off the list? Its file {} stays. (y/n)", file.display());
+    }
+    let started = units::date_and_time(units::wall(entry.start.wall));
+    format!(" Delete {label} of {started} for good? (y/n)")
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 ///
 /// A new request cancels the running job and starts another at once. A new version waits for that
 /// job and its cooldown, so that a busy session cannot keep every job from finishing.
-pub struct Derived<Request, Value, Version = u64> {
+pub struct Derived<Request, Value, Version> {
     pub value: Option<Value>,
     /// What the latest job was started with.
     input: Option<Input<Request, Version>>,

@@ -55,11 +55,13 @@ impl Scheduler {
         self.next_draw.take()
     }
 
+    /// Lets tests wait for a finished screen.
     pub fn mark_busy(&self) {
         self.is_busy.set(true);
     }
 
     /// True if something that was drawn since the last call is still being computed.
+    #[cfg(test)]
     pub fn take_busy(&self) -> bool {
         self.is_busy.take()
     }

@@ -1,17 +1,22 @@
-//! The terminal UI. The [`App`] holds a [`library`] of sessions and a stack of [`panes`]. Keys become
-//! actions through the table in [`keys`]. Whatever may take long is a [`jobs`] thread, so that the
-//! UI's own thread only ever draws what is on the screen.
+//! The terminal UI.
+//!
+//! The [`Ui`] is a stack of [`panes`] over a library of sessions. [`input`] turns keys into actions
+//! through the table in [`keys`]. A pane handles its own actions, and [`commands`] handles the rest.
+//! Whatever may take long runs in one of the [`jobs`], so the UI's thread only draws what is on screen.
 
 mod canvas;
 mod clipboard;
 mod commands;
+mod context;
 mod cursor;
 mod derived;
 mod draw;
 mod export;
+mod focus;
+mod help;
+mod input;
 mod jobs;
 mod keys;
-mod library;
 mod order;
 mod pager;
 mod panes;
@@ -23,70 +28,79 @@ mod tests;
 mod ui;
 mod wake;
 
-use crate::app::open;
-use crate::app::replay::Given;
-use crate::app::{Capture, Redaction, Workspace};
+pub use context::Options;
+pub use terminal::ensure_terminal;
+pub use ui::Subject;
+
 use anyhow::Result;
 use jobs::REDRAW_INTERVAL;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use ui::App;
-use wake::{Wake, Waker};
+use terminal::Screen;
+use ui::Ui;
+use wake::Wake;
 
-pub use terminal::ensure_terminal;
-
-pub enum Subject {
-    /// Every session of the state folder. It opens on the next one with this label, if given.
-    StateFolder {
-        awaited: Option<String>,
-    },
-    Captures(Vec<Capture>),
-}
-
-pub struct Options {
-    pub workspace: Workspace,
-    /// Where replays go.
-    pub server: Given,
-    /// For exports, copies and the recordings of replays.
-    pub redaction: Redaction,
-}
+/// The most wakes that are handled between two draws.
+const WAKE_LIMIT: usize = 1000;
 
 pub fn run(subject: Subject, options: Options) -> Result<()> {
     let (waker, wakes) = mpsc::channel();
-    if let Subject::StateFolder { .. } = &subject {
-        let waker = waker.clone();
-        open::watch(&options.workspace, move |found| waker.send(Wake::Found(found.into())).is_ok())?;
-    }
-    let mut app = App::new(subject, options, waker.clone());
-    let mut screen = terminal::Screen::enter(&waker)?;
-    let (mut drawn_at, mut due) = (Instant::now(), Some(Instant::now()));
-    while !app.has_quit {
-        let wait = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
-        let first = wakes.recv_timeout(wait).ok();
-        for wake in first.into_iter().chain(wakes.try_iter().take(1000)) {
-            let delay = match wake {
+    let mut ui = Ui::new(subject, options, waker.clone())?;
+    let mut screen = Screen::enter(&waker)?;
+    let mut timer = DrawTimer::due_now();
+    while !ui.has_quit {
+        let first = wakes.recv_timeout(timer.time_left()).ok();
+        for wake in first.into_iter().chain(wakes.try_iter().take(WAKE_LIMIT)) {
+            match wake {
                 Wake::Signal(number) => {
-                    app.scheduler.shut_down();
+                    ui.context.scheduler.shut_down();
                     screen.exit_by_signal(number)
                 }
-                Wake::Input(event) => app.input(&event).then_some(Duration::ZERO),
-                Wake::Found(found) => app.found(*found).then_some(REDRAW_INTERVAL),
-                Wake::Work => Some(REDRAW_INTERVAL),
-            };
-            due = due.into_iter().chain(delay.map(|delay| drawn_at + delay)).min();
-            // Keys act on what is drawn, so those typed ahead wait for the screen of the one before.
-            if delay == Some(Duration::ZERO) {
-                break;
+                Wake::Input(event) if input::is_relevant(&event) => {
+                    input::handle(&mut ui, &event);
+                    timer.draw_within(Duration::ZERO);
+                    // Keys act on what is drawn, so a key that was typed ahead waits for this one's screen.
+                    break;
+                }
+                Wake::Input(_) => {}
+                Wake::Work => timer.draw_within(REDRAW_INTERVAL),
             }
         }
-        app.advance();
-        if due.is_some_and(|due| due <= Instant::now()) {
-            screen.draw(|frame| app.draw(frame))?;
-            drawn_at = Instant::now();
-            due = app.scheduler.take_next_draw().map(|delay| drawn_at + delay);
+        ui.update();
+        if timer.time_left().is_zero() {
+            screen.draw(|frame| draw::screen(&mut ui, frame))?;
+            timer.restart(ui.context.scheduler.take_next_draw());
         }
     }
     drop(screen);
-    app.scheduler.shut_down();
+    ui.context.scheduler.shut_down();
     Ok(())
+}
+
+struct DrawTimer {
+    last_draw: Instant,
+    /// `None` while the screen is up to date.
+    due: Option<Instant>,
+}
+
+impl DrawTimer {
+    fn due_now() -> Self {
+        let now = Instant::now();
+        Self { last_draw: now, due: Some(now) }
+    }
+
+    /// `delay` counts from the last draw.
+    fn draw_within(&mut self, delay: Duration) {
+        let latest = self.last_draw + delay;
+        self.due = Some(self.due.map_or(latest, |due| due.min(latest)));
+    }
+
+    fn time_left(&self) -> Duration {
+        self.due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()))
+    }
+
+    fn restart(&mut self, next_draw: Option<Duration>) {
+        self.last_draw = Instant::now();
+        self.due = next_draw.map(|delay| self.last_draw + delay);
+    }
 }

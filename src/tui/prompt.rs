@@ -1,76 +1,87 @@
 //! The line at the bottom, while the user types or is asked something.
 
-use super::library::Key;
-use super::ui::App;
+use super::focus::Focus;
+use crate::app::library::SessionKey;
 use crate::view::{Line, Tone};
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::Event;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
+/// The columns that stay free to the right of the cursor.
+const RIGHT_MARGIN: usize = 2;
+
 pub enum Prompt {
     Command(Input),
-    /// With what is wrong with the text so far.
-    Filter(Input, Option<String>),
-    /// The name of the file.
-    Export(Box<super::panes::Focus>, Input),
-    ConfirmDelete(Key),
+    Filter {
+        input: Input,
+        /// What is wrong with the text so far.
+        error: Option<String>,
+    },
+    /// Asks for the name of a file.
+    Export {
+        focus: Focus,
+        guidance: Line,
+        input: Input,
+    },
+    ConfirmDelete {
+        session: SessionKey,
+        question: String,
+    },
 }
 
-fn edit(input: &mut Input, event: &Event) {
-    match event {
-        Event::Paste(text) => text
-            .chars()
-            .filter(|letter| !letter.is_control())
-            .for_each(|letter| _ = input.handle(InputRequest::InsertChar(letter))),
-        event => _ = input.handle_event(event),
-    }
+/// The bottom lines of the screen.
+pub struct Footer {
+    pub lines: Vec<Line>,
+    /// Its column in the last line.
+    pub cursor: Option<usize>,
 }
 
-impl App {
-    /// Gives the prompt back unless it is over.
-    pub(super) fn answer(&mut self, mut prompt: Prompt, event: &Event) -> Option<Prompt> {
-        let key = event.as_key_event().map(|key| key.code);
-        match (&mut prompt, key) {
-            (Prompt::ConfirmDelete(session), Some(KeyCode::Char('y' | 'Y'))) => {
-                self.attempt(|app| app.delete(*session))
-            }
-            (Prompt::Filter(..), Some(KeyCode::Esc)) => _ = self.pane().set_filter(""),
-            (Prompt::ConfirmDelete(_), _)
-            | (_, Some(KeyCode::Esc))
-            | (Prompt::Filter(_, None), Some(KeyCode::Enter)) => {}
-            (Prompt::Command(input), Some(KeyCode::Enter)) => {
-                self.attempt(|app| app.command(input.value().trim()))
-            }
-            (Prompt::Export(focus, input), Some(KeyCode::Enter)) => {
-                self.attempt(|app| app.export(focus, input.value().trim()))
-            }
-            (Prompt::Command(input) | Prompt::Export(_, input), _) => {
-                edit(input, event);
-                return Some(prompt);
-            }
-            (Prompt::Filter(input, problem), _) => {
-                edit(input, event);
-                *problem = self.pane().set_filter(input.value()).err().map(|error| format!("{error:#}"));
-                return Some(prompt);
-            }
-        }
-        None
+impl Footer {
+    /// A line that is too long grows upwards, over the pane.
+    pub fn of(line: &Line, width: usize) -> Self {
+        Self { lines: line.wrap(width.max(1), 1), cursor: None }
     }
 
-    /// The prompt's line, and the cursor's column in it.
-    pub(super) fn prompt_line(&self, prompt: &Prompt, width: usize) -> (Line, Option<usize>) {
-        let (lead, input) = match prompt {
-            Prompt::Command(input) => (":", input),
-            Prompt::Filter(input, _) => ("/", input),
-            Prompt::Export(_, input) => ("write to: ", input),
-            Prompt::ConfirmDelete(key) => {
-                return (Line::of(Tone::Warning, self.deletion_question(*key)), None);
-            }
-        };
-        let hidden = input.cursor().saturating_sub(width.saturating_sub(lead.len() + 2));
-        let before: String = input.value().chars().take(input.cursor()).skip(hidden).collect();
-        let line = Line::of(Tone::Strong, lead).and(Tone::Plain, before);
+    /// Scrolled so that the cursor is on the screen.
+    fn of_input(label: &str, input: &Input, width: usize) -> Self {
+        let room = width.saturating_sub(label.len() + RIGHT_MARGIN);
+        let hidden = input.cursor().saturating_sub(room);
+        let before_cursor: String = input.value().chars().take(input.cursor()).skip(hidden).collect();
+        let after_cursor: String = input.value().chars().skip(input.cursor()).collect();
+        let line = Line::of(Tone::Strong, label).and(Tone::Plain, before_cursor);
         let cursor = line.width();
-        (line.and(Tone::Plain, input.value().chars().skip(input.cursor()).collect::<String>()), Some(cursor))
+        Self { lines: vec![line.and(Tone::Plain, after_cursor)], cursor: Some(cursor) }
+    }
+
+    fn under(self, remark: &Line, width: usize) -> Self {
+        let mut lines = remark.wrap(width.max(1), 0);
+        lines.extend(self.lines);
+        Self { lines, cursor: self.cursor }
+    }
+}
+
+impl Prompt {
+    pub fn footer(&self, width: usize) -> Footer {
+        match self {
+            Self::Command(input) => Footer::of_input(":", input, width),
+            Self::Filter { input, error: None } => Footer::of_input("/", input, width),
+            Self::Filter { input, error: Some(error) } => {
+                Footer::of_input("/", input, width).under(&Line::of(Tone::Error, error), width)
+            }
+            Self::Export { guidance, input, .. } => {
+                Footer::of_input("write to: ", input, width).under(guidance, width)
+            }
+            Self::ConfirmDelete { question, .. } => Footer::of(&Line::of(Tone::Warning, question), width),
+        }
+    }
+}
+
+pub fn edit(input: &mut Input, event: &Event) {
+    let Event::Paste(text) = event else {
+        input.handle_event(event);
+        return;
+    };
+    for character in text.chars().filter(|character| !character.is_control()) {
+        input.handle(InputRequest::InsertChar(character));
     }
 }

@@ -1,73 +1,116 @@
-//! The UI's state, and how input reaches it.
+//! The state of the whole UI.
 
 use super::clipboard::Clipboard;
-use super::cursor::Motion;
-use super::jobs::{Job, Scheduler};
-use super::keys::{self, Action};
-use super::library::Library;
-use super::panes::{Pane, Sessions, Stream};
+use super::context::{Context, Options};
+use super::focus::{Coverage, Focus, session_name};
+use super::jobs::Job;
+use super::panes::{Effect, Pane, SessionList, Stream};
 use super::prompt::Prompt;
-use super::{Options, Subject, Waker};
-use crate::source::live::Found;
+use super::wake::Waker;
+use crate::app::Capture;
+use crate::app::library::SessionKey;
 use crate::view::{Line, Tone};
-use anyhow::Result;
-use crossterm::event::{Event, KeyEventKind, MouseEventKind};
+use anyhow::{Context as _, Result};
+use std::{env, mem};
 
-/// What a job leaves for the UI's thread to do.
-pub type Sequel = Box<dyn FnOnce(&mut App) -> Result<()> + Send>;
-
-pub struct App {
-    pub library: Library,
-    /// The list of sessions, then each pane that was opened from the one before.
-    pub panes: Vec<Box<dyn Pane>>,
-    pub prompt: Option<Prompt>,
-    /// Stands in the footer until the next key.
-    pub message: Option<Line>,
-    pub scheduler: Scheduler,
-    pub options: Options,
-    pub clipboard: Clipboard,
-    pub errands: Vec<Job<Sequel>>,
-    pub colour: bool,
-    pub is_busy: bool,
-    pub has_quit: bool,
-    awaited: Option<String>,
+pub enum Subject {
+    /// Every session of the state folder. It opens on the next one with this label, if given.
+    StateFolder {
+        awaited: Option<String>,
+    },
+    Captures(Vec<Capture>),
 }
 
-impl App {
-    pub(super) fn new(subject: Subject, options: Options, waker: Waker) -> Self {
-        let mut library = Library::new(waker.clone());
-        let mut panes: Vec<Box<dyn Pane>> = vec![Box::new(Sessions::new())];
-        let mut awaited = None;
-        match subject {
-            Subject::StateFolder { awaited: label, .. } => awaited = label,
-            Subject::Captures(files) => {
-                let keys: Vec<_> = files
-                    .into_iter()
-                    .map(|capture| library.add_file(capture.name(), capture.file().clone()))
-                    .collect();
-                if let [only] = keys[..] {
-                    panes.push(Box::new(Stream::of(only, &library)));
-                }
-            }
-        }
-        Self {
-            library,
-            panes,
-            prompt: None,
-            message: None,
-            scheduler: Scheduler::new(waker),
-            options,
-            clipboard: Clipboard::default(),
-            errands: Vec::new(),
-            colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-            is_busy: false,
-            has_quit: false,
-            awaited,
+/// What a job leaves for the UI's thread to do.
+pub type Completion = Box<dyn FnOnce(&mut Ui) -> Result<()> + Send>;
+
+pub struct Ui {
+    pub context: Context,
+    pub panes: PaneStack,
+    pub prompt: Option<Prompt>,
+    /// Stays in the footer until the next key.
+    pub message: Option<Line>,
+    pub clipboard: Clipboard,
+    /// Jobs that belong to no pane, such as an export.
+    pub jobs: Vec<Job<Completion>>,
+    pub use_colour: bool,
+
+    pub has_quit: bool,
+    awaited_label: Option<String>,
+}
+
+/// The list of sessions, and each pane that was opened from the one before.
+pub struct PaneStack {
+    pub list: SessionList,
+    pub opened: Vec<Box<dyn Pane>>,
+}
+
+impl PaneStack {
+    pub fn top(&mut self) -> &mut dyn Pane {
+        match self.opened.last_mut() {
+            Some(pane) => pane.as_mut(),
+            None => &mut self.list,
         }
     }
 
-    pub fn pane(&mut self) -> &mut dyn Pane {
-        self.panes.last_mut().expect("the sessions pane is never closed").as_mut()
+    pub fn open(&mut self, pane: impl Pane + 'static) {
+        self.opened.push(Box::new(pane));
+    }
+
+    pub fn apply(&mut self, effect: Effect) {
+        match effect {
+            Effect::None => {}
+            Effect::Open(pane) => self.opened.push(pane),
+            Effect::Close => {
+                self.opened.pop();
+            }
+        }
+    }
+}
+
+impl Ui {
+    pub fn new(subject: Subject, options: Options, waker: Waker) -> Result<Self> {
+        let mut ui = Self {
+            context: Context::new(options, waker),
+            panes: PaneStack { list: SessionList::new(), opened: Vec::new() },
+            prompt: None,
+            message: None,
+            clipboard: Clipboard::default(),
+            jobs: Vec::new(),
+            use_colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+
+            has_quit: false,
+            awaited_label: None,
+        };
+        let library = &mut ui.context.library;
+        match subject {
+            Subject::StateFolder { awaited } => {
+                library.watch_state_folder()?;
+                ui.awaited_label = awaited;
+            }
+            Subject::Captures(captures) => {
+                let keys: Vec<_> = captures.into_iter().map(|capture| library.add_capture(capture)).collect();
+                if let [only] = keys[..] {
+                    ui.panes.open(Stream::of(only, library));
+                }
+            }
+        }
+        Ok(ui)
+    }
+
+    /// Takes in what the library and the jobs have ready.
+    pub fn update(&mut self) {
+        self.context.update();
+        if let Some(warning) = self.context.library.take_warning() {
+            self.message = Some(Line::of(Tone::Warning, warning));
+        }
+        self.open_awaited_session();
+        for job in mem::take(&mut self.jobs) {
+            match job.poll() {
+                Some(completion) => self.attempt(completion),
+                None => self.jobs.push(job),
+            }
+        }
     }
 
     /// Shows what goes wrong in the footer.
@@ -77,57 +120,32 @@ impl App {
         }
     }
 
-    /// Says whether the screen needs drawing, as does [`Self::input`].
-    pub fn found(&mut self, found: Found) -> bool {
-        if let Found::Problem(problem) = &found {
-            self.message = Some(Line::of(Tone::Warning, problem));
-        }
-        self.library.take(found)
+    /// The focus of the topmost pane that has one. Its session starts to load, if it has not.
+    pub fn focus(&mut self) -> Result<Focus> {
+        let library = &mut self.context.library;
+        let opened = self.panes.opened.iter().rev().find_map(|pane| pane.focus(library));
+        let focus = opened.or_else(|| self.panes.list.focus(library));
+        let focus = focus.context("there is no session to look at")?;
+        library.load(focus.session);
+        Ok(focus)
     }
 
-    pub fn advance(&mut self) {
-        self.library.advance();
-        let is_awaited = |&key: &_| {
-            Some(&self.library[key].start.label) == self.awaited.as_ref() && self.library.is_live(key)
-        };
-        if let Some(key) = self.awaited.as_ref().and_then(|_| self.library.keys().find(is_awaited)) {
-            self.awaited = None;
-            self.panes.push(Box::new(Stream::of(key, &self.library)));
-        }
-        for errand in std::mem::take(&mut self.errands) {
-            match errand.poll() {
-                Some(sequel) => self.attempt(sequel),
-                None => self.errands.push(errand),
-            }
+    /// A session's name, if the pane on top shows several and so leaves open which one is meant.
+    pub fn name_among_several(&mut self, session: SessionKey) -> Option<String> {
+        match self.panes.top().coverage()? {
+            Coverage::Several(_) => Some(session_name(&self.context.library, session)),
+            Coverage::One(_) => None,
         }
     }
 
-    pub fn input(&mut self, event: &Event) -> bool {
-        match event {
-            Event::Key(key) if key.kind == KeyEventKind::Release => return false,
-            Event::Key(key) if keys::name_of(*key) == "ctrl-c" => self.has_quit = true,
-            Event::Key(_) | Event::Paste(_) => {
-                self.message = None;
-                if let Some(prompt) = self.prompt.take() {
-                    self.prompt = self.answer(prompt, event).or(self.prompt.take());
-                } else if let Some(effect) =
-                    self.panes.last_mut().and_then(|pane| pane.type_in(event, &mut self.library))
-                {
-                    self.attempt(|app| effect.map(|effect| app.apply(effect)));
-                } else if let Some(action) =
-                    event.as_key_event().and_then(|key| keys::action_for(key, self.pane().scope()))
-                {
-                    self.attempt(|app| app.act(action));
-                }
-            }
-            Event::Mouse(mouse) => match mouse.kind {
-                MouseEventKind::ScrollDown => self.attempt(|app| app.act(Action::Move(Motion::Rows(3)))),
-                MouseEventKind::ScrollUp => self.attempt(|app| app.act(Action::Move(Motion::Rows(-3)))),
-                _ => return false,
-            },
-            Event::Resize(..) => {}
-            Event::FocusGained | Event::FocusLost => return false,
+    fn open_awaited_session(&mut self) {
+        let Some(label) = &self.awaited_label else { return };
+        let library = &self.context.library;
+        let awaited =
+            library.keys().find(|&key| library[key].start.label == *label && library[key].is_live());
+        if let Some(key) = awaited {
+            self.panes.open(Stream::of(key, library));
+            self.awaited_label = None;
         }
-        true
     }
 }

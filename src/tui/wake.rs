@@ -1,12 +1,11 @@
 //! What wakes the UI's thread. All other threads reach it through one channel.
 
-use crate::app::open::Found;
 use crossterm::event::Event;
 use std::sync::mpsc;
 
 pub enum Wake {
     Input(Event),
-    Found(Box<Found>),
+
     /// The library or a job has something ready.
     Work,
     Signal(i32),

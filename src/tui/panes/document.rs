@@ -1,100 +1,101 @@
-//! Pages that are only read: help, stats, and an item of the catalog.
+//! Pages that are only read: help, stats, an item of the catalog, and the report on a shared copy.
 
-use super::{Context, Effect, Focus, Pane};
-use crate::app::{Analysis, stats};
-use crate::query;
-use crate::session::{ItemKind, Session, Timing};
-use crate::tui::canvas::Canvas;
-use crate::tui::commands::COMMANDS;
+use super::catalog_rows::ItemName;
+use super::pane::{Effect, Pane};
+use super::stats;
+use crate::app::library::{Library, SessionKey, Version};
+use crate::app::share::Report;
+use crate::tui::canvas::{Canvas, inside_border, padded};
+use crate::tui::context::Context;
 use crate::tui::derived::Derived;
-use crate::tui::keys::{Action, BINDINGS, Scope};
-use crate::tui::library::{Key, Library};
+use crate::tui::focus::{Coverage, Focus, TypedQuery};
+use crate::tui::help;
+use crate::tui::keys::{Action, Scope};
 use crate::tui::pager::Pager;
 use crate::tui::sheet::Sheet;
-use crate::view::{Line, Page, Table, Tone, offer};
+use crate::view::{Page, Tone, offer};
 use anyhow::Result;
-use ratatui::layout::{Margin, Rect};
-use std::sync::Arc;
+use ratatui::layout::Rect;
 
-#[derive(Clone)]
+const REPORT_INDENT: usize = 4;
+
 enum Topic {
-    Stats,
-    Item(ItemKind, String),
-    Shared(Arc<crate::app::share::Report>),
+    Help,
+    Stats { coverage: Coverage, filter: TypedQuery },
+    Item { session: SessionKey, item: ItemName },
+    SharedCopy { session: SessionKey, report: Report },
 }
 
 pub struct Document {
-    /// `None` for help.
-    about: Option<(Focus, Topic)>,
-    sheet: Derived<usize, Sheet>,
+    topic: Topic,
+    /// Laid out for a width, from these versions of its sessions.
+    sheet: Derived<usize, Sheet, Vec<Version>>,
+    has_sheet: bool,
     pager: Pager,
 }
 
 impl Document {
-    fn new(about: Option<(Focus, Topic)>) -> Self {
-        Self { about, sheet: Derived::default(), pager: Pager::default() }
-    }
-
     pub fn help() -> Self {
-        Self::new(None)
+        Self::new(Topic::Help)
     }
 
-    pub fn report(session: Key, report: Arc<crate::app::share::Report>) -> Self {
-        Self::new(Some((Focus::on(session, None), Topic::Shared(report))))
+    pub fn stats(coverage: Coverage, filter: TypedQuery) -> Self {
+        Self::new(Topic::Stats { coverage, filter })
     }
 
-    pub fn stats(focus: Focus) -> Self {
-        Self::new(Some((focus, Topic::Stats)))
+    pub(super) fn item(session: SessionKey, item: ItemName) -> Self {
+        Self::new(Topic::Item { session, item })
     }
 
-    pub fn item(session: Key, kind: ItemKind, name: String) -> Self {
-        Self::new(Some((Focus::on(session, None), Topic::Item(kind, name))))
+    pub fn shared_copy(session: SessionKey, report: Report) -> Self {
+        Self::new(Topic::SharedCopy { session, report })
+    }
+
+    fn new(topic: Topic) -> Self {
+        Self { topic, sheet: Derived::default(), has_sheet: false, pager: Pager::default() }
+    }
+
+    fn update_sheet(&mut self, width: usize, context: &Context) {
+        let scheduler = &context.scheduler;
+        match &self.topic {
+            Topic::Help => self.sheet.update_now(width, Vec::new(), || Sheet::new(help::page(width), None)),
+            Topic::SharedCopy { report, .. } => {
+                self.sheet.update_now(width, Vec::new(), || report_sheet(report, width));
+            }
+            Topic::Stats { coverage, filter } => {
+                let versions =
+                    coverage.sessions().iter().map(|&key| context.version_with_time(key)).collect();
+                self.sheet.update(scheduler, width, versions, || {
+                    let sections = stats::sections(coverage, &context.library)?;
+                    let query = filter.query.clone();
+                    Some(scheduler.spawn(move |cancelled| {
+                        Sheet::new(stats::page(sections, query, width, cancelled), None)
+                    }))
+                });
+            }
+            Topic::Item { session, item } => {
+                self.sheet.update(scheduler, width, vec![context.version(*session)], || {
+                    let analysis = context.library.analysis(*session)?;
+                    let item = item.clone();
+                    Some(scheduler.spawn(move |_| {
+                        let (page, definition) = offer::item(&analysis.session, item.kind, &item.name, width);
+                        Sheet::new(page, definition)
+                    }))
+                });
+            }
+        }
     }
 }
 
-fn help(width: usize) -> Sheet {
-    let mut page = Page::new(width);
-    let keys: Vec<_> = BINDINGS.iter().map(|binding| (binding.keys, binding.help)).collect();
-    for (heading, rows) in [
-        ("Keys", &keys[..]),
-        ("Commands", COMMANDS),
-        ("Queries, whose tokens must all match", query::REFERENCE),
-    ] {
-        let mut table = Table::new(["", ""]);
-        rows.iter().for_each(|(what, meaning)| table.row([Line::of(Tone::Key, what), meaning.into()]));
-        page.heading(heading);
-        page.table(table);
+fn report_sheet(report: &Report, width: usize) -> Sheet {
+    let mut described = Page::new(width);
+    report.describe(&mut described);
+    // The report leaves some of its lines unwrapped.
+    let mut wrapped = Page::new(width);
+    for line in described.lines {
+        wrapped.hanging(REPORT_INDENT, line);
     }
-    Sheet::new(page, None)
-}
-
-fn lay_out(
-    session: &std::sync::Arc<Session>,
-    focus: &Focus,
-    topic: &Topic,
-    timing: Timing,
-    width: usize,
-) -> Sheet {
-    let analysis = Analysis::new(session.clone(), timing);
-    match topic {
-        Topic::Stats => match stats::run(
-            &analysis,
-            &stats::Request { query: focus.filter.query.clone(), count_tokens: false },
-        ) {
-            Ok(stats) => Sheet::new(stats::page(&analysis, &stats, width), None),
-            Err(error) => Sheet::of_error(&error, width),
-        },
-        Topic::Shared(report) => {
-            let mut page = Page::new(width);
-            report.describe(&mut page);
-            page.lines = page.lines.iter().flat_map(|line| line.wrap(width.max(1), 4)).collect();
-            Sheet::new(page, None)
-        }
-        Topic::Item(kind, name) => {
-            let (page, definition) = offer::item(session, *kind, name, width);
-            Sheet::new(page, definition)
-        }
-    }
+    Sheet::new(wrapped, None)
 }
 
 impl Pane for Document {
@@ -103,54 +104,55 @@ impl Pane for Document {
     }
 
     fn title(&self, _: &Library) -> String {
-        match &self.about {
-            None => "help".to_owned(),
-            Some((focus, Topic::Stats)) if focus.filter.text.is_empty() => "stats".to_owned(),
-            Some((focus, Topic::Stats)) => format!("stats of {}", focus.filter.text),
-            Some((_, Topic::Item(_, name))) => name.clone(),
-            Some((_, Topic::Shared(_))) => "shared copy".to_owned(),
+        match &self.topic {
+            Topic::Help => "help".to_owned(),
+            Topic::Stats { filter, .. } if filter.text.is_empty() => "stats".to_owned(),
+            Topic::Stats { filter, .. } => format!("stats of {}", filter.text),
+            Topic::Item { item, .. } => item.name.clone(),
+            Topic::SharedCopy { .. } => "shared copy".to_owned(),
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context<'_>) {
-        let inside = area.inner(Margin::new(2, 1));
-        let width = usize::from(inside.width);
-        match &self.about {
-            None => _ = self.sheet.update_now(width, 0, || help(width)),
-            Some((focus, topic)) => {
-                if let Some(loaded) = context.library.loaded(focus.session) {
-                    self.sheet.update(context.scheduler, width, context.version(loaded, true), || {
-                        let (session, focus, topic, timing) =
-                            (loaded.share()?, focus.clone(), topic.clone(), context.timing(loaded));
-                        Some(
-                            context
-                                .scheduler
-                                .spawn(move |_| lay_out(&session, &focus, &topic, timing, width)),
-                        )
-                    });
-                }
-            }
+    fn coverage(&self) -> Option<Coverage> {
+        match &self.topic {
+            Topic::Help => None,
+            Topic::Stats { coverage, .. } => Some(coverage.clone()),
+            Topic::Item { session, .. } | Topic::SharedCopy { session, .. } => Some(Coverage::One(*session)),
         }
-        self.sheet.value.take().into_iter().for_each(|sheet| self.pager.show(sheet));
-        self.pager.draw(canvas, inside, context.scheduler);
-        context.frame(canvas, area, &self.pager.search_text, &self.pager.position());
     }
 
-    fn act(&mut self, action: Action, _: &mut Library) -> Result<Effect> {
+    fn focus(&self, _: &Library) -> Option<Focus> {
+        match self.coverage()? {
+            Coverage::One(session) => Some(Focus::on_session(session)),
+            Coverage::Several(_) => None,
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
+        let inside = padded(inside_border(area));
+        self.update_sheet(inside.width.into(), context);
+        if let Some(sheet) = self.sheet.value.take() {
+            self.pager.show(sheet);
+            self.has_sheet = true;
+        }
+        if !self.has_sheet {
+            canvas.notice(inside, Tone::Dim, "Reading…");
+        }
+        self.pager.draw(canvas, inside, &context.scheduler);
+        context.draw_box(canvas, area, &self.pager.search_text, &self.pager.position());
+    }
+
+    fn act(&mut self, action: Action, _: &mut Context) -> Result<Effect> {
         self.pager.act(action);
         Ok(Effect::None)
     }
 
-    fn filter(&self) -> &str {
+    fn filter_text(&self) -> &str {
         &self.pager.search_text
     }
 
-    fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.search_text);
+    fn set_filter(&mut self, text: &str, _: &Library) -> Result<()> {
+        self.pager.search_text = text.to_owned();
         Ok(())
-    }
-
-    fn focus(&self, _: &Library) -> Option<Focus> {
-        self.about.as_ref().map(|about| about.0.clone())
     }
 }

@@ -1,47 +1,62 @@
 //! One frame in full.
 
-use super::frame_detail::FrameSheet;
-use super::rows::Place;
-use super::{Context, Effect, Focus, Pane};
-use crate::tui::canvas::Canvas;
+use super::frame_detail::FrameDetail;
+use super::pane::{Effect, Pane};
+use crate::app::library::Library;
+use crate::tui::canvas::{Canvas, inside_border, padded};
+use crate::tui::context::Context;
+use crate::tui::focus::{Coverage, Focus, Place};
 use crate::tui::keys::{Action, Scope};
-use crate::tui::library::Library;
 use crate::tui::pager::Pager;
+use crate::view::Line;
 use crate::view::detail::Form;
-use crate::view::{Line, Tone};
 use anyhow::{Context as _, Result};
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 
 pub struct Inspector {
     place: Place,
     form: Form,
-    source: FrameSheet,
+    detail: FrameDetail,
     pager: Pager,
 }
 
 impl Inspector {
     pub fn of(place: Place) -> Self {
-        Self { place, form: Form::Pretty, source: FrameSheet::default(), pager: Pager::default() }
+        Self { place, form: Form::Pretty, detail: FrameDetail::default(), pager: Pager::default() }
     }
 }
 
-/// The other half of a frame's round. From a notification, the request that it is about.
+/// The response to a request, or the request that a response or a notification belongs to.
 pub fn counterpart(place: Place, library: &Library) -> Result<Place> {
-    let session = &library.loaded(place.session).context("the session is not loaded")?.session;
+    let session = library.session(place.session)?;
     let message = session.lead_message(place.frame);
     let call = message.call.context("this frame belongs to no call")?;
-    let frame = match session
-        .rounds(call)
-        .into_iter()
-        .find(|round| round.request == message.at || round.response == Some(message.at))
-    {
-        Some(round) if round.request == message.at => {
-            round.response.context("this request has had no response")?.frame
+    for round in session.rounds(call) {
+        if round.request == message.at {
+            let response = round.response.context("this request has had no response")?;
+            return Ok(Place { frame: response.frame, ..place });
         }
-        Some(round) => round.request.frame,
-        None => session[call].request,
-    };
-    Ok(Place { frame, ..place })
+        if round.response == Some(message.at) {
+            return Ok(Place { frame: round.request.frame, ..place });
+        }
+    }
+    Ok(Place { frame: session[call].request, ..place })
+}
+
+fn next_form(form: Form) -> Form {
+    match form {
+        Form::Pretty => Form::Readable,
+        Form::Readable => Form::Exact,
+        Form::Exact => Form::Pretty,
+    }
+}
+
+fn form_name(form: Form) -> &'static str {
+    match form {
+        Form::Pretty => "pretty",
+        Form::Readable => "readable",
+        Form::Exact => "exact bytes",
+    }
 }
 
 impl Pane for Inspector {
@@ -50,52 +65,48 @@ impl Pane for Inspector {
     }
 
     fn title(&self, library: &Library) -> String {
-        format!(
-            "frame {}",
-            library.loaded(self.place.session).map_or(0, |loaded| loaded.session.number(self.place.frame))
-        )
+        match library[self.place.session].session() {
+            Some(session) => format!("frame {}", session.number(self.place.frame)),
+            None => "frame".to_owned(),
+        }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context<'_>) {
-        let inside = area.inner(Margin::new(2, 1));
-        if let Some(sheet) = self.source.update(self.place, self.form, inside.width.into(), context) {
+    fn coverage(&self) -> Option<Coverage> {
+        Some(Coverage::One(self.place.session))
+    }
+
+    fn focus(&self, _: &Library) -> Option<Focus> {
+        Some(Focus::on_frame(self.place))
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
+        let inside = padded(inside_border(area));
+        if let Some(sheet) = self.detail.update(self.place, self.form, inside.width.into(), context) {
             self.pager.show(sheet);
         }
-        self.pager.draw(canvas, inside, context.scheduler);
-        let form = match self.form {
-            Form::Pretty => "pretty  ",
-            Form::Readable => "readable  ",
-            Form::Exact => "exact bytes  ",
-        };
-        context.frame(
-            canvas,
-            area,
-            &self.pager.search_text,
-            &Line::of(Tone::Plain, form).then(&self.pager.position()),
-        );
+        self.pager.draw(canvas, inside, &context.scheduler);
+        let note = Line::from(form_name(self.form)).spaces(2).then(&self.pager.position());
+        context.draw_box(canvas, area, &self.pager.search_text, &note);
     }
 
-    fn act(&mut self, action: Action, library: &mut Library) -> Result<Effect> {
-        match (action, self.form) {
-            (Action::Counterpart, _) => (self.place, self.pager.top) = (counterpart(self.place, library)?, 0),
-            (Action::CycleForm, Form::Pretty) => self.form = Form::Readable,
-            (Action::CycleForm, Form::Readable) => self.form = Form::Exact,
-            (Action::CycleForm, Form::Exact) => self.form = Form::Pretty,
+    fn act(&mut self, action: Action, context: &mut Context) -> Result<Effect> {
+        match action {
+            Action::Counterpart => {
+                self.place = counterpart(self.place, &context.library)?;
+                self.pager.top = 0;
+            }
+            Action::CycleForm => self.form = next_form(self.form),
             _ => self.pager.act(action),
         }
         Ok(Effect::None)
     }
 
-    fn filter(&self) -> &str {
+    fn filter_text(&self) -> &str {
         &self.pager.search_text
     }
 
-    fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.search_text);
+    fn set_filter(&mut self, text: &str, _: &Library) -> Result<()> {
+        self.pager.search_text = text.to_owned();
         Ok(())
-    }
-
-    fn focus(&self, _: &Library) -> Option<Focus> {
-        Some(Focus::on(self.place.session, Some(self.place.frame)))
     }
 }

@@ -1,40 +1,41 @@
 //! One call sent again: its arguments, the user's consent, then the new result beside the old.
 
-use super::{Context, Effect, Focus, Pane};
+use super::pane::{Effect, Pane};
+use super::replay_result;
+use crate::app::library::{Library, SessionKey};
 use crate::app::replay::{self, Choice, Plan, Server};
 use crate::app::{Capture, record};
-use crate::json::Json;
-use crate::session::Session;
+use crate::json::{Json, string};
+use crate::query::Query;
+use crate::session::{Session, Side};
 use crate::text;
-use crate::tui::Options;
-use crate::tui::canvas::{Canvas, below};
+use crate::tui::canvas::{Canvas, below, inside_border, padded};
+use crate::tui::context::Context;
+use crate::tui::focus::{Coverage, Focus};
 use crate::tui::jobs::Job;
 use crate::tui::keys::{self, Action, Scope};
-use crate::tui::library::{Key, Library};
 use crate::tui::pager::Pager;
 use crate::tui::sheet::Sheet;
-use crate::view::{Align, Line, Page, Tone};
-use anyhow::{Context as _, Result, ensure};
+use crate::view::{Line, Page, Tone};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use crossterm::event::Event;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use ratatui_textarea::TextArea;
-
-/// The most lines of each result.
-const LINE_LIMIT: usize = 5000;
+use std::sync::Arc;
 
 enum Stage {
     Editing(Box<TextArea<'static>>),
-    Asking,
-    /// The job begins with the next screen, which knows the width.
+    AskingConsent,
+    /// The job starts with the next draw, which knows the width.
     Ready,
     Running(Job<Result<Page>>),
     Done,
 }
 
 pub struct Replay {
-    session: Key,
+    session: SessionKey,
     plan: Plan,
     server: Server,
     stage: Stage,
@@ -42,67 +43,63 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn new(
-        key: Key,
-        choice: &Choice,
-        wants_to_edit: bool,
-        library: &Library,
-        options: &Options,
-    ) -> Result<Self> {
-        let session = &library.loaded(key).context("the session is not loaded")?.session;
-        let plan = replay::plan(&options.workspace.analysis_of(session.clone()), choice, false)?;
-        let server = replay::server(&options.workspace, session, options.server.clone())?;
-        let mut pane = Self { session: key, plan, server, stage: Stage::Done, pager: Pager::default() };
-        if wants_to_edit || matches!(choice, Choice::Tool { .. }) || pane.ensure_complete(session).is_err() {
+    /// Starts in the editor if the arguments are missing or redacted.
+    pub fn of(focus: &Focus, context: &Context) -> Result<Self> {
+        let workspace = &context.options.workspace;
+        let session = context.library.session(focus.session)?;
+        let choice = choice_of(focus, session)?;
+        let plan = replay::plan(&workspace.analysis_of(Arc::clone(session)), &choice, false)?;
+        let server = replay::server(workspace, session, context.options.server.clone())?;
+        let mut pane =
+            Self { session: focus.session, plan, server, stage: Stage::Done, pager: Pager::default() };
+        if focus.tool.is_some() || pane.ensure_nothing_is_redacted(session).is_err() {
             pane.edit();
         } else {
-            pane.send(library);
+            pane.send(context);
         }
         Ok(pane)
     }
 
-    fn ensure_complete(&self, session: &Session) -> Result<()> {
+    pub fn edit(&mut self) {
+        let arguments = self.plan.steps.last().and_then(|step| step.params.json().at(self.edited_path()));
+        let pretty = arguments.unwrap_or(Json::EMPTY_OBJECT).pretty();
+        let mut editor = TextArea::new(pretty.lines().map(text::safe_in_json).collect());
+        editor.set_cursor_line_style(Style::new());
+        self.stage = Stage::Editing(Box::new(editor));
+    }
+
+    /// The arguments of a tool or prompt, or else all the params.
+    fn edited_path(&self) -> &'static [&'static str] {
+        match self.plan.steps.last().map(|step| step.method.as_str()) {
+            Some("tools/call" | "prompts/get") => &["arguments"],
+            _ => &[],
+        }
+    }
+
+    fn finish_editing(&mut self, typed: &str, context: &Context) -> Result<()> {
+        let arguments = Json::parse(typed).map_err(|error| {
+            let line_number = typed[..error.at].split('\n').count();
+            anyhow!("line {line_number}: expected {}", error.expected)
+        })?;
+        let path = self.edited_path();
+        if let Some(step) = self.plan.steps.last_mut() {
+            step.params = step.params.set(path, arguments);
+        }
+        self.ensure_nothing_is_redacted(context.library.session(self.session)?)?;
+        self.send(context);
+        Ok(())
+    }
+
+    fn ensure_nothing_is_redacted(&self, session: &Session) -> Result<()> {
         let mut plan = self.plan.clone();
         plan.supply(session, &[])?;
         ensure!(plan.withheld.is_empty(), "put real values in place of the redacted ones first");
         Ok(())
     }
 
-    /// The arguments of a tool or prompt, or else all the params.
-    fn edited_path(&self) -> &'static [&'static str] {
-        let has_arguments = self
-            .plan
-            .steps
-            .last()
-            .is_some_and(|step| matches!(step.method.as_str(), "tools/call" | "prompts/get"));
-        if has_arguments { &["arguments"] } else { &[] }
-    }
-
-    fn edit(&mut self) {
-        let arguments = self.plan.steps.last().and_then(|step| step.params.json().at(self.edited_path()));
-        let pretty = arguments.unwrap_or(Json::EMPTY_OBJECT).pretty();
-        let mut editor = TextArea::new(pretty.lines().map(text::safe_in_json).collect());
-        editor.set_cursor_line_style(Style::new());
-        self.stage = Stage::Editing(editor.into());
-    }
-
-    fn finish_editing(&mut self, typed: &str, library: &Library) -> Result<()> {
-        let arguments = Json::parse(typed).map_err(|error| {
-            anyhow::anyhow!("line {}: expected {}", typed[..error.at].split('\n').count(), error.expected)
-        })?;
-        let path = self.edited_path();
-        self.plan
-            .steps
-            .last_mut()
-            .into_iter()
-            .for_each(|step| step.params = step.params.set(path, arguments));
-        self.ensure_complete(&library.loaded(self.session).context("the session is not loaded")?.session)?;
-        self.send(library);
-        Ok(())
-    }
-
-    fn send(&mut self, library: &Library) {
-        self.stage = if library.may_replay.contains(&self.session) { Stage::Ready } else { Stage::Asking };
+    fn send(&mut self, context: &Context) {
+        let has_consent = context.replay_consents.contains(&self.session);
+        self.stage = if has_consent { Stage::Ready } else { Stage::AskingConsent };
     }
 
     fn question(&self, session: &Session, width: usize) -> Page {
@@ -116,9 +113,11 @@ impl Replay {
     }
 
     /// The job reads the capture for itself, so that a live session can grow meanwhile.
-    fn start(&self, session: &Session, context: &Context<'_>, width: usize) -> Job<Result<Page>> {
+    fn start(&self, session: &Session, width: usize, context: &Context) -> Job<Result<Page>> {
         let workspace = context.options.workspace.clone();
-        let (capture, plan, server) = (Capture::snapshot_of(session), self.plan.clone(), self.server.clone());
+        let capture = Capture::snapshot_of(session);
+        let plan = self.plan.clone();
+        let server = self.server.clone();
         let options = replay::Options {
             timeout: replay::DEFAULT_TIMEOUT,
             record: record::Options { redaction: context.options.redaction.clone(), ..Default::default() },
@@ -127,65 +126,84 @@ impl Replay {
         context.scheduler.spawn_awaited(move |cancelled| {
             let recorded = capture.analyze(&workspace)?.session;
             let replayed = replay::run(&workspace, &recorded, &plan, &server, options, cancelled)?;
-            side_by_side(&recorded, &replayed, width)
+            replay_result::page(&recorded, &replayed, width)
         })
+    }
+
+    fn update(&mut self, session: &Session, width: usize, context: &Context) {
+        match self.stage {
+            // It is in the pager, so that a long command can be read whole before the answer.
+            Stage::AskingConsent => self.pager.show(Sheet::new(self.question(session, width), None)),
+            Stage::Ready => self.stage = Stage::Running(self.start(session, width, context)),
+            _ => {}
+        }
+        if let Stage::Running(job) = &self.stage
+            && let Some(result) = job.poll()
+        {
+            self.pager.show(match result {
+                Ok(page) => Sheet::new(page, None),
+                Err(error) => Sheet::of_error(&error, width),
+            });
+            self.stage = Stage::Done;
+        }
     }
 }
 
-fn side_by_side(recorded: &Session, replayed: &replay::Replayed, width: usize) -> Result<Page> {
-    let mut page = Page::new(width);
-    replayed.describe(recorded, &mut page);
-    let Some(&(old, new)) = replayed.calls.last() else { return Ok(page) };
-    let half = if old.is_some() { page.width / 2 - 2 } else { page.width };
-    let column = |title: &str, session: &Session, call| {
-        let (mut column, timing) = (Page::new(half), session.timing(std::time::Duration::MAX));
-        let took = crate::text::units::duration(session.duration(&session[call], timing));
-        column.line(Line::of(Tone::Strong, title).and(Tone::Dim, format!("  {took}")));
-        replay::readable_reply(session, call)?
-            .lines()
-            .take(LINE_LIMIT)
-            .for_each(|line| column.line(text::excerpt(line, 100_000)));
-        anyhow::Ok(column.lines)
-    };
-    let right = column("Now", &replayed.session, new)?;
-    page.gap();
-    let Some(left) = old.map(|old| column("Recorded", recorded, old)).transpose()? else {
-        page.lines.extend(right);
-        return Ok(page);
-    };
-    let cell = |lines: &[Line], row: usize| lines.get(row).cloned().unwrap_or_default();
-    let row = |row| cell(&left, row).fit(half, Align::Left).and(Tone::Dim, " │ ").then(&cell(&right, row));
-    page.lines.extend((0..left.len().max(right.len())).map(row));
-    Ok(page)
+fn choice_of(focus: &Focus, session: &Session) -> Result<Choice> {
+    if let Some(tool) = &focus.tool {
+        let client = match &session.main_conversation().client.name {
+            Some(name) => format!("client:{}", string::quote(name)).parse()?,
+            None => Query::default(),
+        };
+        return Ok(Choice::Tool { name: tool.clone(), client });
+    }
+    let frame = focus.frame.context("select a call or a tool to replay")?;
+    let number = session.number(frame);
+    // The number of a batch does not say which of its calls is meant, so the id is added.
+    if session.sole_message(frame).is_none()
+        && let Some(call) = focus.call.or(session.lead_message(frame).call)
+        && session[call].from == Side::Client
+        && let Some(id) = session.request_id(&session[call]).json(&session.symbols)
+    {
+        return Ok(Choice::Matching(format!("call:{number} id:{id} kind:req dir:c2s").parse()?));
+    }
+    Ok(Choice::Frame(number))
+}
+
+fn paste(editor: &mut TextArea<'_>, pasted: &str) {
+    let pasted = pasted.replace("\r\n", "\n");
+    let lines: Vec<_> = pasted.split(['\r', '\n']).map(text::safe_in_json).collect();
+    editor.insert_str(lines.join("\n"));
 }
 
 impl Pane for Replay {
     fn scope(&self) -> Scope {
         match self.stage {
-            Stage::Editing(_) => Scope::EDITOR,
-            Stage::Done => Scope::REPLAY,
-            _ => Scope::WAITING,
+            Stage::Editing(_) => Scope::REPLAY_EDITOR,
+            Stage::AskingConsent | Stage::Ready | Stage::Running(_) => Scope::REPLAY_WAITING,
+            Stage::Done => Scope::REPLAY_RESULT,
         }
     }
 
     fn title(&self, _: &Library) -> String {
-        format!("replay {}", self.plan.steps.last().map(|step| step.name()).unwrap_or_default())
+        match self.plan.steps.last() {
+            Some(step) => format!("replay {}", step.name()),
+            None => "replay".to_owned(),
+        }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context<'_>) {
-        let inside = area.inner(Margin::new(2, 1));
-        let Some(loaded) = context.library.loaded(self.session) else { return };
-        let width = usize::from(inside.width);
-        if matches!(self.stage, Stage::Ready) {
-            self.stage = Stage::Running(self.start(&loaded.session, context, width));
-        }
-        if let Stage::Running(job) = &self.stage
-            && let Some(page) = job.poll()
-        {
-            self.pager.show(
-                page.map_or_else(|error| Sheet::of_error(&error, width), |page| Sheet::new(page, None)),
-            );
-            self.stage = Stage::Done;
+    fn coverage(&self) -> Option<Coverage> {
+        Some(Coverage::One(self.session))
+    }
+
+    fn focus(&self, _: &Library) -> Option<Focus> {
+        Some(Focus::on_session(self.session))
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
+        let inside = padded(inside_border(area));
+        if let Some(session) = context.library[self.session].session() {
+            self.update(session, inside.width.into(), context);
         }
         let mut note = Line::default();
         match &self.stage {
@@ -193,71 +211,57 @@ impl Pane for Replay {
                 canvas.line(inside, 0, &Line::of(Tone::Dim, "Edit the JSON, then ctrl-s sends it."));
                 editor.render(below(inside, 2), canvas.buffer);
             }
-            // Scrolled, so that a long command can be read whole before the answer.
-            Stage::Asking => {
-                self.pager.show(Sheet::new(self.question(&loaded.session, width), None));
-                self.pager.draw(canvas, inside, context.scheduler);
-                note = self.pager.position();
-            }
             Stage::Ready | Stage::Running(_) => {
                 context.scheduler.mark_busy();
                 canvas.notice(inside, Tone::Warning, "Waiting for the server; esc cancels.");
             }
-            Stage::Done => {
-                self.pager.draw(canvas, inside, context.scheduler);
+            Stage::AskingConsent | Stage::Done => {
+                self.pager.draw(canvas, inside, &context.scheduler);
                 note = self.pager.position();
             }
         }
-        context.frame(canvas, area, &self.pager.search_text, &note);
+        context.draw_box(canvas, area, &self.pager.search_text, &note);
     }
 
-    fn type_in(&mut self, event: &Event, library: &mut Library) -> Option<Result<Effect>> {
-        let key = event.as_key_event().map(keys::name_of);
-        match (&mut self.stage, key.as_deref(), event) {
-            (Stage::Asking, Some("y" | "Y"), _) => {
-                library.may_replay.push(self.session);
-                self.stage = Stage::Ready;
-            }
-            (Stage::Asking, Some("n" | "N"), _) => return Some(Ok(Effect::Close)),
-            (Stage::Editing(_), Some("esc" | "ctrl-s"), _) => return None,
-            (Stage::Editing(editor), _, Event::Paste(pasted)) => {
-                editor.insert_str(
-                    pasted
-                        .replace("\r\n", "\n")
-                        .split(['\r', '\n'])
-                        .map(text::safe_in_json)
-                        .collect::<Vec<_>>()
-                        .join("\n"),
-                );
-            }
-            (Stage::Editing(editor), ..) => _ = editor.input(event.clone()),
-            _ => return None,
-        }
-        Some(Ok(Effect::None))
-    }
-
-    fn act(&mut self, action: Action, library: &mut Library) -> Result<Effect> {
+    fn act(&mut self, action: Action, context: &mut Context) -> Result<Effect> {
         match (action, &self.stage) {
             (Action::Send, Stage::Editing(editor)) => {
-                self.finish_editing(&editor.lines().join("\n"), library)?
+                self.finish_editing(&editor.lines().join("\n"), context)?
             }
-            (Action::Send, _) => self.send(library),
+            (Action::Send, _) => self.send(context),
             (Action::EditAgain, _) => self.edit(),
             _ => self.pager.act(action),
         }
         Ok(Effect::None)
     }
 
-    fn filter(&self) -> &str {
+    fn filter_text(&self) -> &str {
         &self.pager.search_text
     }
 
-    fn set_filter(&mut self, text: &str) -> Result<()> {
-        text.clone_into(&mut self.pager.search_text);
+    fn set_filter(&mut self, text: &str, _: &Library) -> Result<()> {
+        self.pager.search_text = text.to_owned();
         Ok(())
     }
 
-    fn focus(&self, _: &Library) -> Option<Focus> {
-        Some(Focus::on(self.session, None))
+    fn take_input(&mut self, event: &Event, context: &mut Context) -> Option<Effect> {
+        let key = event.as_key_event().map(keys::name_of);
+        match (&mut self.stage, key.as_deref()) {
+            (Stage::AskingConsent, Some("y" | "Y")) => {
+                context.replay_consents.insert(self.session);
+                self.stage = Stage::Ready;
+            }
+            (Stage::AskingConsent, Some("n" | "N")) => return Some(Effect::Close),
+            (Stage::Editing(_), Some("esc" | "ctrl-s")) => return None,
+            (Stage::Editing(editor), _) => {
+                if let Event::Paste(pasted) = event {
+                    paste(editor, pasted);
+                } else {
+                    editor.input(event.clone());
+                }
+            }
+            _ => return None,
+        }
+        Some(Effect::None)
     }
 }

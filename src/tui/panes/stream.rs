@@ -1,140 +1,89 @@
-//! The frames of one session, or of several by time.
+//! The frames of one session, or of several merged by time.
 
-use super::frame_detail::FrameSheet;
-use super::inspector::Inspector;
-use super::rows::{Place, Rows, Shared};
+use super::frame_detail::FrameDetail;
+use super::inspector::{self, Inspector};
+use super::pane::{Effect, Pane};
+use super::stream_rows::{Rows, Source};
+use super::stream_sessions::StreamSessions;
 use super::stream_table::{Column, Layout};
-use super::{Context, Effect, Filter, Focus, Pane};
-use crate::session::State;
-use crate::tui::canvas::{Canvas, below, split_for_preview};
+use crate::app::library::{Library, SessionKey, Version};
+use crate::tui::canvas::{Canvas, below, inside_border, padded, split_for_preview};
+use crate::tui::context::{Check, Context};
 use crate::tui::cursor::{Cursor, Motion};
 use crate::tui::derived::Derived;
+use crate::tui::focus::{Coverage, Focus, Place, TypedQuery, session_name};
 use crate::tui::keys::{Action, Scope};
-use crate::tui::library::{Key, Library};
 use crate::tui::order::{Order, SortColumn};
 use crate::tui::sheet::Sheet;
-use crate::view;
 use crate::view::detail::Form;
 use crate::view::row::Row;
-use crate::view::state;
-use crate::view::{Line, Tone};
-use anyhow::{Context as _, Result};
+use crate::view::{Line, Tone, findings, state};
+use anyhow::Result;
 use ratatui::layout::Rect;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 const BY_TIME: Order<Column> = Order { column: Column::Time, descending: false };
-/// The most finished sessions that `:all` merges.
-const MERGE_LIMIT: usize = 100;
-/// How long one screen's summaries may take. The rest follow in the next.
+/// How long one draw may spend on reading summaries. The rest follow in the next.
 const SUMMARY_BUDGET: Duration = Duration::from_millis(12);
 
 pub struct Stream {
-    sessions: Vec<Key>,
-    is_merged: bool,
-    /// The newest session at the time of opening. Later ones may be restarts.
-    newest_known: Option<Key>,
-    filter: Filter,
+    sessions: StreamSessions,
+    filter: TypedQuery,
     order: Order<Column>,
     rows: Rows,
-    listing: Derived<(Vec<Key>, String, Order<Column>), Result<Rows>>,
-    problem: Option<String>,
+    listing: Derived<Request, Result<Rows>, Vec<Version>>,
+    listing_error: Option<String>,
     cursor: Cursor,
     /// The frame to keep selected as rows come and go.
     anchor: Option<Place>,
-    follows: bool,
-    preview: Option<(FrameSheet, Sheet)>,
+    is_following: bool,
+    preview: Option<Preview>,
+}
+
+#[derive(PartialEq)]
+struct Request {
+    sessions: Vec<SessionKey>,
+    filter: String,
+    order: Order<Column>,
+}
+
+#[derive(Default)]
+struct Preview {
+    detail: FrameDetail,
+    sheet: Sheet,
 }
 
 impl Stream {
-    pub fn of(session: Key, library: &Library) -> Self {
-        Self { sessions: vec![session], follows: library[session].is_growing(), ..Self::empty(library) }
+    pub fn of(session: SessionKey, library: &Library) -> Self {
+        let mut stream = Self::new(StreamSessions::one(session, library));
+        stream.is_following = library[session].is_being_recorded();
+        stream
     }
 
-    fn empty(library: &Library) -> Self {
+    pub fn merged(listed: &[SessionKey], library: &mut Library) -> Self {
+        let mut stream = Self::new(StreamSessions::merged(listed, library));
+        stream.is_following = listed.is_empty() || stream.sessions.any_is_live(library);
+        stream
+    }
+
+    fn new(sessions: StreamSessions) -> Self {
         Self {
-            sessions: Vec::new(),
-            is_merged: false,
-            newest_known: library.keys().next_back(),
-            filter: Filter::default(),
+            sessions,
+            filter: TypedQuery::default(),
             order: BY_TIME,
-            rows: Rows::Listed(Vec::new()),
+            rows: Rows::NONE,
             listing: Derived::default(),
-            problem: None,
+            listing_error: None,
             cursor: Cursor::default(),
             anchor: None,
-            follows: false,
-            preview: Some(Default::default()),
+            is_following: false,
+            preview: Some(Preview::default()),
         }
     }
 
-    pub fn merged(listed: &[Key], library: &mut Library) -> Self {
-        let live: Vec<_> = listed.iter().copied().filter(|&key| library.is_live(key)).collect();
-        let follows = !live.is_empty() || listed.is_empty();
-        let sessions = if follows { live } else { listed[..listed.len().min(MERGE_LIMIT)].to_vec() };
-        sessions.iter().for_each(|&key| library.load(key));
-        Self { sessions, is_merged: true, follows, ..Self::empty(library) }
-    }
-
-    fn take_in_new_sessions(&mut self, library: &mut Library) {
-        let is_new = |&key: &Key| {
-            Some(key) > self.newest_known && !library[key].start.traits.contains(mcpcap::Traits::REPLAY)
-        };
-        let is_restart = |&key: &Key| {
-            let (old, new) = (&library[self.sessions[0]].start, &library[key].start);
-            self.follows
-                && !library.is_live(self.sessions[0])
-                && new.label == old.label
-                && new.wall > old.wall
-        };
-        let new: Vec<_> =
-            library.keys().filter(is_new).filter(|key| self.is_merged || is_restart(key)).collect();
-        let Some(&newest) = new.last().filter(|_| !library.is_paused) else { return };
-        self.newest_known = Some(newest);
-        match self.is_merged {
-            true => self.sessions.extend(new),
-            false => (self.sessions, self.rows, self.anchor) = (vec![newest], Rows::Listed(Vec::new()), None),
-        }
-        self.sessions.iter().for_each(|&key| library.load(key));
-    }
-
-    fn refresh(&mut self, context: &Context<'_>) {
-        let loaded = || self.sessions.iter().filter_map(|&key| Some((key, context.library.loaded(key)?)));
-        let rows = if !self.is_merged && self.filter.query.is_empty() && self.order == BY_TIME {
-            self.listing = Derived::default();
-            loaded().next().map(|(key, loaded)| Ok(Rows::All(key, loaded.session.frame_count())))
-        } else {
-            let depends_on_time =
-                self.filter.query.depends_on_outcomes() || self.order.column == Column::Duration;
-            let version = loaded()
-                .map(|(_, loaded)| context.version(loaded, depends_on_time))
-                .fold(0, u64::wrapping_add);
-            let start = || {
-                let shared = loaded().map(|(key, loaded)| {
-                    Some(Shared { key, session: loaded.share()?, timing: context.timing(loaded) })
-                });
-                let (shared, query, order) =
-                    (shared.collect::<Option<Vec<_>>>()?, self.filter.query.clone(), self.order);
-                Some(context.scheduler.spawn(move |cancelled| Rows::list(&shared, &query, order, cancelled)))
-            };
-            self.listing.update(
-                context.scheduler,
-                (self.sessions.clone(), self.filter.text.clone(), self.order),
-                version,
-                start,
-            );
-            self.listing.value.take()
-        };
-        if let Some(rows) = rows {
-            self.problem = rows.as_ref().err().map(|error| format!("{error:#}"));
-            self.rows = rows.unwrap_or(Rows::Listed(Vec::new()));
-            self.anchor
-                .and_then(|anchor| self.rows.nearest(anchor))
-                .into_iter()
-                .for_each(|row| self.cursor.jump(row));
-        }
-        if self.follows {
-            self.go(Motion::Last);
-        }
+    fn selected(&self) -> Option<Place> {
+        self.rows.get(self.cursor.selected)
     }
 
     fn go(&mut self, motion: Motion) {
@@ -142,81 +91,160 @@ impl Stream {
         self.anchor = self.selected();
     }
 
-    fn selected(&self) -> Option<Place> {
-        self.rows.get(self.cursor.selected)
-    }
-
-    /// Drops the filter if it hides the frame.
-    fn select(&mut self, place: Place) {
-        match self.rows.nearest(place).filter(|&row| self.rows.get(row) == Some(place)) {
-            Some(row) => self.cursor.jump(row),
-            None => self.filter = Filter::default(),
+    fn sort_by(&mut self, column: Column) {
+        self.order.choose(column);
+        if self.order != BY_TIME {
+            self.is_following = false;
+            self.anchor = None;
+            self.cursor.selected = 0;
         }
-        (self.anchor, self.follows) = (Some(place), false);
     }
 
-    fn note(&self, context: &Context<'_>, is_searching: bool) -> Line {
-        let library = &*context.library;
-        let loaded = self.sessions.first().and_then(|&key| library.loaded(key)).filter(|_| !self.is_merged);
-        let is_damaged =
-            loaded.is_some_and(|loaded| !loaded.session.damage.is_empty() || loaded.session.dropped() > 0);
-        let words = |tone, shown: bool, words: &str| {
-            Line::of(tone, if shown { format!("{words}  ") } else { String::new() })
-        };
-        let findings =
-            loaded.and_then(|loaded| context.findings(loaded)).map_or(0, |findings| findings.findings.len());
-        (words(Tone::Dim, is_searching, "searching…")
-            .then(&words(Tone::Warning, findings > 0, &format!("! {findings}")))
-            .then(&words(Tone::Warning, is_damaged, "incomplete")))
-        .then(&words(Tone::Good, self.follows, "following"))
-        .then(&loaded.map(|loaded| state::brief(&loaded.session).spaces(2)).unwrap_or_default())
-        .and(Tone::Dim, self.cursor.position(self.rows.len()))
-    }
-
-    fn draw_rows(
-        &self,
-        canvas: &mut Canvas<'_>,
-        area: Rect,
-        window: std::ops::Range<usize>,
-        context: &Context<'_>,
-    ) {
-        let library = &*context.library;
-        let sessions =
-            || self.sessions.iter().filter_map(|&key| library.loaded(key)).map(|loaded| &loaded.session);
-        let highest =
-            sessions().filter_map(|session| Some(session.number(session.frame_ids().next_back()?))).max();
-        let label =
-            sessions().filter(|_| self.is_merged).map(|session| session.start.label.len().clamp(7, 14)).max();
-        let layout = Layout::new(area.width.into(), highest.unwrap_or(0), label.unwrap_or(0));
-        canvas.line(area, 0, &layout.header(self.order));
-        let (area, deadline) = (below(area, 1), Instant::now() + SUMMARY_BUDGET);
-        for (y, place) in window.clone().filter_map(|row| self.rows.get(row)).enumerate() {
-            let Some(loaded) = library.loaded(place.session) else { continue };
-            let row = Row { session: &loaded.session, frame: place.frame, timing: context.timing(loaded) };
-            let findings = context.findings(loaded);
-            let gravest = findings.as_ref().and_then(|findings| findings.of_frame(place.frame).next());
-            let (line, is_whole) =
-                layout.row(row, loaded, gravest.map(|finding| view::findings::tone(finding)), deadline);
-            canvas.line(area, y, &line);
-            context.tick_if_pending(loaded, row.call());
-            if !is_whole {
-                context.scheduler.mark_busy();
-                context.scheduler.draw_again_in(Duration::ZERO);
+    fn update(&mut self, context: &mut Context) {
+        if !context.library.is_paused {
+            self.sessions.merge_new(&mut context.library);
+            if self.is_following && self.sessions.follow_restart(&mut context.library) {
+                self.rows = Rows::NONE;
+                self.anchor = None;
             }
         }
-        let failure =
-            self.sessions.iter().find_map(|&key| library[key].failure.as_ref()).or(self.problem.as_ref());
-        match failure {
-            Some(failure) => canvas.notice(area, Tone::Error, &format!(" {failure}")),
-            None if !window.is_empty() => canvas.highlight_row(area, self.cursor.selected - window.start),
-            None if sessions().any(|session| session.state == State::Loading) => {}
-            None => canvas.notice(
-                area,
-                Tone::Dim,
-                if self.filter.text.is_empty() { " No frames yet." } else { " No frame matches." },
-            ),
+        if let Some(listed) = self.new_rows(context) {
+            self.listing_error = listed.as_ref().err().map(|error| format!("{error:#}"));
+            self.rows = listed.unwrap_or(Rows::NONE);
+            if let Some(anchor) = self.anchor
+                && let Some(row) = self.rows.nearest(anchor)
+            {
+                self.cursor.jump(row);
+            }
+        }
+        if self.is_following {
+            self.go(Motion::Last);
         }
     }
+
+    /// Returns `None` if the rows stay as they are for now.
+    fn new_rows(&mut self, context: &Context) -> Option<Result<Rows>> {
+        if let Coverage::One(session) = self.sessions.coverage
+            && self.filter.query.is_empty()
+            && self.order == BY_TIME
+        {
+            self.listing = Derived::default();
+            let count = context.library[session].session()?.frame_count();
+            return Some(Ok(Rows::All { session, count }));
+        }
+        let keys = self.sessions.keys();
+        let depends_on_time =
+            self.filter.query.depends_on_outcomes() || self.order.column == Column::Duration;
+        let version_of = if depends_on_time { Context::version_with_time } else { Context::version };
+        let versions = keys.iter().map(|&key| version_of(context, key)).collect();
+        let request =
+            Request { sessions: keys.to_vec(), filter: self.filter.text.clone(), order: self.order };
+        self.listing.update(&context.scheduler, request, versions, || {
+            let sources = Source::all(keys, &context.library)?;
+            let query = self.filter.query.clone();
+            let order = self.order;
+            Some(context.scheduler.spawn(move |cancelled| Rows::list(&sources, &query, order, cancelled)))
+        });
+        self.listing.value.take()
+    }
+
+    fn note(&self, context: &Context) -> Line {
+        let mut note = Line::default();
+        if self.listing.is_slow() {
+            note.push(Tone::Dim, "searching…  ");
+        }
+        let mut single_session = None;
+        if let Coverage::One(key) = self.sessions.coverage {
+            single_session = context.library[key].session();
+            if let Check::Done(found) = context.check(key)
+                && !found.findings.is_empty()
+            {
+                note.push(Tone::Warning, format!("! {}  ", found.findings.len()));
+            }
+        }
+        if self.sessions.keys().iter().any(|&key| matches!(context.last_check(key), Check::Failed(_))) {
+            note.push(Tone::Error, "! check failed  ");
+        }
+        if single_session.is_some_and(|session| !session.damage.is_empty() || session.dropped() > 0) {
+            note.push(Tone::Warning, "incomplete  ");
+        }
+        if self.is_following {
+            note.push(Tone::Good, "following  ");
+        }
+        if let Some(session) = single_session {
+            note = note.then(&state::brief(session)).spaces(2);
+        }
+        note.and(Tone::Dim, self.cursor.position(self.rows.len()))
+    }
+
+    /// Why frames are missing from the table.
+    fn failure(&self, library: &Library) -> Option<String> {
+        for &key in self.sessions.keys() {
+            let Some(failure) = &library[key].failure else { continue };
+            if self.sessions.coverage.is_several() {
+                return Some(format!("{}: {failure}", session_name(library, key)));
+            }
+            return Some(failure.clone());
+        }
+        self.listing_error.clone()
+    }
+
+    fn draw_table(&self, canvas: &mut Canvas<'_>, area: Rect, window: Range<usize>, context: &Context) {
+        let library = &context.library;
+        let sessions: Vec<_> =
+            self.sessions.keys().iter().filter_map(|&key| library[key].session()).collect();
+        let mut layout = Layout::new(area.width.into(), &sessions);
+        if self.sessions.coverage.is_several() {
+            layout = layout.with_labels(&sessions);
+        }
+        canvas.line(area, 0, &layout.header(self.order));
+
+        let area = below(area, 1);
+        let deadline = Instant::now() + SUMMARY_BUDGET;
+        for row in window.clone() {
+            if let Some(place) = self.rows.get(row) {
+                canvas.line(area, row - window.start, &row_line(place, &layout, deadline, context));
+            }
+        }
+        if !window.is_empty() {
+            canvas.highlight_row(area, self.cursor.selected - window.start);
+        }
+    }
+
+    /// `None` while frames may yet turn up.
+    fn empty_notice(&self, library: &Library) -> Option<&'static str> {
+        let is_loading = self.sessions.keys().iter().any(|&key| library[key].is_loading());
+        if is_loading || self.listing.is_slow() {
+            None
+        } else if self.filter.text.is_empty() {
+            Some(" No frames yet.")
+        } else {
+            Some(" No frame matches.")
+        }
+    }
+
+    fn draw_preview(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &Context) {
+        let area = padded(canvas.bordered(area, Line::of(Tone::Dim, "preview"), &Line::default()));
+        let Some(place) = self.selected() else { return };
+        let Some(preview) = &mut self.preview else { return };
+        if let Some(sheet) = preview.detail.update(place, Form::Readable, area.width.into(), context) {
+            preview.sheet = sheet;
+        }
+        preview.sheet.draw(canvas, area, 0);
+    }
+}
+
+fn row_line(place: Place, layout: &Layout, deadline: Instant, context: &Context) -> Line {
+    let Some(session) = context.library[place.session].session() else { return Line::default() };
+    let row = Row { session, frame: place.frame, timing: context.library.timing(session) };
+    context.tick_if_pending(session, row.call());
+    let check = context.check(place.session);
+    let gravest = check.of_frame(place.frame).first().map(|finding| findings::tone(finding));
+    let summary = context.summary(session, place, deadline);
+    if summary.is_none() {
+        context.scheduler.retry_in(Duration::ZERO);
+    }
+    layout.row(row, gravest, summary.as_deref().unwrap_or("…"))
 }
 
 impl Pane for Stream {
@@ -225,58 +253,67 @@ impl Pane for Stream {
     }
 
     fn title(&self, library: &Library) -> String {
-        if self.is_merged {
-            format!("all ({})", self.sessions.len())
-        } else {
-            library[self.sessions[0]].start.label.clone()
+        self.sessions.title(library)
+    }
+
+    fn coverage(&self) -> Option<Coverage> {
+        Some(self.sessions.coverage.clone())
+    }
+
+    fn focus(&self, _: &Library) -> Option<Focus> {
+        let focus = match self.selected() {
+            Some(place) => Focus::on_frame(place),
+            None => Focus::on_session(*self.sessions.keys().first()?),
+        };
+        Some(Focus { filter: self.filter.clone(), ..focus })
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
+        self.update(context);
+        let (area, preview) = if self.preview.is_some() { split_for_preview(area) } else { (area, None) };
+        let mut table = inside_border(area);
+        if let Some(failure) = self.failure(&context.library) {
+            table = canvas.at_bottom(table, &Line::of(Tone::Error, failure));
+        } else if self.rows.len() == 0
+            && let Some(notice) = self.empty_notice(&context.library)
+        {
+            canvas.notice(below(table, 1), Tone::Dim, notice);
+        }
+        let window = self.cursor.window(self.rows.len(), below(table, 1).height.into());
+        context.draw_box(canvas, area, &self.filter.text, &self.note(context));
+        self.draw_table(canvas, table, window, context);
+        if let Some(preview) = preview {
+            self.draw_preview(canvas, preview, context);
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context<'_>) {
-        self.take_in_new_sessions(context.library);
-        self.refresh(context);
-        let (table, preview) = if self.preview.is_some() { split_for_preview(area) } else { (area, None) };
-        let window = self.cursor.window(self.rows.len(), usize::from(table.height).saturating_sub(3));
-        let table =
-            context.frame(canvas, table, &self.filter.text, &self.note(context, self.listing.is_slow()));
-        self.draw_rows(canvas, table, window, context);
-        let selected = self.selected();
-        if let Some((area, (source, sheet))) = preview.zip(self.preview.as_mut()) {
-            let area = canvas
-                .bordered(area, Line::of(Tone::Dim, "preview"), &Line::default())
-                .inner(ratatui::layout::Margin::new(1, 0));
-            if let Some(place) = selected {
-                source
-                    .update(place, Form::Readable, area.width.into(), context)
-                    .into_iter()
-                    .for_each(|new| *sheet = new);
-                sheet.draw(canvas, area, 0);
-            }
-        }
-    }
-
-    fn act(&mut self, action: Action, library: &mut Library) -> Result<Effect> {
+    fn act(&mut self, action: Action, context: &mut Context) -> Result<Effect> {
         match (action, self.selected()) {
             (Action::Move(motion), _) => {
-                let is_live = self.order == BY_TIME && self.sessions.iter().any(|&key| library.is_live(key));
-                self.follows = self.follows && !motion.is_upward() || motion == Motion::Last && is_live;
+                if motion.is_upward() {
+                    self.is_following = false;
+                } else if motion == Motion::Last && self.order == BY_TIME {
+                    self.is_following |= self.sessions.any_is_live(&context.library);
+                }
                 self.go(motion);
             }
             (Action::Open, Some(place)) => {
                 self.select(place);
-                return Ok(Effect::Open(Box::new(Inspector::of(place))));
+                return Ok(Effect::open(Inspector::of(place)));
             }
-            (Action::Counterpart, Some(place)) => self.select(super::inspector::counterpart(place, library)?),
+            (Action::Counterpart, Some(place)) => {
+                self.select(inspector::counterpart(place, &context.library)?)
+            }
+            (Action::Follow, _) if self.is_following => self.is_following = false,
             (Action::Follow, _) => {
-                (self.follows, self.order) = (!self.follows, if self.follows { self.order } else { BY_TIME })
+                self.is_following = true;
+                self.order = BY_TIME;
             }
-            (Action::Preview, _) => self.preview = self.preview.is_none().then(Default::default),
+            (Action::Preview, _) if self.preview.is_some() => self.preview = None,
+            (Action::Preview, _) => self.preview = Some(Preview::default()),
             (Action::Sort(letter), _) => {
                 if let Some(column) = Column::with_letter(letter) {
-                    self.order.choose(column);
-                    if self.order != BY_TIME {
-                        (self.follows, self.anchor, self.cursor.selected) = (false, None, 0);
-                    }
+                    self.sort_by(column);
                 }
             }
             _ => {}
@@ -284,27 +321,28 @@ impl Pane for Stream {
         Ok(Effect::None)
     }
 
-    fn filter(&self) -> &str {
+    fn filter_text(&self) -> &str {
         &self.filter.text
     }
 
-    fn set_filter(&mut self, text: &str) -> Result<()> {
-        if text.is_empty() {
-            self.anchor = self.selected().or(self.anchor);
+    fn set_filter(&mut self, text: &str, _: &Library) -> Result<()> {
+        // Clearing a filter shows the selected frame among its neighbours.
+        if text.is_empty()
+            && let Some(place) = self.selected()
+        {
+            self.anchor = Some(place);
         }
-        self.filter = Filter::parse(text)?;
+        self.filter = TypedQuery::parse(text)?;
         Ok(())
     }
 
-    fn focus(&self, _: &Library) -> Option<Focus> {
-        let session = self.selected().map(|place| place.session).or(self.sessions.first().copied())?;
-        Some(Focus { session, frame: self.selected().map(|place| place.frame), filter: self.filter.clone() })
-    }
-
-    fn go_to_frame(&mut self, number: u64, library: &Library) -> Result<()> {
-        let session = self.focus(library).context("there is no session to look at")?.session;
-        let frame = library.loaded(session).and_then(|loaded| loaded.session.frame_numbered(number));
-        self.select(Place { session, frame: frame.with_context(|| format!("there is no frame {number}"))? });
-        Ok(())
+    /// Drops the filter if it hides the frame.
+    fn select(&mut self, place: Place) {
+        match self.rows.nearest(place) {
+            Some(row) if self.rows.get(row) == Some(place) => self.cursor.jump(row),
+            _ => self.filter = TypedQuery::default(),
+        }
+        self.anchor = Some(place);
+        self.is_following = false;
     }
 }

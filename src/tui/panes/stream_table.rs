@@ -1,11 +1,21 @@
 //! The stream's columns, at any width.
 
-use crate::session::{Kind, summary};
-use crate::tui::library::Loaded;
+use crate::session::{CallId, Kind, Session, summary};
+use crate::text;
 use crate::tui::order::{Order, SortColumn};
 use crate::view::row::Row;
 use crate::view::{Align, Line, Tone};
-use std::time::Instant;
+use anyhow::Result;
+
+/// A table this wide, not counting labels, has room for milliseconds and longer statuses.
+const WIDE_TABLE: usize = 100;
+const MIN_NUMBER_WIDTH: usize = 2;
+const MIN_LABEL_WIDTH: usize = "SESSION".len();
+const MAX_LABEL_WIDTH: usize = 14;
+/// Captured text is cut to these lengths before it is measured, since it can be of any size.
+const NAME_LIMIT: usize = 200;
+const ID_LIMIT: usize = 40;
+const PROGRESS_LIMIT: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -16,97 +26,6 @@ pub enum Column {
     Duration,
     Status,
     Size,
-}
-
-pub const COLUMNS: [(Column, &str, char); 7] = [
-    (Column::Time, "TIME", 'T'),
-    (Column::Direction, "DIR", 'R'),
-    (Column::Name, "METHOD/TOOL", 'M'),
-    (Column::Id, "ID", 'I'),
-    (Column::Duration, "DUR", 'D'),
-    (Column::Status, "STATUS", 'S'),
-    (Column::Size, "SIZE", 'Z'),
-];
-
-pub struct Layout {
-    width: usize,
-    number: usize,
-    /// 0 unless sessions are merged.
-    label: usize,
-    widths: [usize; 7],
-}
-
-impl Layout {
-    pub fn new(width: usize, highest_number: u64, label: usize) -> Self {
-        let is_roomy = width >= 100 + label;
-        let name = (width.saturating_sub(label) / 5).clamp(14, 30);
-        let widths = if is_roomy { [12, 3, name, 4, 6, 9, 6] } else { [8, 1, name, 3, 6, 7, 6] };
-        Self { width, number: highest_number.max(10).ilog10() as usize + 1, label, widths }
-    }
-
-    fn join(&self, mark: Line, number: Line, label: Line, cells: [Line; 7], summary: &Line) -> Line {
-        let mut line = mark.fit(1, Align::Left).then(&number.fit(self.number, Align::Right)).spaces(1);
-        if self.label > 0 {
-            line = line.then(&label.fit(self.label, Align::Left)).spaces(1);
-        }
-        for ((cell, width), (column, ..)) in cells.into_iter().zip(self.widths).zip(COLUMNS) {
-            let is_amount = matches!(column, Column::Id | Column::Duration | Column::Size);
-            line = line.then(&cell.fit(width, if is_amount { Align::Right } else { Align::Left })).spaces(1);
-        }
-        line.then(summary).cut(self.width)
-    }
-
-    pub fn header(&self, order: Order<Column>) -> Line {
-        let mut titles = COLUMNS.map(|(column, ..)| order.heading(column));
-        if titles[1].width() > self.widths[1] {
-            titles[1] = Line::of(Tone::Shortcut, "R");
-        }
-        let dim = |title| Line::of(Tone::Dim, title);
-        self.join(Line::default(), dim("#"), dim("SESSION"), titles, &dim("SUMMARY"))
-    }
-
-    /// Also says whether the summary could be read before `deadline`.
-    pub fn row(&self, row: Row<'_>, loaded: &Loaded, mark: Option<Tone>, deadline: Instant) -> (Line, bool) {
-        let (session, frame) = (row.session, &row.session[row.frame]);
-        let name = row.name();
-        let name = if name.len() > self.widths[2] {
-            name.strip_prefix("notifications/").unwrap_or(name)
-        } else {
-            name
-        };
-        let cells = [
-            Line::of(Tone::Dim, crate::text::head(&row.time(), self.widths[0])),
-            Line::of(row.tone(), format!("{:^1$}", row.arrow(), self.widths[1])),
-            Line::of(row.tone(), crate::text::excerpt(name, 200)),
-            Line::of(Tone::Dim, crate::text::excerpt(&row.id(), 40)),
-            row.duration_cell(),
-            row.status(),
-            Line::of(Tone::Dim, row.size()),
-        ];
-        let words = loaded.summary(row.frame, deadline);
-        let tone = if frame.kind.is_message() && !frame.failed { Tone::Plain } else { row.tone() };
-        let summary = progress(row).unwrap_or_default().and(tone, words.as_deref().unwrap_or("…"));
-        let number = Line::of(Tone::Dim, session.number(row.frame).to_string());
-        (
-            self.join(
-                mark.map(|tone| Line::of(tone, "!")).unwrap_or_default(),
-                number,
-                (&session.start.label).into(),
-                cells,
-                &summary,
-            ),
-            words.is_some(),
-        )
-    }
-}
-
-/// The latest progress of a request that is in flight.
-fn progress(row: Row<'_>) -> Option<Line> {
-    let (session, frame) = (row.session, &row.session[row.frame]);
-    let call = frame.call.filter(|&call| frame.kind == Kind::Request && session[call].end.is_none())?;
-    let report = session.payloads().json(session.details(call)?.latest_progress?).ok()??;
-    let words = summary::of_progress(report.json().get("params")?)?;
-    Some(Line::of(Tone::Warning, format!("[{}] ", crate::text::excerpt(&words, 60))))
 }
 
 impl SortColumn for Column {
@@ -140,4 +59,141 @@ impl SortColumn for Column {
     fn starts_descending(self) -> bool {
         matches!(self, Self::Duration | Self::Status | Self::Size)
     }
+}
+
+impl Column {
+    fn align(self) -> Align {
+        match self {
+            Self::Id | Self::Duration | Self::Size => Align::Right,
+            Self::Time | Self::Direction | Self::Name | Self::Status => Align::Left,
+        }
+    }
+}
+
+/// The width of a column of frame numbers.
+pub fn number_width(session: &Session) -> usize {
+    let highest = session.frame_ids().next_back().map_or(0, |last| session.number(last));
+    highest.to_string().len().max(MIN_NUMBER_WIDTH)
+}
+
+pub struct Layout {
+    table_width: usize,
+    number_width: usize,
+    /// `None` unless sessions are merged.
+    label_width: Option<usize>,
+}
+
+impl Layout {
+    pub fn new(table_width: usize, sessions: &[&Session]) -> Self {
+        let widest_number = sessions.iter().map(|session| number_width(session)).max();
+        Self { table_width, number_width: widest_number.unwrap_or(MIN_NUMBER_WIDTH), label_width: None }
+    }
+
+    /// With a column for the sessions' labels.
+    pub fn with_labels(self, sessions: &[&Session]) -> Self {
+        let longest = sessions.iter().map(|session| session.start.label.len()).max();
+        Self { label_width: longest.map(|length| length.clamp(MIN_LABEL_WIDTH, MAX_LABEL_WIDTH)), ..self }
+    }
+
+    fn width(&self, column: Column) -> usize {
+        let room = self.table_width.saturating_sub(self.label_width.unwrap_or(0));
+        let is_wide = room >= WIDE_TABLE;
+        match column {
+            Column::Time if is_wide => "12:34:56.789".len(),
+            Column::Time => "12:34:56".len(),
+            Column::Direction if is_wide => 3,
+            Column::Direction => 1,
+            Column::Name => (room / 5).clamp(14, 30),
+            Column::Id if is_wide => 4,
+            Column::Id => 3,
+            Column::Status if is_wide => "cancelled".len(),
+            Column::Status => "PENDING".len(),
+            Column::Duration | Column::Size => 6,
+        }
+    }
+
+    pub fn header(&self, order: Order<Column>) -> Line {
+        let dim = |title| Line::of(Tone::Dim, title);
+        let mut line = self.margin(Line::default(), dim("#"), dim("SESSION"));
+        for &column in Column::ALL {
+            let mut heading = order.heading(column);
+            if column == Column::Direction && heading.width() > self.width(column) {
+                heading = Line::of(Tone::Shortcut, column.letter().to_string());
+            }
+            line = self.append(line, column, heading);
+        }
+        line.then(&dim("SUMMARY")).cut(self.table_width)
+    }
+
+    /// `finding` is the tone of the frame's gravest finding, if it has one.
+    pub fn row(&self, row: Row<'_>, finding: Option<Tone>, summary: &str) -> Line {
+        let session = row.session;
+        let mark = finding.map(|tone| Line::of(tone, "!")).unwrap_or_default();
+        let number = Line::of(Tone::Dim, session.number(row.frame).to_string());
+        let mut line = self.margin(mark, number, Line::from(&session.start.label));
+        for &column in Column::ALL {
+            line = self.append(line, column, self.cell(row, column));
+        }
+        let message = session.lead_message(row.frame);
+        let tone = if message.kind.is_message() && !message.failed { Tone::Plain } else { row.tone() };
+        line.then(&progress(row)).and(tone, summary).cut(self.table_width)
+    }
+
+    /// What stands before the columns that can be sorted.
+    fn margin(&self, mark: Line, number: Line, label: Line) -> Line {
+        let line = mark.fit(1, Align::Left).then(&number.fit(self.number_width, Align::Right)).spaces(1);
+        match self.label_width {
+            Some(width) => line.then(&label.fit(width, Align::Left)).spaces(1),
+            None => line,
+        }
+    }
+
+    fn append(&self, line: Line, column: Column, cell: Line) -> Line {
+        line.then(&cell.fit(self.width(column), column.align())).spaces(1)
+    }
+
+    fn cell(&self, row: Row<'_>, column: Column) -> Line {
+        let width = self.width(column);
+        match column {
+            Column::Time => Line::of(Tone::Dim, text::head(&row.time(), width)),
+            Column::Direction => Line::of(row.tone(), format!("{:^width$}", row.arrow())),
+            Column::Name => {
+                let mut name = row.name();
+                if name.len() > width {
+                    name = name.strip_prefix("notifications/").unwrap_or(name);
+                }
+                Line::of(row.tone(), text::excerpt(name, NAME_LIMIT))
+            }
+            Column::Id => Line::of(Tone::Dim, text::excerpt(&row.id(), ID_LIMIT)),
+            Column::Duration => row.duration_cell(),
+            Column::Status => row.status(),
+            Column::Size => Line::of(Tone::Dim, row.size()),
+        }
+    }
+}
+
+/// The latest progress of each request in the frame that is in flight.
+fn progress(row: Row<'_>) -> Line {
+    let mut line = Line::default();
+    for message in row.session.messages(row.frame) {
+        let Some(call) = message.call else { continue };
+        if message.kind != Kind::Request || row.session[call].end.is_some() {
+            continue;
+        }
+        match latest_progress(row.session, call) {
+            Ok(Some(words)) => {
+                line.push(Tone::Warning, format!("[{}] ", text::excerpt(&words, PROGRESS_LIMIT)))
+            }
+            Ok(None) => {}
+            Err(_) => line.push(Tone::Error, "[progress unreadable] "),
+        }
+    }
+    line
+}
+
+fn latest_progress(session: &Session, call: CallId) -> Result<Option<String>> {
+    let latest = session.details(call).and_then(|details| details.latest_progress);
+    let Some(latest) = latest else { return Ok(None) };
+    let Some(notification) = session.payloads().json(latest)? else { return Ok(None) };
+    Ok(notification.json().get("params").and_then(summary::of_progress))
 }
