@@ -74,7 +74,8 @@ pub fn run(ui: &mut Ui, command: &str) -> Result<()> {
             show_stream(ui, &focus);
         }
         "all" => {
-            let merged = Stream::merged(ui.panes.list.listed(), &mut ui.context.library);
+            let listed = ui.panes.list.listed(&ui.context);
+            let merged = Stream::merged(listed, &mut ui.context.library);
             ui.panes.opened.clear();
             ui.panes.open(merged);
         }

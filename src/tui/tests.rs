@@ -99,6 +99,11 @@ fn all_merges_sessions_by_time() {
 }
 
 #[test]
+fn all_works_before_the_list_has_been_shown() {
+    on_calls(80, 24).expect(":all\n", &["all (1)", "initialize"]);
+}
+
+#[test]
 fn a_file_that_was_given_to_open_cannot_be_deleted() {
     on_calls(80, 24).expect("⎋⌦", &["only sessions in the state folder"]);
 }

@@ -55,7 +55,9 @@ impl SessionList {
         }
     }
 
-    pub fn listed(&self) -> &[SessionKey] {
+    /// The rows as they would be drawn. Sessions may have come or gone while another pane was on top.
+    pub fn listed(&mut self, context: &Context) -> &[SessionKey] {
+        self.update_rows(context);
         &self.rows
     }
 
