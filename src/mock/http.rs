@@ -5,6 +5,7 @@ use super::server::Mock;
 use super::state::Sink;
 use crate::json::JsonBuf;
 use crate::protocol::message;
+use crate::protocol::{EVENT_STREAM, JSON};
 use crate::transport::guard::Guard;
 use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body, BodyError};
@@ -84,7 +85,7 @@ fn is_request(message: &JsonBuf) -> bool {
 
 fn json_response(status: StatusCode, message: &JsonBuf) -> Response<Body> {
     let body = transport::whole(message.json().text().to_owned());
-    transport::reply(status, transport::JSON, body)
+    transport::reply(status, JSON, body)
 }
 
 fn accepted() -> Response<Body> {
@@ -102,7 +103,7 @@ fn event_stream() -> (Sink, Response<Body>) {
         let _ = sender.send(Bytes::from(event));
     });
     let body = ChannelBody(receiver).boxed_unsync();
-    (sink, transport::reply(StatusCode::OK, transport::EVENT_STREAM, body))
+    (sink, transport::reply(StatusCode::OK, EVENT_STREAM, body))
 }
 
 struct ChannelBody(mpsc::UnboundedReceiver<Bytes>);

@@ -17,6 +17,10 @@ pub use peek::Envelope;
 pub use revision::Revision;
 pub use symbols::{Symbol, Symbols};
 
+/// The two media types of MCP over HTTP.
+pub const JSON: &str = "application/json";
+pub const EVENT_STREAM: &str = "text/event-stream";
+
 /// The value of the first recorded header called `name`, which is in lower case.
 pub fn header<'a>(headers: &'a [mcpcap::Header], name: &str) -> Option<&'a str> {
     let (_, value) = headers.iter().find(|(recorded, _)| recorded == name)?;

@@ -22,9 +22,6 @@ use tokio::runtime::{Builder, Runtime};
 pub type BodyError = hyper::Error;
 pub type Body = UnsyncBoxBody<Bytes, BodyError>;
 
-pub const JSON: &str = "application/json";
-pub const EVENT_STREAM: &str = "text/event-stream";
-
 /// A body that is complete from the start.
 pub fn whole(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()

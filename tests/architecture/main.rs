@@ -11,7 +11,6 @@ use std::fs;
 use table::Table;
 
 #[test]
-#[ignore = "the code does not follow the table yet"]
 fn the_code_follows_the_table() {
     // Cargo runs a test in the root of its package.
     let document = fs::read_to_string("docs/architecture.md").unwrap();

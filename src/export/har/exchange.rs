@@ -1,10 +1,10 @@
 //! Reads a request and its response from a session. A call on stdio is made to look like HTTP.
 
+use crate::protocol::JSON;
 use crate::protocol::header;
 use crate::session::{
     Call, CallId, FrameId, Kind, MessageRef, Outcome, Payloads, Session, Side, Time, Timing,
 };
-use crate::transport;
 use anyhow::Result;
 use mcpcap::{Header, MESSAGE_LIMIT};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -117,7 +117,7 @@ impl Exchange {
 impl HttpMessage {
     fn of_json(payloads: &mut Payloads<'_>, message: MessageRef) -> Result<Self> {
         let Some(body) = payloads.json(message)? else { return Ok(Self::default()) };
-        let content_type = ("content-type".to_owned(), transport::JSON.to_owned());
+        let content_type = ("content-type".to_owned(), JSON.to_owned());
         Ok(Self { headers: vec![content_type], body: body.json().text().to_owned() })
     }
 }

@@ -1,6 +1,7 @@
 //! Posting to an OTLP/HTTP endpoint.
 
 use crate::json::Json;
+use crate::protocol::JSON;
 use crate::text;
 use crate::transport::client::Upstream;
 use crate::transport::{self, Target};
@@ -72,7 +73,7 @@ impl Collector {
     async fn send(&self, body: Bytes) -> Result<Response> {
         let target = &self.upstream.target;
         let request = Request::post(target.uri_for(target.path.clone())?)
-            .header(header::CONTENT_TYPE, transport::JSON)
+            .header(header::CONTENT_TYPE, JSON)
             .body(transport::whole(body))?;
         let response =
             self.upstream.send(request).await.map_err(|error| anyhow!(transport::explain(&error)))?;

@@ -3,6 +3,7 @@
 use super::body::TappedBody;
 use super::oauth;
 use super::route::Route;
+use crate::protocol::EVENT_STREAM;
 use crate::record::decoding::Encoding;
 use crate::record::framer::Framing;
 use crate::record::tap::{ExchangeTap, Tap, Taps};
@@ -81,7 +82,7 @@ impl<'a> Exchange<'a> {
         record.from_proxy = responder == Responder::Proxy;
         record.headers = recorded_headers(response.headers(), self.added_headers);
         let is_event_stream = response.status() == StatusCode::OK
-            && transport::has_media_type(response.headers(), transport::EVENT_STREAM);
+            && transport::has_media_type(response.headers(), EVENT_STREAM);
         let shape = BodyShape {
             framing: if is_event_stream { Framing::events() } else { Framing::Body },
             encoding: content_encoding(response.headers()),

@@ -5,6 +5,7 @@ use super::hop_by_hop;
 use super::oauth::{self, ResourceRewriter};
 use super::route::Route;
 use super::urls::UrlRewriter;
+use crate::protocol::EVENT_STREAM;
 use crate::transport::{self, Body, Target};
 use http_body_util::BodyExt;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
@@ -78,7 +79,7 @@ impl<'a> ResponseRewriter<'a> {
     /// True for an uncompressed event stream that may be the opening of an HTTP+SSE session.
     fn may_announce_endpoint(&self, headers: &HeaderMap) -> bool {
         self.is_get
-            && transport::has_media_type(headers, transport::EVENT_STREAM)
+            && transport::has_media_type(headers, EVENT_STREAM)
             && !headers.contains_key(header::CONTENT_ENCODING)
     }
 

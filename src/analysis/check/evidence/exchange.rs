@@ -8,9 +8,6 @@ use crate::text;
 use anyhow::Result;
 use mcpcap::{RequestHead, ResponseHead};
 
-pub const JSON: &str = "application/json";
-pub const EVENT_STREAM: &str = "text/event-stream";
-
 /// The most frames of an exchange that a finding marks, since a stream can have any number.
 const MARKED_FRAMES: usize = 8;
 

@@ -6,7 +6,7 @@ mod invalid;
 mod message;
 mod tools;
 
-pub use exchange::{EVENT_STREAM, HttpExchange, JSON, for_each_exchange};
+pub use exchange::{HttpExchange, for_each_exchange};
 pub use invalid::{InvalidBytes, Wrapping, for_each_invalid};
 pub use message::{ParsedMessage, for_each_message};
 pub use tools::{ListedTool, ToolListings};

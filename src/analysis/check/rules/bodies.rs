@@ -1,11 +1,12 @@
 //! HTTP responses whose messages a client cannot get at.
 
-use crate::analysis::check::evidence::{EVENT_STREAM, HttpExchange, InvalidBytes, JSON, Wrapping};
+use crate::analysis::check::evidence::{HttpExchange, InvalidBytes, Wrapping};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
 use crate::protocol::sse;
+use crate::protocol::{EVENT_STREAM, JSON};
 use crate::session::{Kind, Side};
 use crate::text;
 

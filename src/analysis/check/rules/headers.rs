@@ -1,11 +1,11 @@
 //! The headers and URLs of streamable HTTP, and the sessions that they name.
 
-use crate::analysis::check::evidence::{EVENT_STREAM, Evidence, HttpExchange, JSON};
+use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
-use crate::protocol::{Revision, Symbol, meta, routing};
+use crate::protocol::{EVENT_STREAM, JSON, Revision, Symbol, meta, routing};
 use crate::redact::PLACEHOLDER_START;
 use crate::session::{CallId, ConversationId, FrameId, Kind, Side};
 use anyhow::Result;

@@ -1,11 +1,11 @@
 //! What a server may send in which HTTP response, and on its event streams.
 
-use crate::analysis::check::evidence::{EVENT_STREAM, Evidence, HttpExchange, IndexedMessage};
+use crate::analysis::check::evidence::{Evidence, HttpExchange, IndexedMessage};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::hash_of;
-use crate::protocol::{Symbol, sse};
+use crate::protocol::{EVENT_STREAM, Symbol, sse};
 use crate::session::{ConversationId, FrameId, Kind, Side};
 use crate::text::{self, units};
 use anyhow::Result;

@@ -1,6 +1,7 @@
 //! The server's MCP endpoint: where requests go, and the headers that each must carry.
 
 use crate::protocol::sse;
+use crate::protocol::{EVENT_STREAM, JSON};
 use crate::record::proxy::Proxy;
 use crate::transport::{self, Body};
 use anyhow::{Result, bail};
@@ -82,14 +83,14 @@ impl Endpoint {
         headers: &[Header],
         body: &str,
     ) -> Result<Request<Body>> {
-        let accepted = if method == Method::GET { transport::EVENT_STREAM } else { JSON_OR_EVENT_STREAM };
+        let accepted = if method == Method::GET { EVENT_STREAM } else { JSON_OR_EVENT_STREAM };
         let mut request = Request::builder()
             .method(method)
             .uri(&state.path)
             .header("host", &self.host)
             .header("accept", accepted);
         if method == Method::POST {
-            request = request.header("content-type", transport::JSON);
+            request = request.header("content-type", JSON);
         }
         if let Some(session_id) = &state.session_id {
             request = request.header("mcp-session-id", session_id);

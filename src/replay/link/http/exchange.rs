@@ -1,7 +1,7 @@
 //! Posts one message, and passes all that comes back to the client. It resumes a broken stream.
 
 use super::endpoint::Endpoint;
-use crate::protocol::{message, sse};
+use crate::protocol::{EVENT_STREAM, message, sse};
 use crate::replay::link::{Incoming, response_id};
 use crate::text;
 use crate::transport::{self, Body};
@@ -65,7 +65,7 @@ impl Exchange {
     }
 
     pub async fn read(&mut self, response: Response<Body>) -> Result<()> {
-        if transport::has_media_type(response.headers(), transport::EVENT_STREAM) {
+        if transport::has_media_type(response.headers(), EVENT_STREAM) {
             self.read_events(response.into_body()).await
         } else {
             self.read_whole(response).await
