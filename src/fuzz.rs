@@ -173,11 +173,11 @@ pub fn log(input: &[u8]) -> Result<()> {
 /// Unwrapping gives back the bytes of a client's file.
 pub fn config(input: &[u8]) -> Result<()> {
     let path = if input.starts_with(b"{") { "c.json" } else { "c.toml" };
-    let source = || clients::Source { path: path.into(), client: None, is_project: false };
+    let source = || clients::ConfigFile { path: path.into(), client: None, is_project: false };
     let plain = source().parse(input.to_vec())?;
     let mut bare = Vec::new();
     for (index, server) in plain.servers.iter().enumerate() {
-        if server.way.launch().is_some_and(|launch| !launch.is_wrapped()) {
+        if server.connection.launch().is_some_and(|launch| !launch.is_wrapped()) {
             bare.push(index);
         }
     }

@@ -109,7 +109,7 @@ impl Capture {
     }
 
     /// Fails if writing to `output` would destroy this capture, or another one that is being recorded.
-    pub(super) fn ensure_spared_by(&self, output: &Path) -> Result<()> {
-        store::ensure_spares(&self.path, output)
+    pub(super) fn check_overwrite(&self, output: &Path) -> Result<()> {
+        store::check_overwrite(&self.path, output)
     }
 }

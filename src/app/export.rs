@@ -42,7 +42,7 @@ pub fn to_file(
     format: Format,
     path: &Path,
 ) -> Result<usize> {
-    capture.ensure_spared_by(path)?;
+    capture.check_overwrite(path)?;
     let analysis = load(workspace, capture, request)?;
     let export = select(workspace, &analysis, &request.query)?;
     let progress = workspace.progress("exporting", export.frames.len());

@@ -4,7 +4,7 @@ use super::{Capture, Workspace, lookup};
 
 use crate::source::CaptureFile;
 use crate::source::import::{Contents, Conversion, Logged};
-use crate::store::{self, Saved};
+use crate::store::{self, SavedSession};
 use crate::text::{self, units};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
@@ -99,7 +99,7 @@ impl Workspace {
         }
     }
 
-    fn saved_named(&self, name: &str) -> Result<Option<Saved>> {
+    fn saved_named(&self, name: &str) -> Result<Option<SavedSession>> {
         let store = self.store()?;
         if let Some(saved) = lookup::by_exact_id(store, name) {
             return Ok(Some(saved));
@@ -108,7 +108,7 @@ impl Workspace {
     }
 
     /// Tells the user which session was chosen for them.
-    fn announce(&self, saved: Saved) -> Saved {
+    fn announce(&self, saved: SavedSession) -> SavedSession {
         let started = units::date_and_time(units::wall(saved.start.wall));
         self.note(format_args!("session {} ({}, {started})", saved.start.id, saved.start.label));
         saved
@@ -155,7 +155,7 @@ impl Workspace {
 }
 
 impl Located {
-    fn of_saved(saved: Saved) -> Result<Self> {
+    fn of_saved(saved: SavedSession) -> Result<Self> {
         let contents = open(&saved.path)?;
         let is_in_log = saved.logged_frames.is_some();
         let log_session = is_in_log.then_some(saved.start.id);

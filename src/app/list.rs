@@ -3,7 +3,7 @@
 use super::{Workspace, lookup};
 use crate::analysis::stats::Overview;
 use crate::source::{CaptureFile, tail};
-use crate::store::{self, Saved};
+use crate::store::{self, SavedSession};
 use crate::text::units;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -59,7 +59,7 @@ pub fn run(workspace: &Workspace, limit: usize) -> Result<Listing> {
     })
 }
 
-fn describe(saved: Saved) -> Listed {
+fn describe(saved: SavedSession) -> Listed {
     let file = CaptureFile::open(&saved.path).ok();
     let frames = match (saved.logged_frames, &file) {
         (Some(frames), _) => frames,

@@ -2,7 +2,7 @@
 
 use crate::session::Session;
 use crate::source::import;
-use crate::store::{self, Entry, Saved, Store};
+use crate::store::{self, Entry, SavedSession, Store};
 use crate::text::{self, units};
 use anyhow::{Context, Result, bail};
 use mcpcap::Traits;
@@ -11,12 +11,12 @@ use mcpcap::Traits;
 const PROBE_SIZE_LIMIT: u64 = 64 << 10;
 
 /// The session whose whole id this is. It is quick, since the folder is not listed.
-pub fn by_exact_id(store: &Store, name: &str) -> Option<Saved> {
+pub fn by_exact_id(store: &Store, name: &str) -> Option<SavedSession> {
     let is_id = name.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_id { store.saved(name) } else { None }
 }
 
-pub fn newest(store: &Store) -> Result<Saved> {
+pub fn newest(store: &Store) -> Result<SavedSession> {
     let entries = store.entries()?;
     let newest = without_replays(&entries).find(|saved| !is_probe(saved));
     newest.with_context(|| format!("there are {}", no_sessions_yet(store)))
@@ -30,7 +30,7 @@ pub fn no_sessions_yet(store: &Store) -> String {
 }
 
 /// `name` is a label, `LABEL~1` for the session before that label's newest, or the start of an id.
-pub fn by_name(store: &Store, name: &str) -> Result<Option<Saved>> {
+pub fn by_name(store: &Store, name: &str) -> Result<Option<SavedSession>> {
     let entries = store.entries()?;
     match by_label(&entries, name)? {
         Some(saved) => Ok(Some(saved)),
@@ -39,11 +39,11 @@ pub fn by_name(store: &Store, name: &str) -> Result<Option<Saved>> {
 }
 
 /// Newest first.
-pub fn without_replays(entries: &[Entry]) -> impl Iterator<Item = Saved> {
+pub fn without_replays(entries: &[Entry]) -> impl Iterator<Item = SavedSession> {
     store::sessions(entries).filter(|saved| !saved.start.traits.contains(Traits::REPLAY))
 }
 
-fn by_label(entries: &[Entry], name: &str) -> Result<Option<Saved>> {
+fn by_label(entries: &[Entry], name: &str) -> Result<Option<SavedSession>> {
     let (label, skipped) = split_label(entries, name);
     let mut count = 0;
     for saved in without_replays(entries) {
@@ -72,7 +72,7 @@ fn split_label<'a>(entries: &[Entry], name: &'a str) -> (&'a str, usize) {
     (name, 0)
 }
 
-fn by_start_of_id(entries: &[Entry], name: &str) -> Result<Option<Saved>> {
+fn by_start_of_id(entries: &[Entry], name: &str) -> Result<Option<SavedSession>> {
     if name.is_empty() {
         return Ok(None);
     }
@@ -88,12 +88,12 @@ fn by_start_of_id(entries: &[Entry], name: &str) -> Result<Option<Saved>> {
     Ok(matching.pop())
 }
 
-fn is_probe(saved: &Saved) -> bool {
+fn is_probe(saved: &SavedSession) -> bool {
     let is_small = saved.path.metadata().is_ok_and(|metadata| metadata.len() < PROBE_SIZE_LIMIT);
     is_small && load(saved).is_ok_and(|session| session.is_probe())
 }
 
-fn load(saved: &Saved) -> Result<Session> {
+fn load(saved: &SavedSession) -> Result<Session> {
     let (file, conversion) = import::open_saved(saved)?;
     if let Some(conversion) = conversion {
         conversion.run()?;

@@ -1,4 +1,4 @@
-//! Removing old sessions. [`plan`] says what would go, and [`Pruning::carry_out`] removes it.
+//! Removing old sessions. [`plan`] says what would go, and [`Pruning::execute`] removes it.
 
 pub use crate::store::Entry;
 pub use crate::store::prune::Pruning;

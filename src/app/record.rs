@@ -35,7 +35,7 @@ pub fn stdio(
     options: Options,
 ) -> Result<Infallible> {
     let exit = shim::run(program, arguments, options.into_recording(workspace))?;
-    shim::end_like(&exit)
+    shim::exit_like(&exit)
 }
 
 pub struct ProxyRequest {

@@ -24,7 +24,7 @@ pub fn to_file(workspace: &Workspace, capture: &Capture, request: &Request, path
         path.extension().is_none() || names_copy(path),
         "a copy's name ends in .mcpcap or .zip; `mcpsnoop export` writes other formats"
     );
-    capture.ensure_spared_by(path)?;
+    capture.check_overwrite(path)?;
     let mut shared = copy(workspace, capture, request)?;
     shared.save(path)?;
     Ok(shared.report)

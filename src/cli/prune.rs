@@ -32,16 +32,16 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let left = units::size(pruning.bytes_left);
     let mut out = Output::new();
     let mut page = Page::new(out.full_width());
-    if pruning.doomed.is_empty() {
+    if pruning.to_delete.is_empty() {
         page.line(format!("Nothing to remove; the sessions take {left}."));
     } else if args.dry_run {
-        page.table(table(&pruning.doomed));
-        page.line(format!("Would remove {}, leaving {left}.", amount(&pruning.doomed)));
+        page.table(table(&pruning.to_delete));
+        page.line(format!("Would remove {}, leaving {left}.", amount(&pruning.to_delete)));
     } else {
         if !args.yes {
-            confirm(&pruning.doomed, out.full_width())?;
+            confirm(&pruning.to_delete, out.full_width())?;
         }
-        let removed = pruning.carry_out()?;
+        let removed = pruning.execute()?;
         page.line(format!("Removed {}, leaving {left}.", amount(&removed)));
     }
     out.page(&page)?;

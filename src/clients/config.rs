@@ -1,7 +1,7 @@
 //! One config file: reading its servers, and writing it back safely.
 
 use super::edit;
-use super::server::{Launch, Server, Way};
+use super::server::{Connection, Launch, Server};
 use super::shim::Shim;
 use super::table::{CLIENTS, Client};
 use super::tree::{Node, Syntax};
@@ -18,7 +18,7 @@ const SIZE_LIMIT: u64 = 256 << 20;
 
 /// A config file that has not been read yet.
 #[derive(Clone)]
-pub struct Source {
+pub struct ConfigFile {
     pub path: PathBuf,
     /// `None` for a file that the user has named, and that no known client keeps.
     pub client: Option<&'static Client>,
@@ -26,14 +26,14 @@ pub struct Source {
 }
 
 pub struct Config {
-    pub source: Source,
+    pub source: ConfigFile,
     pub text: String,
     pub servers: Vec<Server>,
     /// The file as it was read, before decoding.
     bytes: Vec<u8>,
 }
 
-impl Source {
+impl ConfigFile {
     pub fn load(self) -> Result<Config> {
         let name = self.path.display().to_string();
         let bytes = read(&self.path).with_context(|| name.clone())?;
@@ -89,7 +89,11 @@ fn servers_of_table(table: &Node, scope: &str, text: &str) -> Vec<Server> {
     }
     let mut servers = Vec::new();
     for (name, entry) in entries {
-        servers.push(Server { name: name.clone(), scope: scope.to_owned(), way: Way::of(entry, text) });
+        servers.push(Server {
+            name: name.clone(),
+            scope: scope.to_owned(),
+            connection: Connection::of(entry, text),
+        });
     }
     servers
 }
@@ -100,7 +104,7 @@ impl Config {
         let mut edits = Vec::new();
         for &index in chosen {
             let server = &self.servers[index];
-            let Some(launch) = server.way.launch() else { continue };
+            let Some(launch) = server.connection.launch() else { continue };
             edits.extend(match shim {
                 Some(shim) => edit::wrap(launch, &self.text, self.source.syntax(), &server.name, shim),
                 None => edit::unwrap(launch, &self.text),
@@ -158,7 +162,7 @@ impl Config {
 
 /// Each server's own command, if it has one.
 fn commands(servers: &[Server]) -> Vec<Option<&[String]>> {
-    servers.iter().map(|server| server.way.launch().map(Launch::server)).collect()
+    servers.iter().map(|server| server.connection.launch().map(Launch::server)).collect()
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -1,13 +1,13 @@
 //! Finds the config files that exist on this machine.
 
-use super::config::Source;
+use super::config::ConfigFile;
 use super::table::{Base, CLIENTS};
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
 /// The user's config files, and those of the project that `directory` lies in.
-pub fn sources(directory: &Path) -> Vec<Source> {
+pub fn sources(directory: &Path) -> Vec<ConfigFile> {
     let mut sources = Vec::new();
     // Two paths may lead to one file, as when the project is the home folder.
     let mut seen = HashSet::new();
@@ -18,7 +18,7 @@ pub fn sources(directory: &Path) -> Vec<Source> {
                 let Ok(real_path) = path.canonicalize() else { continue };
                 if seen.insert((real_path, client.key)) {
                     let is_project = matches!(base, Base::Project);
-                    sources.push(Source { path, client: Some(client), is_project });
+                    sources.push(ConfigFile { path, client: Some(client), is_project });
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! MCP clients' config files: where they are, which servers they name, and how to put the shim in.
 //!
-//! [`sources`] finds the files of the known [`CLIENTS`]. Loading a [`Source`] gives a [`Config`] with its
+//! [`sources`] finds the files of the known [`CLIENTS`]. Loading a [`ConfigFile`] gives a [`Config`] with its
 //! [`Server`]s. JSON and TOML are both read into one `tree` of spans, and an edit replaces only spans, so
 //! all else keeps its bytes.
 
@@ -14,8 +14,8 @@ mod table;
 mod tests;
 mod tree;
 
-pub use config::{Config, Source};
+pub use config::{Config, ConfigFile};
 pub use discover::sources;
-pub use server::{Launch, Server, Way};
+pub use server::{Connection, Launch, Server};
 pub use shim::Shim;
 pub use table::{CLIENTS, Client};

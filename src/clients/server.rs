@@ -11,15 +11,15 @@ pub struct Server {
     pub name: String,
     /// `user`, `project`, or the project folder that a user's file keeps it under.
     pub scope: String,
-    pub way: Way,
+    pub connection: Connection,
 }
 
 /// How a client reaches a server.
-pub enum Way {
+pub enum Connection {
     Stdio(Box<Launch>),
     Url(String),
     /// An entry that cannot be wrapped, with the reason.
-    Other(&'static str),
+    Unsupported(&'static str),
 }
 
 /// How a client starts a stdio server.
@@ -34,17 +34,17 @@ pub struct Launch {
     pub(super) separator: Separator,
 }
 
-impl Way {
+impl Connection {
     pub(super) fn of(entry: &Node, source: &str) -> Self {
         if let Some(launch) = Launch::of(entry, source) {
             return match launch.why_not_wrappable() {
-                Some(reason) => Self::Other(reason),
+                Some(reason) => Self::Unsupported(reason),
                 None => Self::Stdio(Box::new(launch)),
             };
         }
         match URL_KEYS.iter().find_map(|key| entry.get(key)?.text()) {
             Some(url) => Self::Url(url.to_owned()),
-            None => Self::Other("it has no command"),
+            None => Self::Unsupported("it has no command"),
         }
     }
 

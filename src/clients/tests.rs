@@ -1,12 +1,12 @@
 //! Wrapping and unwrapping, in each layout that a config can have.
 
-use super::{Config, Shim, Source};
+use super::{Config, ConfigFile, Shim};
 use crate::store::Store;
 use regex::Regex;
 use std::fs;
 
 fn config(name: &str, text: &str) -> Config {
-    let source = Source { path: name.into(), client: None, is_project: false };
+    let source = ConfigFile { path: name.into(), client: None, is_project: false };
     source.parse(text.into()).unwrap()
 }
 

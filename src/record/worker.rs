@@ -40,7 +40,7 @@ impl<'a> Worker<'a> {
     pub fn open(queue: &'a Queue, recording: Recording, mut start: Start) -> Result<Self> {
         let store = recording.store.as_ref().ok();
         let settings = load_settings(&recording)?;
-        let rules = recording.redaction.under(&settings);
+        let rules = recording.redaction.with_settings(&settings);
         let redactor = if rules.is_empty() { None } else { Some(Redactor::new(rules)) };
 
         start.id = store::new_session_id();
@@ -235,6 +235,6 @@ fn load_settings(recording: &Recording) -> Result<Settings> {
 /// Removes the sessions that are over the limits. A failure to do so is no reason not to record.
 fn prune(store: &Store, retention: &Retention) {
     if let Ok(pruning) = store.plan_pruning(retention) {
-        let _ = pruning.carry_out();
+        let _ = pruning.execute();
     }
 }

@@ -79,7 +79,7 @@ impl Redactor {
     }
 
     /// Prepares a second pass, which knows every secret from the start and reuses no number of the input's.
-    pub fn start_over(&mut self, structure_only: bool) {
+    pub fn start_second_pass(&mut self, structure_only: bool) {
         self.finder.rules.structure_only = structure_only;
         self.finder.numbers_taken = self.highest_placeholder;
         self.open_keys = OpenKeys::default();

@@ -36,7 +36,7 @@ impl ConfigEntry {
         for source in clients::sources(directory) {
             let Ok(config) = source.load() else { continue };
             for server in &config.servers {
-                if let Some(launch) = server.way.launch()
+                if let Some(launch) = server.connection.launch()
                     && applies_in(server, directory)
                     && is_recorded_server(launch, &server.name, start)
                 {

@@ -129,7 +129,7 @@ impl Catalog {
     }
 
     /// The `list_changed` notification after which the client did not list again.
-    pub fn unheeded_change(&self, kind: ItemKind) -> Option<FrameId> {
+    pub fn ignored_change(&self, kind: ItemKind) -> Option<FrameId> {
         let change = self.section(kind).changed_in?;
         let listing = self.listing(kind)?;
         (listing.first_page < change).then_some(change)

@@ -42,7 +42,7 @@ impl CopyPlan<'_> {
         let mut redactor = Redactor::new(Rules { structure_only: false, ..rules });
         let learning = Pass::new(self.session, &mut redactor, None, None);
         learning.run(&self.start, self.comment.as_deref(), progress)?;
-        redactor.start_over(structure_only);
+        redactor.start_second_pass(structure_only);
 
         let spool = Spool::new()?;
         let file = spool.capture();

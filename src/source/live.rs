@@ -6,7 +6,7 @@
 use super::input::{CaptureFile, Spool};
 use crate::files;
 use crate::store::socket::{Connection, Listener};
-use crate::store::{self, EntryReader, Saved, Store};
+use crate::store::{self, EntryReader, SavedSession, Store};
 use anyhow::Result;
 use mcpcap::{Start, Traits};
 use std::collections::HashSet;
@@ -30,12 +30,12 @@ const ID_LEN_LIMIT: usize = 64;
 #[derive(Clone)]
 pub enum Found {
     /// A session in the sessions folder.
-    Saved(Saved),
+    Saved(SavedSession),
     /// A feed that has begun or resumed. It replaces what was known under its id.
     Feed {
         start: Box<Start>,
         file: CaptureFile,
-        saved: Option<Saved>,
+        saved: Option<SavedSession>,
     },
     /// This file has left the sessions folder.
     Removed(PathBuf),
@@ -164,7 +164,7 @@ fn receive(mut connection: Connection, store: &Store, report: &impl Report) -> R
         return receive_temporarily(start, feed, report);
     };
     let already_copied = copy.seek(SeekFrom::End(0))?;
-    let saved = Saved::in_folder(start.clone(), &path);
+    let saved = SavedSession::in_folder(start.clone(), &path);
     report(Found::Feed { start: start.into(), file: CaptureFile::open(&path)?, saved: Some(saved) });
     // A feed always starts at its first byte, even when it resumes.
     io::copy(&mut feed.by_ref().take(already_copied), &mut io::sink())?;

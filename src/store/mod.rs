@@ -1,7 +1,7 @@
 //! The state folder, where recorders and viewers find each other.
 //!
 //! A [`Store`] is the folder. Each file in its `sessions` folder is an `Entry`, and reading one yields
-//! [`Saved`] sessions. The folder also holds the [`settings`] and the live [`socket`].
+//! [`SavedSession`] sessions. The folder also holds the [`settings`] and the live [`socket`].
 
 mod entry;
 mod overwrite;
@@ -14,8 +14,8 @@ pub mod socket;
 mod start;
 
 pub use entry::Entry;
-pub use overwrite::ensure_spares;
-pub use saved::{EntryReader, Saved};
+pub use overwrite::check_overwrite;
+pub use saved::{EntryReader, SavedSession};
 pub use sessions::sessions;
 pub use start::read_start;
 

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 /// Fails if writing `output` would destroy the input, or a capture that cannot be made again.
-pub fn ensure_spares(input: &Path, output: &Path) -> Result<()> {
+pub fn check_overwrite(input: &Path, output: &Path) -> Result<()> {
     let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
     if !target.is_file() {
         return Ok(());

@@ -2,7 +2,7 @@
 
 use super::Store;
 use super::entry::{Entry, EntryKind};
-use super::saved::{EntryReader, Saved};
+use super::saved::{EntryReader, SavedSession};
 use super::settings::{Age, Parsed, Retention, Size};
 use super::start::start_of;
 use crate::files;
@@ -17,7 +17,7 @@ const EMPTY_FINISHED_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Pruning {
     /// The files to delete, oldest first.
-    pub doomed: Vec<Entry>,
+    pub to_delete: Vec<Entry>,
     /// The folder's size without them.
     pub bytes_left: u64,
 }
@@ -27,7 +27,7 @@ impl Store {
     pub fn plan_pruning(&self, retention: &Retention) -> Result<Pruning> {
         let entries = self.entries()?;
         let mut bytes_left: u64 = entries.iter().map(|entry| entry.bytes).sum();
-        let mut doomed = Vec::new();
+        let mut to_delete = Vec::new();
         for entry in entries.into_iter().rev() {
             let is_too_old = retention.older_than.is_some_and(|Parsed(Age(limit))| entry.age() > limit);
             let is_over_size = retention.max_size.is_some_and(|Parsed(Size(limit))| bytes_left > limit);
@@ -35,26 +35,26 @@ impl Store {
             let is_unwanted = is_too_old || (is_over_size && frees_space);
             if is_unwanted && is_finished(&entry) && !is_named_by_user(&entry) {
                 bytes_left -= entry.bytes;
-                doomed.push(entry);
+                to_delete.push(entry);
             }
         }
-        Ok(Pruning { doomed, bytes_left })
+        Ok(Pruning { to_delete, bytes_left })
     }
 }
 
 impl Pruning {
     /// Deletes the files, and returns those that it deleted.
-    pub fn carry_out(mut self) -> Result<Vec<Entry>> {
+    pub fn execute(mut self) -> Result<Vec<Entry>> {
         // A live feed may have resumed since the plan was made.
-        self.doomed.retain(is_finished);
-        for entry in &self.doomed {
+        self.to_delete.retain(is_finished);
+        for entry in &self.to_delete {
             if let Err(error) = fs::remove_file(&entry.path)
                 && error.kind() != io::ErrorKind::NotFound
             {
                 return Err(error).with_context(|| format!("cannot delete {}", entry.path.display()));
             }
         }
-        Ok(self.doomed)
+        Ok(self.to_delete)
     }
 }
 
@@ -64,7 +64,7 @@ fn is_finished(entry: &Entry) -> bool {
             let may_be_starting = entry.bytes == 0 && entry.age() <= EMPTY_FINISHED_AFTER;
             !may_be_starting && !files::is_live(&entry.path)
         }
-        EntryKind::Pointer => !EntryReader::default().read(&entry.path).iter().any(Saved::is_live),
+        EntryKind::Pointer => !EntryReader::default().read(&entry.path).iter().any(SavedSession::is_live),
         EntryKind::Log => entry.age() > LOG_FINISHED_AFTER,
     }
 }

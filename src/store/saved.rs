@@ -16,7 +16,7 @@ use std::time::SystemTime;
 
 /// A session in the folder, known by its first record.
 #[derive(Clone, Debug)]
-pub struct Saved {
+pub struct SavedSession {
     pub start: Start,
     pub path: PathBuf,
     /// The folder's pointer, if the capture lies elsewhere.
@@ -25,7 +25,7 @@ pub struct Saved {
     pub logged_frames: Option<u64>,
 }
 
-impl Saved {
+impl SavedSession {
     /// A capture that lies in the folder itself.
     pub fn in_folder(start: Start, path: &Path) -> Self {
         Self { start, path: path.to_owned(), pointer: None, logged_frames: None }
@@ -66,7 +66,7 @@ impl Saved {
 }
 
 impl Store {
-    pub fn saved(&self, id: &str) -> Option<Saved> {
+    pub fn saved(&self, id: &str) -> Option<SavedSession> {
         let mut reader = EntryReader::default();
         let in_folder = reader.read(&self.capture_path(id)).pop();
         in_folder.or_else(|| reader.read(&self.pointer_path(id)).pop())
@@ -81,7 +81,7 @@ pub struct EntryReader {
 
 impl EntryReader {
     /// The sessions in one file of the folder. Only a log can hold more than one.
-    pub fn read(&mut self, entry: &Path) -> Vec<Saved> {
+    pub fn read(&mut self, entry: &Path) -> Vec<SavedSession> {
         let saved = match EntryKind::of(entry) {
             Some(EntryKind::Capture) => read_capture(entry),
             Some(EntryKind::Pointer) => self.read_pointer(entry),
@@ -91,9 +91,9 @@ impl EntryReader {
         Vec::from_iter(saved)
     }
 
-    fn read_pointer(&mut self, pointer: &Path) -> Option<Saved> {
+    fn read_pointer(&mut self, pointer: &Path) -> Option<SavedSession> {
         let target = self.pointers.resolve(pointer)?;
-        Some(Saved {
+        Some(SavedSession {
             start: target.start,
             path: target.path,
             pointer: Some(pointer.to_owned()),
@@ -102,9 +102,9 @@ impl EntryReader {
     }
 }
 
-fn read_capture(path: &Path) -> Option<Saved> {
+fn read_capture(path: &Path) -> Option<SavedSession> {
     let start = start_of(path).or_else(|| start_of_damaged(path))?;
-    Some(Saved::in_folder(start, path))
+    Some(SavedSession::in_folder(start, path))
 }
 
 /// Makes up a first record for a damaged capture, so that it can still be listed, opened and pruned.
@@ -121,11 +121,14 @@ fn start_of_damaged(path: &Path) -> Option<Start> {
     Some(start)
 }
 
-fn read_log(path: &Path) -> Result<Vec<Saved>> {
+fn read_log(path: &Path) -> Result<Vec<SavedSession>> {
     let log = encoding::decoded(File::open(path)?);
     let mut sessions = Vec::new();
     for logged in go_log::sessions(log)? {
-        sessions.push(Saved { logged_frames: Some(logged.frames), ..Saved::in_folder(logged.start, path) });
+        sessions.push(SavedSession {
+            logged_frames: Some(logged.frames),
+            ..SavedSession::in_folder(logged.start, path)
+        });
     }
     Ok(sessions)
 }
@@ -141,7 +144,7 @@ mod tests {
     use mcpcap::{Body, Record, Writer};
 
     /// Starts a session as `-w path` does. It is live until the writer is dropped.
-    fn record(store: &Store, id: &str, path: &Path) -> (Saved, Writer<File>) {
+    fn record(store: &Store, id: &str, path: &Path) -> (SavedSession, Writer<File>) {
         let mut start = Start::default();
         start.id = id.to_owned();
         let mut writer = Writer::new(files::create_live_rotating(path).unwrap()).unwrap();

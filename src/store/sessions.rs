@@ -1,7 +1,7 @@
 //! Lists the folder's sessions, newest first, reading as few files as it can.
 
 use super::entry::Entry;
-use super::saved::{EntryReader, Saved, unix_micros};
+use super::saved::{EntryReader, SavedSession, unix_micros};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use std::time::Duration;
 const TIMESTAMP_SLACK: Duration = Duration::from_secs(2);
 
 /// The sessions of these entries, newest first. The entries must be sorted with the last written first.
-pub fn sessions(entries: &[Entry]) -> impl Iterator<Item = Saved> {
+pub fn sessions(entries: &[Entry]) -> impl Iterator<Item = SavedSession> {
     NewestFirst { unread: entries, reader: EntryReader::default(), waiting: BTreeMap::new(), read_count: 0 }
 }
 
@@ -25,7 +25,7 @@ struct NewestFirst<'a> {
     unread: &'a [Entry],
     reader: EntryReader,
     /// The sessions that have been read, but not returned yet.
-    waiting: BTreeMap<SortKey, Saved>,
+    waiting: BTreeMap<SortKey, SavedSession>,
     read_count: usize,
 }
 
@@ -40,9 +40,9 @@ impl NewestFirst<'_> {
 }
 
 impl Iterator for NewestFirst<'_> {
-    type Item = Saved;
+    type Item = SavedSession;
 
-    fn next(&mut self) -> Option<Saved> {
+    fn next(&mut self) -> Option<SavedSession> {
         while let Some((entry, rest)) = self.unread.split_first()
             && self.may_hold_newest(entry)
         {

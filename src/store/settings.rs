@@ -149,7 +149,7 @@ pub struct Redaction {
 
 impl Redaction {
     /// The flags' rules, joined with those of the settings unless they are ignored.
-    pub fn under(self, settings: &Settings) -> Rules {
+    pub fn with_settings(self, settings: &Settings) -> Rules {
         if self.ignores_settings { self.given } else { self.given.and(settings.rules()) }
     }
 
@@ -159,6 +159,6 @@ impl Redaction {
             return Ok(self.given);
         }
         let settings = Settings::load(store)?;
-        Ok(self.under(&settings))
+        Ok(self.with_settings(&settings))
     }
 }

@@ -53,7 +53,7 @@ impl Footer {
         Self { lines: vec![line.and(Tone::Plain, after_cursor)], cursor: Some(cursor) }
     }
 
-    fn under(self, remark: &Line, width: usize) -> Self {
+    fn with_remark(self, remark: &Line, width: usize) -> Self {
         let mut lines = remark.wrap(width.max(1), 0);
         lines.extend(self.lines);
         Self { lines, cursor: self.cursor }
@@ -66,10 +66,10 @@ impl Prompt {
             Self::Command(input) => Footer::of_input(":", input, width),
             Self::Filter { input, error: None } => Footer::of_input("/", input, width),
             Self::Filter { input, error: Some(error) } => {
-                Footer::of_input("/", input, width).under(&Line::of(Tone::Error, error), width)
+                Footer::of_input("/", input, width).with_remark(&Line::of(Tone::Error, error), width)
             }
             Self::Export { guidance, input, .. } => {
-                Footer::of_input("write to: ", input, width).under(guidance, width)
+                Footer::of_input("write to: ", input, width).with_remark(guidance, width)
             }
             Self::ConfirmDelete { question, .. } => Footer::of(&Line::of(Tone::Warning, question), width),
         }

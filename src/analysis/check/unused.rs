@@ -49,7 +49,7 @@ pub fn unseen(session: &Session) -> Option<String> {
             "The client never fetched the page after frame {frame}, so it does not know the tools on it."
         ));
     }
-    let frame = session.number(session.catalog.unheeded_change(ItemKind::Tool)?);
+    let frame = session.number(session.catalog.ignored_change(ItemKind::Tool)?);
     Some(format!(
         "The client ignored list_changed in frame {frame}, so it does not know any tools added since."
     ))

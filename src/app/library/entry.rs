@@ -2,7 +2,7 @@
 
 use super::growing::GrowingSession;
 use crate::session::{Session, State};
-use crate::store::Saved;
+use crate::store::SavedSession;
 use anyhow::{Context, Result, ensure};
 use mcpcap::{Start, Traits};
 use std::path::Path;
@@ -12,13 +12,13 @@ pub struct Entry {
     /// Why the capture, or the rest of it, cannot be read.
     pub failure: Option<String>,
     /// Its place in the state folder, if it has one.
-    pub(super) saved: Option<Saved>,
+    pub(super) saved: Option<SavedSession>,
     pub(super) loaded: Option<GrowingSession>,
     pub(super) is_removed: bool,
 }
 
 impl Entry {
-    pub(super) fn new(start: Start, saved: Option<Saved>) -> Self {
+    pub(super) fn new(start: Start, saved: Option<SavedSession>) -> Self {
         Self { start, failure: None, saved, loaded: None, is_removed: false }
     }
 
@@ -72,7 +72,7 @@ impl Entry {
         Ok(())
     }
 
-    pub(super) fn deletable(&self) -> Result<&Saved> {
+    pub(super) fn deletable(&self) -> Result<&SavedSession> {
         let saved =
             self.saved.as_ref().context("only sessions in the state folder can be deleted from here")?;
         ensure!(

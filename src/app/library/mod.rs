@@ -17,7 +17,7 @@ use super::{Analysis, Capture, Workspace};
 use crate::session::{Session, State, Timing};
 use crate::source::live::{self, Found};
 use crate::source::{CaptureFile, import};
-use crate::store::Saved;
+use crate::store::SavedSession;
 use anyhow::{Result, bail};
 use foldhash::HashMap;
 use mcpcap::Start;
@@ -208,7 +208,7 @@ impl Library {
     }
 
     /// What names a saved session in a command, if its id alone would not find it.
-    fn given_name(&self, saved: &Saved) -> Option<String> {
+    fn given_name(&self, saved: &SavedSession) -> Option<String> {
         let home = self.workspace.given_home()?.to_string_lossy();
         Some(shell_words::join([saved.start.id.as_str(), "--home", &home]))
     }
@@ -245,7 +245,7 @@ impl Library {
         has_found
     }
 
-    fn add_saved(&mut self, saved: Saved) {
+    fn add_saved(&mut self, saved: SavedSession) {
         if self.by_id.contains_key(&saved.start.id) {
             return;
         }
@@ -257,7 +257,7 @@ impl Library {
     }
 
     /// A feed that resumes keeps its key.
-    fn add_feed(&mut self, start: Start, file: CaptureFile, saved: Option<Saved>) {
+    fn add_feed(&mut self, start: Start, file: CaptureFile, saved: Option<SavedSession>) {
         let given_name = saved.as_ref().and_then(|saved| self.given_name(saved));
         let key = match self.by_id.get(&start.id) {
             Some(&known) if self[known].start == start => known,

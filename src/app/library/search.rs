@@ -4,7 +4,7 @@ use crate::app::Analysis;
 use crate::query::Query;
 use crate::session::Session;
 use crate::source::import;
-use crate::store::Saved;
+use crate::store::SavedSession;
 use anyhow::{Result, bail};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,7 +18,7 @@ pub struct Searchable(Origin);
 
 enum Origin {
     InMemory(Arc<Analysis>),
-    OnDisk { saved: Box<Saved>, slow: Duration },
+    OnDisk { saved: Box<SavedSession>, slow: Duration },
     Unreadable(String),
 }
 
@@ -27,7 +27,7 @@ impl Searchable {
         Self(Origin::InMemory(analysis))
     }
 
-    pub(super) fn on_disk(saved: Saved, slow: Duration) -> Self {
+    pub(super) fn on_disk(saved: SavedSession, slow: Duration) -> Self {
         Self(Origin::OnDisk { saved: Box::new(saved), slow })
     }
 
@@ -58,7 +58,7 @@ impl Searchable {
     }
 }
 
-fn load(saved: &Saved, slow: Duration) -> Result<Analysis> {
+fn load(saved: &SavedSession, slow: Duration) -> Result<Analysis> {
     let (file, conversion) = import::open_saved(saved)?;
     if let Some(conversion) = conversion {
         conversion.run()?;

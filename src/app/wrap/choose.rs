@@ -3,7 +3,7 @@
 use super::Direction;
 use super::setup::{Entry, short_path};
 use crate::app::Workspace;
-use crate::clients::Way;
+use crate::clients::Connection;
 use crate::text;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
@@ -27,7 +27,7 @@ pub fn by_name<'a>(
         }
         [only] => {
             if direction == Direction::Wrap
-                && let Way::Other(reason) = only.server.way
+                && let Connection::Unsupported(reason) = only.server.connection
             {
                 bail!("{name} cannot be wrapped: {reason}");
             }

@@ -2,7 +2,7 @@
 
 use super::setup::{Entry, Setup};
 use crate::app::{Workspace, lookup};
-use crate::clients::Way;
+use crate::clients::Connection;
 use crate::redact;
 use crate::text::units;
 use chrono::{DateTime, Utc};
@@ -21,12 +21,12 @@ pub fn list<'a>(workspace: &Workspace, setup: &'a Setup) -> Vec<Listed<'a>> {
     let mut listed = Vec::new();
     for entry in setup.entries() {
         let server = entry.server;
-        let description = match &server.way {
-            Way::Stdio(launch) => shell_words::join(redact::command::withhold(launch.server())),
-            Way::Url(url) => redact::text::withhold(url),
-            Way::Other(reason) => (*reason).to_owned(),
+        let description = match &server.connection {
+            Connection::Stdio(launch) => shell_words::join(redact::command::withhold(launch.server())),
+            Connection::Url(url) => redact::text::withhold(url),
+            Connection::Unsupported(reason) => (*reason).to_owned(),
         };
-        let label = server.way.launch().and_then(|launch| launch.label()).unwrap_or(&server.name);
+        let label = server.connection.launch().and_then(|launch| launch.label()).unwrap_or(&server.name);
         listed.push(Listed { entry, description, last_seen: last_seen.get(label).copied() });
     }
     listed

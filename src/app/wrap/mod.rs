@@ -4,7 +4,7 @@ mod choose;
 mod listing;
 mod setup;
 
-pub use crate::clients::{Client, Config, Launch, Server, Source, Way};
+pub use crate::clients::{Client, Config, ConfigFile, Connection, Launch, Server};
 pub use listing::{Listed, list};
 pub use setup::{Entry, Search, Setup, short_path};
 
@@ -119,7 +119,7 @@ fn choose_entries<'a>(workspace: &Workspace, setup: &'a Setup, request: &Request
 fn urls(setup: &Setup) -> IndexSet<&str> {
     let mut urls = IndexSet::new();
     for entry in setup.entries_of_all_scopes() {
-        if let Way::Url(url) = &entry.server.way {
+        if let Connection::Url(url) = &entry.server.connection {
             urls.insert(url.as_str());
         }
     }
@@ -148,18 +148,18 @@ impl Editor<'_> {
 
     fn effect<'a>(&self, server: &'a Server) -> Effect<'a> {
         let Some(shim) = &self.shim else {
-            let is_wrapped = server.way.launch().is_some_and(Launch::is_wrapped);
+            let is_wrapped = server.connection.launch().is_some_and(Launch::is_wrapped);
             return if is_wrapped { Effect::Unwrapped } else { Effect::NotWrapped };
         };
-        match &server.way {
-            Way::Stdio(launch) if launch.has_lost_shim() => Effect::Repaired,
-            Way::Stdio(launch) if launch.is_wrapped() => {
+        match &server.connection {
+            Connection::Stdio(launch) if launch.has_lost_shim() => Effect::Repaired,
+            Connection::Stdio(launch) if launch.is_wrapped() => {
                 let records_elsewhere = launch.shim_flag("--home") != shim.home.as_deref();
                 Effect::AlreadyWrapped { launch, records_elsewhere }
             }
-            Way::Stdio(_) => Effect::Wrapped,
-            Way::Url(url) => self.proxy_for(&server.name, url, shim),
-            Way::Other(reason) => Effect::CannotWrap(reason),
+            Connection::Stdio(_) => Effect::Wrapped,
+            Connection::Url(url) => self.proxy_for(&server.name, url, shim),
+            Connection::Unsupported(reason) => Effect::CannotWrap(reason),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The servers in the user's clients' configs, and choosing among them.
 
 use crate::app::Workspace;
-use crate::clients::{self, Client, Config, Launch, Server, Source};
+use crate::clients::{self, Client, Config, ConfigFile, Launch, Server};
 use crate::text;
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -35,7 +35,7 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     pub fn is_wrapped(&self) -> bool {
-        self.server.way.launch().is_some_and(Launch::is_wrapped)
+        self.server.connection.launch().is_some_and(Launch::is_wrapped)
     }
 
     pub fn client_name(&self) -> Option<&'static str> {
@@ -104,7 +104,7 @@ impl Setup {
     }
 }
 
-fn sources(search: &Search) -> Result<Vec<Source>> {
+fn sources(search: &Search) -> Result<Vec<ConfigFile>> {
     let mut sources = clients::sources(&std::env::current_dir()?);
     if let Some(wanted) = search.client {
         sources.retain(|source| source.client.is_some_and(|client| client.name == wanted.name));
@@ -112,7 +112,7 @@ fn sources(search: &Search) -> Result<Vec<Source>> {
     let Some(path) = &search.config else { return Ok(sources) };
     let known =
         sources.into_iter().find(|source| source.path.canonicalize().ok() == path.canonicalize().ok());
-    let unknown = || Source { path: path.clone(), client: search.client, is_project: false };
+    let unknown = || ConfigFile { path: path.clone(), client: search.client, is_project: false };
     Ok(vec![known.unwrap_or_else(unknown)])
 }
 

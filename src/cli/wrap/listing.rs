@@ -1,7 +1,7 @@
 //! The list of configured servers.
 
 use super::words;
-use crate::app::wrap::{Listed, Way};
+use crate::app::wrap::{Connection, Listed};
 use crate::text::units;
 use crate::view::{Line, Page, Table, Tone};
 use serde::Serialize;
@@ -30,10 +30,10 @@ fn server_json<'a>(listed: &Listed<'a>) -> ServerJson<'a> {
         client: entry.client_name(),
         config: entry.config.source.path.to_string_lossy().into_owned(),
         scope: &entry.server.scope,
-        transport: match entry.server.way {
-            Way::Stdio(_) => "stdio",
-            Way::Url(_) => "http",
-            Way::Other(_) => "unknown",
+        transport: match entry.server.connection {
+            Connection::Stdio(_) => "stdio",
+            Connection::Url(_) => "http",
+            Connection::Unsupported(_) => "unknown",
         },
         wrapped: entry.is_wrapped(),
         last_seen: listed.last_seen.map(units::rfc3339),
@@ -61,14 +61,16 @@ pub fn page(listed: &[Listed<'_>], width: usize) -> Page {
 fn row(listed: &Listed<'_>) -> [Line; 4] {
     let server = listed.entry.server;
     let name = Line::of(Tone::Key, format!("  {}", server.name)).and(Tone::Dim, words::folder(server));
-    let refusal = server.way.launch().and_then(words::refusal);
-    let state = match &server.way {
+    let refusal = server.connection.launch().and_then(words::refusal);
+    let state = match &server.connection {
         _ if refusal.is_some() => Line::of(Tone::Error, "cannot start"),
-        Way::Stdio(launch) if launch.has_lost_shim() => Line::of(Tone::Error, "shim is gone; wrap again"),
-        Way::Stdio(launch) if launch.is_wrapped() => Line::of(Tone::Good, "wrapped"),
-        Way::Stdio(_) => "not wrapped".into(),
-        Way::Url(_) => "on HTTP".into(),
-        Way::Other(_) => Line::of(Tone::Warning, "cannot be wrapped"),
+        Connection::Stdio(launch) if launch.has_lost_shim() => {
+            Line::of(Tone::Error, "shim is gone; wrap again")
+        }
+        Connection::Stdio(launch) if launch.is_wrapped() => Line::of(Tone::Good, "wrapped"),
+        Connection::Stdio(_) => "not wrapped".into(),
+        Connection::Url(_) => "on HTTP".into(),
+        Connection::Unsupported(_) => Line::of(Tone::Warning, "cannot be wrapped"),
     };
     let seen = match listed.last_seen {
         Some(time) => format!("seen {}", units::date_and_time(time)).into(),
@@ -80,8 +82,9 @@ fn row(listed: &Listed<'_>) -> [Line; 4] {
 
 /// With a real server's name as the example.
 pub fn next_step(listed: &[Listed<'_>]) -> String {
-    let can_be_wrapped =
-        |server: &&Listed<'_>| server.entry.server.way.launch().is_some() && !server.entry.is_wrapped();
+    let can_be_wrapped = |server: &&Listed<'_>| {
+        server.entry.server.connection.launch().is_some() && !server.entry.is_wrapped()
+    };
     match listed.iter().find(can_be_wrapped) {
         Some(example) => format!(
             "to record a server, add its name, such as {}, or --all for every one; `unwrap` undoes that",

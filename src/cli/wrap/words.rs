@@ -1,10 +1,10 @@
 //! What the list of servers and the report of changes both say.
 
-use crate::app::wrap::{Launch, Server, Source, short_path};
+use crate::app::wrap::{ConfigFile, Launch, Server, short_path};
 use crate::cli::TopLevel;
 use clap::Parser;
 
-pub fn title(source: &Source) -> String {
+pub fn title(source: &ConfigFile) -> String {
     let path = short_path(&source.path);
     match source.client {
         Some(client) => format!("{}  {path}", client.title),

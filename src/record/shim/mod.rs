@@ -21,7 +21,7 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 use system::Supervisor;
 
-pub use system::{command, end_like, exit_of};
+pub use system::{command, exit_like, exit_of};
 
 /// How long the server's pipes may stay open after its exit. Beyond that a grandchild holds them.
 const PIPE_CLOSE_TIMEOUT: Duration = Duration::from_millis(100);

@@ -156,7 +156,7 @@ pub fn exit_of(status: ExitStatus) -> Exit {
 }
 
 /// Ends this process the way the server ended.
-pub fn end_like(exit: &Exit) -> ! {
+pub fn exit_like(exit: &Exit) -> ! {
     match exit {
         Exit::Code(code) | Exit::NotStarted { code, .. } => std::process::exit(*code),
         Exit::Signal(signal) => {

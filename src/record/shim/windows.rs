@@ -97,7 +97,7 @@ pub fn exit_of(status: ExitStatus) -> Exit {
 }
 
 /// Ends this process the way the server ended.
-pub fn end_like(exit: &Exit) -> ! {
+pub fn exit_like(exit: &Exit) -> ! {
     let code = match exit {
         Exit::Code(code) | Exit::NotStarted { code, .. } => *code,
         Exit::Signal(signal) => SIGNAL_STATUS_BASE + signal.number,

@@ -13,7 +13,7 @@ use super::POLL;
 use super::input::{CaptureFile, Spool};
 use crate::files::{self, encoding};
 use crate::go_log::{self, SNIFF_LEN};
-use crate::store::Saved;
+use crate::store::SavedSession;
 use crate::text;
 use anyhow::{Context, Result, ensure};
 use mcpcap::{Decoder, Input};
@@ -53,7 +53,7 @@ impl Contents {
 }
 
 /// Opens a session's capture. If the session is in a log, the capture is empty until the conversion runs.
-pub fn open_saved(saved: &Saved) -> Result<(CaptureFile, Option<Conversion>)> {
+pub fn open_saved(saved: &SavedSession) -> Result<(CaptureFile, Option<Conversion>)> {
     let (file, path) = saved.open()?;
     let file = CaptureFile::on_disk(file, path);
     if saved.logged_frames.is_none() {

@@ -179,7 +179,7 @@ fn tool_unknown(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
 
 fn has_current_tool_list(session: &Session) -> bool {
     let has_all_pages = session.catalog.listing(ItemKind::Tool).is_some_and(|listing| listing.is_whole());
-    has_all_pages && session.catalog.unheeded_change(ItemKind::Tool).is_none()
+    has_all_pages && session.catalog.ignored_change(ItemKind::Tool).is_none()
 }
 
 const STRUCTURED_CONTENT_MISSING: Rule = Rule {
