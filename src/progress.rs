@@ -35,7 +35,7 @@ impl Progress {
     }
 
     /// Call this with the index of each turn of a loop whose turns are too short to report singly.
-    pub fn turn(&self, index: usize) {
+    pub fn tick(&self, index: usize) {
         if (index + 1).is_multiple_of(TURNS_PER_REPORT) {
             self.advance(TURNS_PER_REPORT);
         }

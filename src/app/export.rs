@@ -27,7 +27,7 @@ pub struct Request {
 /// The format that was given, or else the one that the output's name ends in.
 pub fn choose_format(given: Option<Format>, output: Option<&Path>) -> Result<Format> {
     ensure!(
-        !output.is_some_and(share::names_copy),
+        !output.is_some_and(share::has_copy_extension),
         "an export is no capture; `mcpsnoop share` writes .mcpcap and .zip"
     );
     let format = given.or_else(|| output.and_then(Format::of_path));

@@ -2,7 +2,8 @@
 //! where, so that a front end can ask the user. Then [`run`] sends it.
 
 pub use crate::replay::{
-    Argument, DEFAULT_TIMEOUT, Given, Plan, Replayed, SIDE_EFFECTS, Server, Supplies, readable_reply,
+    Argument, DEFAULT_TIMEOUT, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, ServerSettings,
+    readable_reply,
 };
 
 use super::{Analysis, Workspace, record};
@@ -45,8 +46,8 @@ pub fn plan(analysis: &Analysis, choice: &Choice, read_only: bool) -> Result<Pla
 }
 
 /// The server that the user gave, or else the recorded one if it was recorded on this machine.
-pub fn server(workspace: &Workspace, recorded: &Session, given: Given) -> Result<Server> {
-    given.or_recorded(recorded, workspace.store().ok())
+pub fn server(workspace: &Workspace, recorded: &Session, given: ServerOptions) -> Result<Server> {
+    given.resolve(recorded, workspace.store().ok())
 }
 
 /// Fails, with the reasons, if every call of the plan is withheld.
@@ -67,5 +68,5 @@ pub fn run(
     let Options { timeout, record, compare } = options;
     let options = replay::Options { timeout, recording: record.into_recording(workspace), compare };
     let progress = workspace.progress("replaying", plan.steps.len());
-    replay::run(recorded, plan, server, &options, (cancelled, &progress))
+    replay::run(recorded, plan, server, &options, cancelled, &progress)
 }

@@ -1,6 +1,6 @@
 //! Making a copy of a capture that is fit for a public bug report.
 
-pub use crate::share::{Report, Shared, names_copy};
+pub use crate::share::{Report, SharedCopy, has_copy_extension};
 
 use super::{Capture, Redaction, Workspace};
 use crate::query::Query;
@@ -21,7 +21,7 @@ pub struct Request {
 
 pub fn to_file(workspace: &Workspace, capture: &Capture, request: &Request, path: &Path) -> Result<Report> {
     ensure!(
-        path.extension().is_none() || names_copy(path),
+        path.extension().is_none() || has_copy_extension(path),
         "a copy's name ends in .mcpcap or .zip; `mcpsnoop export` writes other formats"
     );
     capture.check_overwrite(path)?;
@@ -31,13 +31,13 @@ pub fn to_file(workspace: &Workspace, capture: &Capture, request: &Request, path
 }
 
 /// The copy, in a temporary file.
-pub fn copy(workspace: &Workspace, capture: &Capture, request: &Request) -> Result<Shared> {
+pub fn copy(workspace: &Workspace, capture: &Capture, request: &Request) -> Result<SharedCopy> {
     let mut rules = workspace.redaction_rules(request.redaction.clone())?;
     rules.structure_only = request.structure_only;
     let options = Options { rules, comment: request.comment.clone() };
     let analysis = capture.analyze(workspace)?;
     let progress = workspace.progress("redacting", share::steps(&analysis.session));
-    let shared = Shared::of(&analysis.filter(&request.query)?, options, &progress)?;
+    let shared = SharedCopy::of(&analysis.filter(&request.query)?, options, &progress)?;
     drop(progress);
 
     // A rule with a typing error would leave in what the user meant to remove.

@@ -2,7 +2,7 @@
 
 use crate::analysis::diff;
 use crate::app::record::{self, Destination};
-use crate::app::replay::{Given, Supplies};
+use crate::app::replay::{ServerOptions, ServerSettings};
 use crate::app::{self, CaptureName, JsonPath, Listen, Redaction, Rules, Workspace};
 use crate::query::Query;
 use anyhow::{Context, Result};
@@ -211,15 +211,15 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn given(self) -> Result<Given> {
+    pub fn given(self) -> Result<ServerOptions> {
         let mut variables = Vec::new();
         for text in &self.env {
             // The error leaves the text out, since it may be a secret.
             let (name, value) = text.split_once('=').context("--env takes NAME=VALUE")?;
             variables.push((name.to_owned(), value.to_owned()));
         }
-        let supplies =
-            Supplies { variables, headers: self.upstream.header, authority_file: self.upstream.ca };
-        Ok(Given { command: self.command, url: self.target, supplies })
+        let settings =
+            ServerSettings { variables, headers: self.upstream.header, authority_file: self.upstream.ca };
+        Ok(ServerOptions { command: self.command, url: self.target, settings })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::flags;
 use super::status::Status;
-use crate::app::replay::Given;
+use crate::app::replay::ServerOptions;
 use crate::app::{Redaction, Workspace, open};
 use crate::tui::{self, Options, Subject};
 use anyhow::Result;
@@ -40,8 +40,11 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
 /// The UI on the state folder. It opens the next session with the label `awaited` by itself.
 pub fn watch(workspace: &Workspace, awaited: Option<String>) -> Result<Status> {
     tui::ensure_terminal()?;
-    let options =
-        Options { workspace: workspace.silent(), server: Given::default(), redaction: Redaction::default() };
+    let options = Options {
+        workspace: workspace.silent(),
+        server: ServerOptions::default(),
+        redaction: Redaction::default(),
+    };
     tui::run(Subject::StateFolder { awaited }, options)?;
     Ok(Status::Success)
 }

@@ -62,7 +62,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let analysis = workspace.find(&args.capture.name())?.analyze(workspace)?;
     let recorded = &*analysis.session;
     let mut plan = replay::plan(&analysis, &choice, args.read_only)?;
-    plan.supply(recorded, &args.arg)?;
+    plan.apply_arguments(recorded, &args.arg)?;
     let server = replay::server(workspace, recorded, args.server.given()?);
 
     let mut out = Output::new();

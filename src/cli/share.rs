@@ -56,7 +56,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
 fn page(report: &Report, path: &Path, width: usize) -> Page {
     let wrote = Line::of(Tone::Good, format!("Wrote {}", path.display()));
     let mut page = Page::new(width);
-    page.line(wrote.and(Tone::Plain, format!(": {}", report.extent)));
+    page.line(wrote.and(Tone::Plain, format!(": {}", report.size_summary)));
     report.describe(&mut page);
     page
 }

@@ -5,7 +5,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, Command, Error};
 
 /// How alike, in percent, a word and a command's name must be for that to be suggested.
-const LEAST_LIKENESS: u32 = 75;
+const LEAST_SIMILARITY: u32 = 75;
 const SERVER_TIP: &str = "a server's command goes after `--`";
 
 pub fn add_to(mut error: Error, cli: &Command) -> Error {
@@ -39,6 +39,6 @@ fn tip_for(error: &Error, cli: &Command) -> Option<String> {
 
 fn similar_command<'a>(cli: &'a Command, word: &str) -> Option<&'a str> {
     let names = cli.get_subcommands().map(Command::get_name);
-    let (likeness, name) = names.map(|name| (align::likeness(name, word), name)).max()?;
-    (likeness >= LEAST_LIKENESS).then_some(name)
+    let (similarity, name) = names.map(|name| (align::similarity(name, word), name)).max()?;
+    (similarity >= LEAST_SIMILARITY).then_some(name)
 }

@@ -18,7 +18,7 @@ pub fn write(export: &Export<'_>, output: &mut impl Write, progress: &Progress) 
     write_lines(output, page.lines.drain(..))?;
 
     for (index, &frame) in export.frames.iter().enumerate() {
-        progress.turn(index);
+        progress.tick(index);
         let row = Row { session, frame, timing: export.timing };
         detail::head(row, &mut payloads, &mut page)?;
         let content = Content::in_full(&mut payloads, frame)?;

@@ -86,7 +86,7 @@ fn numbered_path(path: &Path, number: u64) -> PathBuf {
 }
 
 /// The files that this one may have been moved aside to. Their numbers can have gaps.
-pub fn namesakes(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn rotated_copies(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let stem = path.file_stem().unwrap_or_default();
     let mut found = Vec::new();
     if let Some(folder) = path.parent()

@@ -161,7 +161,7 @@ impl Fallback<'_> {
             .take(CANDIDATE_LIMIT)
             .filter_map(|&request| Some((request, self.recorded.read(request.round.request)?)))
             // Unlike `max_by_key`, this gives the first of equals.
-            .min_by_key(|(_, json)| Reverse(align::likeness(&comparable_params(json.json()), &wanted)))
+            .min_by_key(|(_, json)| Reverse(align::similarity(&comparable_params(json.json()), &wanted)))
     }
 }
 

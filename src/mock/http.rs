@@ -35,23 +35,23 @@ async fn handle(
     request: Request<Incoming>,
     connection: Connection,
 ) -> Response<Body> {
-    if let Some(objection) = guard.objection(request.headers(), connection.local.ip()) {
-        return transport::refusal(StatusCode::FORBIDDEN, objection);
+    if let Some(objection) = guard.rejection_reason(request.headers(), connection.local.ip()) {
+        return transport::error_response(StatusCode::FORBIDDEN, objection);
     }
     if request.uri().path().starts_with("/.well-known/") {
-        return transport::refusal(StatusCode::NOT_FOUND, "the mock needs no sign-in");
+        return transport::error_response(StatusCode::NOT_FOUND, "the mock needs no sign-in");
     }
     match *request.method() {
         Method::POST => match Limited::new(request.into_body(), MESSAGE_LIMIT).collect().await {
             Ok(body) => handle_post(&mock, &body.to_bytes()),
-            Err(error) => transport::refusal(StatusCode::BAD_REQUEST, error),
+            Err(error) => transport::error_response(StatusCode::BAD_REQUEST, error),
         },
         Method::GET if !mock.recorded.is_modern() => {
             let (sink, response) = event_stream();
             mock.state.lock().set_default_sink(sink);
             response
         }
-        _ => transport::refusal(StatusCode::METHOD_NOT_ALLOWED, "the mock takes POST"),
+        _ => transport::error_response(StatusCode::METHOD_NOT_ALLOWED, "the mock takes POST"),
     }
 }
 
@@ -84,12 +84,12 @@ fn is_request(message: &JsonBuf) -> bool {
 }
 
 fn json_response(status: StatusCode, message: &JsonBuf) -> Response<Body> {
-    let body = transport::whole(message.json().text().to_owned());
+    let body = transport::full_body(message.json().text().to_owned());
     transport::reply(status, JSON, body)
 }
 
 fn accepted() -> Response<Body> {
-    let mut response = Response::new(transport::whole(Bytes::new()));
+    let mut response = Response::new(transport::full_body(Bytes::new()));
     *response.status_mut() = StatusCode::ACCEPTED;
     response
 }

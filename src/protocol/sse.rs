@@ -116,7 +116,7 @@ impl<'a> Event<'a> {
 }
 
 /// The message that a frame carries: the data of an event, or else all its bytes.
-pub fn unwrap(payload: Payload<'_>) -> Cow<'_, [u8]> {
+pub fn message_of(payload: Payload<'_>) -> Cow<'_, [u8]> {
     if !payload.flags.contains(PayloadFlags::SSE) || has_lost_data(&payload.bytes) {
         return payload.bytes;
     }

@@ -162,7 +162,7 @@ impl Symbols {
     }
 
     /// Roughly how many bytes of memory it takes.
-    pub fn weight(&self) -> usize {
+    pub fn memory_size(&self) -> usize {
         // The lookup table is about as large as the list of ends.
         self.own.text.len() + 2 * size_of_val(self.own.ends.as_slice())
     }

@@ -12,7 +12,7 @@ mod server;
 
 pub use plan::{Argument, Plan, Selection};
 pub use report::{Replayed, readable_reply};
-pub use server::{Given, Server, Supplies};
+pub use server::{Server, ServerOptions, ServerSettings};
 
 use crate::analysis::diff;
 use crate::progress::Progress;
@@ -40,7 +40,8 @@ pub fn run(
     plan: &Plan,
     server: &Server,
     options: &Options,
-    (cancelled, progress): (&AtomicBool, &Progress),
+    cancelled: &AtomicBool,
+    progress: &Progress,
 ) -> Result<Replayed> {
     let (link, incoming) = link::open(server, recorded, &options.recording)?;
     let mut client = Client::new(recorded, link, incoming, options.timeout, cancelled)?;

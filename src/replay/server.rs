@@ -33,15 +33,15 @@ const SHELL_VARIABLES: &[&str] = &[
 
 /// What the command line says of the server, which may be nothing.
 #[derive(Clone, Default)]
-pub struct Given {
+pub struct ServerOptions {
     pub command: Vec<String>,
     pub url: Option<String>,
-    pub supplies: Supplies,
+    pub settings: ServerSettings,
 }
 
 /// What a server needs and a capture does not hold.
 #[derive(Clone, Default)]
-pub struct Supplies {
+pub struct ServerSettings {
     pub variables: Vec<(String, String)>,
     /// Each is `Name: value`.
     pub headers: Vec<String>,
@@ -66,7 +66,7 @@ pub struct ServerCommand {
 #[derive(Clone)]
 pub struct Server {
     pub(super) address: Address,
-    pub(super) supplies: Supplies,
+    pub(super) settings: ServerSettings,
     /// True if the capture named the server, so that the user has yet to agree to it.
     pub is_from_capture: bool,
     config_variables: Option<ConfigVariables>,
@@ -79,17 +79,17 @@ struct ConfigVariables {
     file: PathBuf,
 }
 
-impl Given {
+impl ServerOptions {
     /// The server that the user named, or else the one that the capture recorded.
-    pub fn or_recorded(self, recorded: &Session, store: Option<&Store>) -> Result<Server> {
+    pub fn resolve(self, recorded: &Session, store: Option<&Store>) -> Result<Server> {
         let address = if let Some(url) = self.url {
             Address::Url(url)
         } else if !self.command.is_empty() {
             Address::Command(ServerCommand { words: self.command, directory: None, path: None })
         } else {
-            return Server::of_capture(&recorded.start, self.supplies, store);
+            return Server::of_capture(&recorded.start, self.settings, store);
         };
-        Ok(Server { address, supplies: self.supplies, is_from_capture: false, config_variables: None })
+        Ok(Server { address, settings: self.settings, is_from_capture: false, config_variables: None })
     }
 }
 
@@ -114,7 +114,7 @@ impl Address {
 }
 
 impl Server {
-    fn of_capture(start: &Start, supplies: Supplies, store: Option<&Store>) -> Result<Self> {
+    fn of_capture(start: &Start, settings: ServerSettings, store: Option<&Store>) -> Result<Self> {
         let address = Address::of_capture(start);
         let recorded = address.text();
         ensure!(!recorded.is_empty(), "the capture does not say which server it talked to; {HOW_TO_NAME_IT}");
@@ -125,7 +125,7 @@ impl Server {
              It recorded: {recorded}"
         );
 
-        let mut server = Self { address, supplies, is_from_capture: true, config_variables: None };
+        let mut server = Self { address, settings, is_from_capture: true, config_variables: None };
         if let Some(entry) = ConfigEntry::find(start) {
             server.complete_from(entry);
         }
@@ -143,7 +143,7 @@ impl Server {
             self.config_variables = Some(ConfigVariables { names, file: entry.file });
         }
         // They go first, so that those from the command line override them.
-        self.supplies.variables.splice(..0, entry.variables);
+        self.settings.variables.splice(..0, entry.variables);
     }
 
     /// Shows all that the user agrees to, and what the recorded server had that this one lacks.
@@ -183,7 +183,7 @@ impl Server {
         let mut missing = start.variables.clone();
         missing.retain(|name| {
             let is_inherited = env::var_os(name).is_some();
-            let is_given = self.supplies.variables.iter().any(|(given, _)| given == name);
+            let is_given = self.settings.variables.iter().any(|(given, _)| given == name);
             !is_inherited && !is_given && !SHELL_VARIABLES.contains(&name.as_str())
         });
         missing
@@ -194,7 +194,7 @@ impl Server {
         let mut missing = Vec::new();
         for (name, value) in last_request_headers(recorded).unwrap_or_default() {
             let is_given =
-                self.supplies.headers.iter().any(|line| header_name(line).eq_ignore_ascii_case(&name));
+                self.settings.headers.iter().any(|line| header_name(line).eq_ignore_ascii_case(&name));
             if value.contains(WITHHELD) && !is_given {
                 missing.push(name);
             }

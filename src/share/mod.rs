@@ -42,12 +42,12 @@ pub struct Options {
 }
 
 /// A finished copy in a temporary file.
-pub struct Shared {
+pub struct SharedCopy {
     pub report: Report,
     file: CaptureFile,
 }
 
-impl Shared {
+impl SharedCopy {
     pub fn of(filter: &Filter<'_>, options: Options, progress: &Progress) -> Result<Self> {
         let session = filter.session;
         let rules = Rules { secrets: true, homes: homes::to_hide(&session.start), ..options.rules };
@@ -120,7 +120,7 @@ fn compression_level(session: &Session, selection: Option<&Selection>) -> i32 {
 }
 
 /// True if the name ends in `.mcpcap` or `.zip`.
-pub fn names_copy(path: &Path) -> bool {
+pub fn has_copy_extension(path: &Path) -> bool {
     has_extension(path, "mcpcap") || has_extension(path, "zip")
 }
 

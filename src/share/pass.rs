@@ -87,7 +87,7 @@ impl<'a> Pass<'a> {
         if !record.numbered {
             return self.copy_unnumbered(location, record);
         }
-        progress.turn(self.frames_seen);
+        progress.tick(self.frames_seen);
         let frame = FrameId::at(self.frames_seen);
         self.frames_seen += 1;
         if self.is_past_the_session() || self.selection.is_some_and(|selection| !selection.has_frame(frame)) {

@@ -25,7 +25,7 @@ const METHODS_WITH_CONTENT: [Symbol; 5] =
 
 pub struct Report {
     /// The copy's number of frames and its size.
-    pub extent: String,
+    pub size_summary: String,
     removals: Removals,
     warnings: Vec<Warning>,
     is_structure_only: bool,
@@ -55,7 +55,7 @@ impl Report {
 
         let findings = Findings::of(copy, Timing { now: copy.last_time(), slow })?;
         Ok(Self {
-            extent: extent(copy, original)?,
+            size_summary: size_summary(copy, original)?,
             removals,
             warnings,
             is_structure_only,
@@ -118,7 +118,7 @@ impl Report {
     }
 }
 
-fn extent(copy: &Session, original: &Session) -> Result<String> {
+fn size_summary(copy: &Session, original: &Session) -> Result<String> {
     let size = units::size(copy.file().handle().metadata()?.len());
     if !copy.start.traits.contains(Traits::FILTERED) {
         return Ok(format!("{}, {size}", units::count(copy.frame_count(), "frame")));

@@ -70,7 +70,7 @@ fn the_report_names_the_copy_and_its_markdown_names_no_folder() {
     session.given_name = Some("/srv/private/original.mcpcap".to_owned());
     let query = Query::default();
     let filter = Filter::new(&query, &session, testing::timing(&session), Vec::new());
-    let mut shared = Shared::of(&filter, Options::default(), &Progress::hidden()).unwrap();
+    let mut shared = SharedCopy::of(&filter, Options::default(), &Progress::hidden()).unwrap();
     shared.report.set_path(Path::new("/srv/private/my bug.zip"));
 
     let mut page = Page::new(usize::MAX);

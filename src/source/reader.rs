@@ -125,7 +125,7 @@ impl Reader {
 
     /// A frame's message, without the wrapping of a server-sent event.
     pub fn message(&mut self, fragments: &[Location]) -> Result<Cow<'_, [u8]>> {
-        self.payload(fragments).map(sse::unwrap)
+        self.payload(fragments).map(sse::message_of)
     }
 }
 

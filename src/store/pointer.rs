@@ -57,7 +57,7 @@ impl Resolver {
 
 fn moved_aside_from(original: &Path) -> HashMap<String, Target> {
     let mut by_id = HashMap::new();
-    for path in files::namesakes(original) {
+    for path in files::rotated_copies(original) {
         if let Some(start) = start_of(&path) {
             by_id.insert(start.id.clone(), Target { start, path });
         }

@@ -24,7 +24,7 @@ fn hashes<T: Hash>(items: &[T]) -> Vec<u64> {
 }
 
 /// How similar two texts are, character by character, from 0 to 100.
-pub fn likeness(one: &str, other: &str) -> u32 {
+pub fn similarity(one: &str, other: &str) -> u32 {
     let one: Vec<char> = one.chars().collect();
     let other: Vec<char> = other.chars().collect();
     let ratio = similar::diff_ratio(&steps(&one, &other), one.len(), other.len());

@@ -13,7 +13,7 @@ pub struct Guard {
 
 impl Guard {
     /// Why a request that arrived at the address `local` is refused, if it is.
-    pub fn objection(&self, headers: &HeaderMap, local: IpAddr) -> Option<String> {
+    pub fn rejection_reason(&self, headers: &HeaderMap, local: IpAddr) -> Option<String> {
         for value in headers.get_all(HOST) {
             let host = String::from_utf8_lossy(value.as_bytes());
             if !self.allows_host(&host, local) {

@@ -23,7 +23,7 @@ pub type BodyError = hyper::Error;
 pub type Body = UnsyncBoxBody<Bytes, BodyError>;
 
 /// A body that is complete from the start.
-pub fn whole(bytes: impl Into<Bytes>) -> Body {
+pub fn full_body(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }
 
@@ -35,9 +35,9 @@ pub fn reply(status: StatusCode, media_type: &'static str, body: Body) -> Respon
 }
 
 /// An error response from mcpsnoop itself, in plain text.
-pub fn refusal(status: StatusCode, cause: impl Display) -> Response<Body> {
+pub fn error_response(status: StatusCode, cause: impl Display) -> Response<Body> {
     let text = format!("mcpsnoop: {cause}\n");
-    reply(status, "text/plain; charset=utf-8", whole(text))
+    reply(status, "text/plain; charset=utf-8", full_body(text))
 }
 
 /// True if the `Content-Type` begins with `media_type`, in any case.
@@ -63,7 +63,7 @@ pub fn parse_headers(lines: &[String]) -> Result<HeaderMap> {
 }
 
 /// An error with its causes, since hyper's own message only names the phase that failed.
-pub fn explain(error: &(dyn Error + 'static)) -> String {
+pub fn error_chain(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
     let mut messages: Vec<String> = chain.map(ToString::to_string).collect();
     messages.dedup();

@@ -7,7 +7,7 @@ use super::jobs::Scheduler;
 use super::wake::{Wake, Waker};
 use crate::analysis::check::{Finding, Findings};
 use crate::app::library::{Library, SessionKey, Version};
-use crate::app::replay::Given;
+use crate::app::replay::ServerOptions;
 use crate::app::{Analysis, Redaction, Workspace};
 use crate::session::{Call, FrameFlags, FrameId, Session, State, summary};
 use crate::view::{Line, Tone};
@@ -26,7 +26,7 @@ const TITLE_PARTS_KEPT: usize = 2;
 pub struct Options {
     pub workspace: Workspace,
     /// Where replays go.
-    pub server: Given,
+    pub server: ServerOptions,
     /// For exports, copies and the recordings of replays.
     pub redaction: Redaction,
 }

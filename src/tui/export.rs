@@ -47,7 +47,7 @@ pub fn ask_for_name(ui: &mut Ui) -> Result<()> {
 
 pub fn start(ui: &mut Ui, focus: &Focus, name: &str) -> Result<()> {
     let path = expand_home(name);
-    let has_known_ending = Format::of_path(&path).is_some() || share::names_copy(&path);
+    let has_known_ending = Format::of_path(&path).is_some() || share::has_copy_extension(&path);
     ensure!(has_known_ending, "the name needs one of these endings: {ENDINGS}");
     ensure!(!path.exists(), "{} exists; choose another name", path.display());
 
@@ -68,7 +68,7 @@ pub fn start(ui: &mut Ui, focus: &Focus, name: &str) -> Result<()> {
         Box::new(move |ui| {
             let written = written?;
             ui.message =
-                Some(Line::of(Tone::Good, format!("wrote {}: {}", path.display(), written.extent())));
+                Some(Line::of(Tone::Good, format!("wrote {}: {}", path.display(), written.size_summary())));
             if let Written::Copy(report) = written {
                 ui.panes.open(Document::shared_copy(key, report));
             }
@@ -98,10 +98,10 @@ fn write(workspace: &Workspace, capture: &Capture, request: export::Request, pat
 }
 
 impl Written {
-    fn extent(&self) -> String {
+    fn size_summary(&self) -> String {
         match self {
             Self::Export { frame_count } => units::count(*frame_count, "frame"),
-            Self::Copy(report) => report.extent.to_string(),
+            Self::Copy(report) => report.size_summary.to_string(),
         }
     }
 }

@@ -57,7 +57,7 @@ impl Content {
         if form == Form::Exact {
             return Ok(Self::plain(text::of_bytes(&payload.bytes).replace('\n', "\\n\n")));
         }
-        let message = sse::unwrap(payload);
+        let message = sse::message_of(payload);
         let Some(json) = Json::from_bytes(&message) else {
             return Ok(Self::plain(text::of_bytes(text::without_line_end(&message))));
         };

@@ -113,7 +113,7 @@ fn sorted_digests(session: &Session, ignore: &Ignore, progress: &Progress) -> Re
             continue;
         }
         digests.push(digest(&mut payloads, id, ignore)?);
-        progress.turn(id.index());
+        progress.tick(id.index());
     }
     digests.sort_unstable();
     Ok(digests)

@@ -42,7 +42,7 @@ pub fn write(
     }
     let mut payloads = session.payloads();
     for (index, &frame) in export.frames.iter().enumerate() {
-        progress.turn(index);
+        progress.tick(index);
         write_data(output, "frame", &FrameRow::new(&mut payloads, frame, export.timing)?)?;
     }
 

@@ -74,9 +74,9 @@ impl Collector {
         let target = &self.upstream.target;
         let request = Request::post(target.uri_for(target.path.clone())?)
             .header(header::CONTENT_TYPE, JSON)
-            .body(transport::whole(body))?;
+            .body(transport::full_body(body))?;
         let response =
-            self.upstream.send(request).await.map_err(|error| anyhow!(transport::explain(&error)))?;
+            self.upstream.send(request).await.map_err(|error| anyhow!(transport::error_chain(&error)))?;
         let status = response.status();
         let body = Limited::new(response.into_body(), RESPONSE_LIMIT).collect().await;
         Ok(Response { status, body: body.map(|body| body.to_bytes()).unwrap_or_default() })

@@ -55,7 +55,7 @@ impl TappedBody {
                     tap.record(bytes);
                 }
             }
-            Some(Err(error)) => self.end(EndCause::Failed, transport::explain(error)),
+            Some(Err(error)) => self.end(EndCause::Failed, transport::error_chain(error)),
             None => self.end(EndCause::Finished, String::new()),
         }
     }

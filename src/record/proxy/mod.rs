@@ -51,7 +51,7 @@ struct Service {
 
 impl Service {
     async fn handle(self: Arc<Self>, request: Request<Incoming>, connection: Connection) -> Response<Body> {
-        let rejection = self.guard.objection(request.headers(), connection.local.ip());
+        let rejection = self.guard.rejection_reason(request.headers(), connection.local.ip());
         let request = request.map(BodyExt::boxed_unsync);
         self.proxy.forward(request, connection.peer.to_string(), rejection).await
     }
@@ -121,7 +121,7 @@ impl Proxy {
             }
             Err(failure) => {
                 body.drain().await;
-                let response = transport::refusal(failure.status, failure.cause);
+                let response = transport::error_response(failure.status, failure.cause);
                 exchange.record_response(response, Responder::Proxy)
             }
         }
@@ -144,7 +144,7 @@ impl Proxy {
             Ok(response) => Ok(response.map(BodyExt::boxed_unsync)),
             Err(error) => {
                 let problem = if error.is_connect() { "cannot reach" } else { "no answer from" };
-                let cause = format!("{problem} {target}: {}", transport::explain(&error));
+                let cause = format!("{problem} {target}: {}", transport::error_chain(&error));
                 Err(Failure { status: StatusCode::BAD_GATEWAY, cause })
             }
         }

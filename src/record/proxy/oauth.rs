@@ -72,12 +72,12 @@ impl ResourceRewriter {
             Ok(collected) => collected.to_bytes(),
             Err(error) => {
                 let cause = format!("cannot read the OAuth metadata: {error}");
-                return transport::refusal(StatusCode::BAD_GATEWAY, cause);
+                return transport::error_response(StatusCode::BAD_GATEWAY, cause);
             }
         };
         let body = match self.replace_resource(&document, urls) {
-            Some(rewritten) => transport::whole(rewritten),
-            None => transport::whole(document),
+            Some(rewritten) => transport::full_body(rewritten),
+            None => transport::full_body(document),
         };
         head.headers.remove(CONTENT_LENGTH);
         Response::from_parts(head, body)

@@ -63,12 +63,12 @@ pub fn open(
         recording.label = Some(recorded.start.label.clone());
     }
     let (sender, receiver) = mpsc::sync_channel(QUEUE_LIMIT);
-    let supplies = &server.supplies;
+    let settings = &server.settings;
     let link: Box<dyn Link> = match &server.address {
         Address::Command(command) => {
-            Box::new(StdioLink::start(command, &supplies.variables, recording, sender)?)
+            Box::new(StdioLink::start(command, &settings.variables, recording, sender)?)
         }
-        Address::Url(url) => Box::new(HttpLink::open(url, supplies, recorded, recording, sender)?),
+        Address::Url(url) => Box::new(HttpLink::open(url, settings, recorded, recording, sender)?),
     };
     Ok((link, receiver))
 }

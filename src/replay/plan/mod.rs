@@ -85,7 +85,7 @@ impl Plan {
     }
 
     /// Puts in the user's arguments, then withholds the calls that still have redacted ones.
-    pub fn supply(&mut self, session: &Session, arguments: &[Argument]) -> Result<()> {
+    pub fn apply_arguments(&mut self, session: &Session, arguments: &[Argument]) -> Result<()> {
         for argument in arguments {
             self.set_argument(session, argument)?;
         }

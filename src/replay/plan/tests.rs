@@ -126,12 +126,12 @@ fn a_call_with_a_redacted_argument_is_withheld_until_that_is_given() {
     let plan = Plan::new(&session, &all_calls(&session), false).unwrap();
 
     let mut without = plan.clone();
-    without.supply(&session, &[]).unwrap();
+    without.apply_arguments(&session, &[]).unwrap();
     assert_eq!(names(&without), ["tools/list", "logging/setLevel", "look"]);
     assert_eq!(without.withheld, ["write of frame 14 needs --arg for what was redacted: password"]);
 
     let mut with = plan;
-    with.supply(&session, &arguments(&["password=new"])).unwrap();
+    with.apply_arguments(&session, &arguments(&["password=new"])).unwrap();
     assert!(with.withheld.is_empty());
     assert_eq!(last_arguments(&with), json!({"password": "new"}));
 }
@@ -140,9 +140,9 @@ fn a_call_with_a_redacted_argument_is_withheld_until_that_is_given() {
 fn an_argument_keeps_its_type_and_may_be_new_only_in_a_single_call() {
     let session = session(TOOLS);
     let mut single = plan_for_frame(&session, LOOK_FRAME).unwrap();
-    single.supply(&session, &arguments(&["zip=1.10", "depth=2", "at.port=true"])).unwrap();
+    single.apply_arguments(&session, &arguments(&["zip=1.10", "depth=2", "at.port=true"])).unwrap();
     assert_eq!(last_arguments(&single), json!({"zip": "1.10", "depth": 2, "at": {"port": true}}));
 
     let mut several = Plan::new(&session, &all_calls(&session), false).unwrap();
-    assert!(several.supply(&session, &arguments(&["at.port=true"])).is_err());
+    assert!(several.apply_arguments(&session, &arguments(&["at.port=true"])).is_err());
 }

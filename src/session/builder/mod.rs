@@ -88,7 +88,7 @@ impl Builder {
         ensure!(session.frames.len() < FRAME_LIMIT, "the capture has more than {FRAME_LIMIT} frames");
         let memory = size_of_val(&*session.frames)
             + size_of_val(&*session.exchanges)
-            + session.symbols.weight()
+            + session.symbols.memory_size()
             + self.http.memory()
             + self.record_bytes;
         let is_plausible =

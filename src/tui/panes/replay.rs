@@ -92,7 +92,7 @@ impl Replay {
 
     fn ensure_nothing_is_redacted(&self, session: &Session) -> Result<()> {
         let mut plan = self.plan.clone();
-        plan.supply(session, &[])?;
+        plan.apply_arguments(session, &[])?;
         ensure!(plan.withheld.is_empty(), "put real values in place of the redacted ones first");
         Ok(())
     }

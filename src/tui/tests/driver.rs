@@ -1,6 +1,6 @@
 //! Runs the UI on a terminal in memory.
 
-use crate::app::replay::Given;
+use crate::app::replay::ServerOptions;
 use crate::app::{Capture, Redaction, Workspace};
 use crate::source::CaptureFile;
 use crate::testing;
@@ -57,7 +57,7 @@ impl Driver {
         let captures = files.into_iter().map(Capture::of_file).collect();
         let options = Options {
             workspace: Workspace::new(Some("unused".into()), |_| {}).silent(),
-            server: Given { command: vec!["never-started".to_owned()], ..Given::default() },
+            server: ServerOptions { command: vec!["never-started".to_owned()], ..ServerOptions::default() },
             redaction: Redaction::default(),
         };
         let (waker, wakes) = mpsc::channel();

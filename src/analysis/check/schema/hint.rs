@@ -70,7 +70,7 @@ pub fn most_similar<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
     let (similarity, best) = candidates
         .into_iter()
         .take(CANDIDATE_LIMIT)
-        .map(|candidate| (align::likeness(&word, &normalize(candidate)), candidate))
+        .map(|candidate| (align::similarity(&word, &normalize(candidate)), candidate))
         .max()?;
     (similarity >= MIN_SIMILARITY).then_some(best)
 }

@@ -101,7 +101,7 @@ impl Endpoint {
         for (name, value) in headers {
             request = request.header(name, value);
         }
-        Ok(request.body(transport::whole(body.to_owned()))?)
+        Ok(request.body(transport::full_body(body.to_owned()))?)
     }
 
     /// `None` unless the response redirects to the same server, and keeps the method and the body.

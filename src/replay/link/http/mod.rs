@@ -8,7 +8,7 @@ use crate::json::{Json, JsonBuf};
 use crate::protocol::{meta, routing};
 use crate::record::proxy::Proxy;
 use crate::record::{Recorder, Recording};
-use crate::replay::server::Supplies;
+use crate::replay::server::ServerSettings;
 use crate::session::{ItemKind, Session};
 use crate::transport;
 use crate::transport::client::Upstream;
@@ -44,14 +44,14 @@ pub struct HttpLink {
 impl HttpLink {
     pub fn open(
         url: &str,
-        supplies: &Supplies,
+        settings: &ServerSettings,
         recorded: &Session,
         recording: Recording,
         incoming: SyncSender<Incoming>,
     ) -> Result<Self> {
         let target = url.parse()?;
-        let headers = transport::parse_headers(&supplies.headers)?;
-        let upstream = Upstream::new(target, headers, supplies.authority_file.as_deref())?;
+        let headers = transport::parse_headers(&settings.headers)?;
+        let upstream = Upstream::new(target, headers, settings.authority_file.as_deref())?;
         let host = upstream.target.authority.to_string();
         let path = upstream.target.path.to_string();
 
