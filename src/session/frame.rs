@@ -223,6 +223,9 @@ impl Session {
 
     #[inline]
     pub fn message(&self, message: MessageRef) -> Message {
+        if message.is_after_frame() {
+            return Message::bare(message, Kind::Http);
+        }
         let frame = &self[message.frame];
         if frame.flags.contains(FrameFlags::BATCH) {
             return self.batches[&message.frame][usize::from(message.member)];

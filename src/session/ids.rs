@@ -50,4 +50,14 @@ impl MessageRef {
     pub(super) fn whole(frame: FrameId) -> Self {
         Self { frame, member: 0 }
     }
+
+    /// The moment after a frame, which is no message. A call ends there if its HTTP exchange simply stops.
+    pub(super) fn after(frame: FrameId) -> Self {
+        Self { frame, member: u16::MAX }
+    }
+
+    #[inline]
+    pub(super) fn is_after_frame(self) -> bool {
+        self.member == u16::MAX
+    }
 }

@@ -137,6 +137,28 @@ fn sessionless_clients_that_share_an_id_stay_apart() {
 }
 
 #[test]
+fn a_call_that_its_exchange_leaves_unanswered_takes_no_other_answer() {
+    let answers = [r#"1<< {@"id":1,"result":{}}"#, r#"1< [{@"id":1,"error":{"code":1,"message":"no"}}]"#];
+    for answer in answers {
+        let session = session(&format!(
+            r#"req 1 POST /mcp
+            1> [{{@"id":1,"method":"a"}},{{@"id":2,"method":"b"}}]
+            res 1 200
+            {answer}
+            end 1"#
+        ));
+        let unanswered = CallId::at(1);
+        let mut payloads = session.payloads();
+        assert_eq!(session[unanswered].outcome(), Outcome::Err);
+        assert_eq!(session.answer(unanswered), None);
+        let end = session.rounds(unanswered)[0].response.unwrap();
+        assert!(payloads.json(end).unwrap().is_none());
+        let failure = summary::of_failure(&mut payloads, unanswered).unwrap();
+        assert_eq!(failure.unwrap(), "its HTTP exchange ended without an answer");
+    }
+}
+
+#[test]
 fn a_resumed_stream_may_answer_and_repeats_count_once() {
     let session = session(
         r#"req 1 POST /mcp mcp-session-id=s

@@ -113,7 +113,7 @@ impl Builder {
         let mut texts = Json::from_bytes(&bytes).unwrap_or(Json::NULL).elements();
         session.frame_mut(frame).flags |= FrameFlags::BATCH;
         session.batches.insert(frame, Vec::with_capacity(envelopes.len()));
-        for (member, envelope) in (0..=u16::MAX).zip(envelopes) {
+        for (member, envelope) in (0..u16::MAX).zip(envelopes) {
             let size = texts.next().map_or(0, |json| json.text().len() as u32);
             let arrival = Arrival { at: MessageRef { frame, member }, size, ..batch };
             let message = self.pair(session, arrival, envelope);

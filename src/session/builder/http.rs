@@ -332,11 +332,15 @@ impl Builder {
             return;
         }
         let Some(flight) = self.http.in_flight.get(&stream.exchange) else { return };
+        let end = match event {
+            Some(event) => Some(MessageRef::whole(event)),
+            None => flight.last_frame.map(MessageRef::after),
+        };
         let mut ended = None;
         if let Some(outcome) = outcome_at_end(session, flight, cause)
-            && let Some(frame) = event.or(flight.last_frame)
+            && let Some(end) = end
         {
-            ended = self.end_requests(session, stream.exchange, outcome, MessageRef::whole(frame));
+            ended = self.end_requests(session, stream.exchange, outcome, end);
         }
         if let Some(event) = event {
             let event = session.frame_mut(event);

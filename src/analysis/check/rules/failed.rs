@@ -88,10 +88,7 @@ fn describe_failure(evidence: &Evidence<'_>, id: CallId, end: MessageRef) -> Str
 /// The HTTP status, if what ended a failed call does not itself say what went wrong.
 fn status_without_answer(session: &Session, call: CallId, end: MessageRef) -> Option<u16> {
     let message = session.message(end);
-    // A batch that lacks a call's answer ends the call too, and its errors are those of other calls.
-    let is_about_call = message.call == Some(call) || session.sole_message(end.frame).is_some();
-    let is_own_error = message.failed && is_about_call;
-    if is_own_error || message.kind == Kind::Event || session[call].flags.contains(CallFlags::TASK) {
+    if message.failed || message.kind == Kind::Event || session[call].flags.contains(CallFlags::TASK) {
         return None;
     }
     session.exchange_of(end.frame)?.status
