@@ -2,7 +2,7 @@
 
 use super::{Analysis, Workspace};
 use crate::redact::Rules;
-use crate::session::{Loader, Session, State, ending};
+use crate::session::{Loader, Session, State};
 use crate::share;
 use crate::source::CaptureFile;
 use crate::store;
@@ -67,8 +67,8 @@ impl Capture {
     fn finish_loading(&self, loaded: Result<Session>, workspace: &Workspace) -> Result<Session> {
         let mut session = loaded.with_context(|| self.name())?;
         session.given_name.clone_from(&self.command_name);
-        for damage in ending::damage(&session) {
-            workspace.warn(damage);
+        for loss in &session.losses {
+            workspace.warn(loss);
         }
         Ok(session)
     }
@@ -85,8 +85,8 @@ impl Capture {
         loop {
             loader.catch_up().with_context(|| self.name())?;
             let session = loader.session();
-            for damage in ending::damage(&session).skip(warnings_given) {
-                workspace.warn(damage);
+            for loss in session.losses.iter().skip(warnings_given) {
+                workspace.warn(loss);
                 warnings_given += 1;
             }
             let is_live = session.state == State::Live;

@@ -7,8 +7,8 @@ use crate::source::POLL;
 use crate::source::records::{self, Scanned};
 use crate::text::units;
 use anyhow::{Context, Result, bail};
-use mcpcap::{Body, Channel, PayloadFlags};
-use std::collections::BTreeSet;
+use mcpcap::{Body, Channel, Payload, PayloadFlags, Stream};
+use std::collections::{BTreeSet, HashSet};
 
 /// Gives `show` the frames that match, as they come, until the session ends.
 pub fn follow(
@@ -61,10 +61,10 @@ pub fn raw(
     request: &RawRequest,
     mut take: impl FnMut(Raw<'_>) -> Result<()>,
 ) -> Result<()> {
-    let mut losses = BTreeSet::new();
+    let mut losses = Losses::default();
     let wait_for_end = request.follow || capture.file.is_spooled();
     let scanned = records::scan(&capture.file, wait_for_end, |scanned| {
-        note_losses(&scanned, request.channel, &mut losses);
+        losses.note(&scanned, request.channel);
         match &scanned {
             Scanned::Record(_, record) => match &record.body {
                 Body::Payload(payload) if payload.stream.channel == request.channel => {
@@ -81,31 +81,48 @@ pub fn raw(
     });
     scanned.with_context(|| capture.name())?;
     take(Raw::Pause)?;
-    for loss in losses {
-        workspace.warn(format_args!("these are not all the bytes: {loss}"));
+    for reason in losses.reasons {
+        workspace.warn(format_args!("these are not all the bytes: {reason}"));
     }
     Ok(())
 }
 
-fn note_losses(scanned: &Scanned<'_>, channel: Channel, losses: &mut BTreeSet<&'static str>) {
-    if let Scanned::Damage(damage) = scanned
-        && damage.frames != Some(0)
-    {
-        losses.insert("the capture is damaged or cut off");
+/// Why the bytes of a channel are not all there.
+#[derive(Default)]
+struct Losses {
+    reasons: BTreeSet<&'static str>,
+    /// The streams whose latest frame is unfinished.
+    unfinished: HashSet<Stream>,
+}
+
+impl Losses {
+    fn note(&mut self, scanned: &Scanned<'_>, channel: Channel) {
+        match scanned {
+            Scanned::Damage(damage) if damage.frames != Some(0) || !self.unfinished.is_empty() => {
+                self.reasons.insert("the capture is damaged or cut off");
+            }
+            Scanned::Record(_, record) => match &record.body {
+                Body::Payload(payload) if payload.stream.channel == channel => self.note_payload(payload),
+                Body::Gap(_) => {
+                    self.reasons.insert("the capture has a gap");
+                }
+                _ => {}
+            },
+            Scanned::Damage(_) | Scanned::Pause => {}
+        }
     }
-    let Scanned::Record(_, record) = scanned else { return };
-    match &record.body {
-        Body::Payload(payload) if payload.stream.channel == channel => {
-            if payload.flags.contains(PayloadFlags::CUT) {
-                losses.insert("a message was cut short");
-            }
-            if payload.flags.contains(PayloadFlags::REDACTED) {
-                losses.insert("parts were redacted");
-            }
+
+    fn note_payload(&mut self, payload: &Payload<'_>) {
+        if payload.flags.contains(PayloadFlags::MORE) {
+            self.unfinished.insert(payload.stream);
+        } else {
+            self.unfinished.remove(&payload.stream);
         }
-        Body::Gap(_) => {
-            losses.insert("the capture has a gap");
+        if payload.flags.contains(PayloadFlags::CUT) {
+            self.reasons.insert("a message was cut short");
         }
-        _ => {}
+        if payload.flags.contains(PayloadFlags::REDACTED) {
+            self.reasons.insert("parts were redacted");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Session, State};
 use crate::text::units;
-use mcpcap::{Body, Channel, Damage, End, EndCause, Exit, Gap, Traits, Transport};
+use mcpcap::{Body, Channel, End, EndCause, Exit, Gap, Traits, Transport};
 
 /// The signals with which a client or the system ends a server that did nothing wrong.
 const SHUTDOWN_SIGNALS: [&str; 5] = ["SIGTERM", "SIGINT", "SIGHUP", "SIGKILL", "SIGPIPE"];
@@ -69,29 +69,6 @@ fn of_gap(gap: &Gap) -> String {
         _ => format!("{frames} ({})", units::size(gap.bytes)),
     };
     format!("{lost} not recorded: {}", gap.reason)
-}
-
-/// What damage to the file has cost, a sentence for each place.
-pub fn damage(session: &Session) -> impl Iterator<Item = String> {
-    session.damage.iter().map(of_damage)
-}
-
-fn of_damage(damage: &Damage) -> String {
-    let offset = damage.offset;
-    let first = damage.first_frame;
-    match damage.frames {
-        Some(0) => format!("the capture is damaged near byte {offset}, but no frame is lost"),
-        Some(1) => format!("the capture is damaged near byte {offset}: frame {first} is lost"),
-        Some(lost) => {
-            let last = first + lost - 1;
-            format!("the capture is damaged near byte {offset}: frames {first} to {last} are lost")
-        }
-        None => {
-            format!(
-                "the capture is cut off or damaged after byte {offset}: any frames from {first} on are lost"
-            )
-        }
-    }
 }
 
 fn is_end_of_client_input(end: &End) -> bool {

@@ -19,6 +19,7 @@ mod exchange;
 mod frame;
 mod ids;
 mod load;
+mod loss;
 mod outcome;
 mod payloads;
 mod render;
@@ -37,6 +38,7 @@ pub use exchange::Exchange;
 pub use frame::{Frame, FrameFlags, Kind, Message, Side};
 pub use ids::{CallId, ConversationId, ExchangeId, FrameId, MessageRef};
 pub use load::Loader;
+pub use loss::Loss;
 pub use outcome::{Outcome, Status};
 pub use payloads::Payloads;
 pub use reply::{Reply, texts_for_model};
@@ -48,7 +50,7 @@ use chrono::{DateTime, Utc};
 use conversation::Conversations;
 use foldhash::HashMap;
 use frame::NumberRun;
-use mcpcap::{Body, Damage, Exit, Start};
+use mcpcap::{Body, Exit, Start};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -73,7 +75,8 @@ pub struct Session {
     pub symbols: Symbols,
     pub catalog: Catalog,
     pub exit: Option<(FrameId, Exit)>,
-    pub damage: Vec<Damage>,
+    /// One for each place where the file is damaged.
+    pub losses: Vec<Loss>,
     /// Frames that were longer than the capture could keep.
     pub cut_frames: Vec<FrameId>,
 
@@ -115,7 +118,7 @@ impl Session {
             symbols: Symbols::default(),
             catalog: Catalog::default(),
             exit: None,
-            damage: Vec::new(),
+            losses: Vec::new(),
             cut_frames: Vec::new(),
             file,
             spare_reader: Mutex::new(None),
@@ -198,8 +201,8 @@ impl Session {
                 dropped = dropped.saturating_add(gap.frames);
             }
         }
-        for damage in &self.damage {
-            dropped = dropped.saturating_add(damage.frames.unwrap_or(0));
+        for loss in &self.losses {
+            dropped = dropped.saturating_add(loss.damage.frames.unwrap_or(0));
         }
         dropped
     }

@@ -1,7 +1,9 @@
 use super::*;
 use crate::analysis::check::Findings;
+use crate::index::capture::CaptureWriter;
 use crate::testing::{self, HANDSHAKE, session, timing};
 use crate::view::row::Row;
+use mcpcap::{Channel, Payload, PayloadFlags, Record, Stream};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each call as `name status request-end`.
@@ -325,6 +327,33 @@ fn a_flipped_byte_anywhere_never_shows_a_wrong_frame_as_sound() {
             }
         }
         assert_eq!(broken_rules(&session).difference(&allowed_rules).next(), None, "byte {at}");
-        assert!(kept.len() == sound.len() || !session.damage.is_empty(), "byte {at}");
+        assert!(kept.len() == sound.len() || !session.losses.is_empty(), "byte {at}");
     }
+}
+
+#[test]
+fn damage_between_fragments_cuts_their_frame() {
+    let stream = Stream::stdio(Channel::ServerToClient);
+    let mut writer = CaptureWriter::new(Vec::new()).unwrap();
+    writer.write(&Record::unnumbered(0, Body::Start(Start::default().into()))).unwrap();
+    let mut chunk_ends = Vec::new();
+    for piece in ["start ", "middle ", "end\n"] {
+        let mut payload = Payload::new(stream, piece.as_bytes());
+        payload.flags.set(PayloadFlags::MORE, !piece.ends_with('\n'));
+        let mut record = Record::unnumbered(1, Body::Payload(payload));
+        record.numbered = chunk_ends.is_empty();
+        writer.write(&record).unwrap();
+        writer.close_chunk().unwrap();
+        chunk_ends.push(writer.output().len());
+    }
+    writer.finish().unwrap();
+    let mut capture = std::mem::take(writer.output());
+    capture[chunk_ends[0]..chunk_ends[1]].fill(0xff);
+
+    let session = Session::load(testing::file(&capture)).unwrap();
+    let frame = FrameId::at(0);
+    assert!(session[frame].flags.contains(FrameFlags::CUT));
+    assert_eq!(*session.payloads().bytes(frame).unwrap(), *b"start ");
+    assert!(session.losses[0].to_string().ends_with("the end of a frame is lost"));
+    assert_eq!(broken_rules(&session), BTreeSet::from(["capture-damaged"]));
 }

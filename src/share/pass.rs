@@ -5,7 +5,7 @@ use super::selection::Selection;
 use crate::index::capture::CaptureWriter;
 use crate::progress::Progress;
 use crate::redact::{self, Redactor};
-use crate::session::{FrameId, Payloads, Session};
+use crate::session::{FrameId, Loss, Payloads, Session};
 use crate::source::records::{self, Scanned};
 use crate::source::{Location, Spool};
 use anyhow::{Result, ensure};
@@ -30,6 +30,7 @@ pub struct Pass<'a> {
     /// `None` if the pass only teaches the redactor.
     output: Option<Output<'a>>,
     frames_seen: usize,
+    losses_seen: usize,
     /// The time of the latest record, in microseconds.
     time: u64,
     /// The wall clock at the start of the session, according to the latest clock record.
@@ -53,6 +54,7 @@ impl<'a> Pass<'a> {
             selection,
             output,
             frames_seen: 0,
+            losses_seen: 0,
             time: 0,
             wall_origin: session.start.wall,
             exchanges: HashSet::default(),
@@ -171,8 +173,12 @@ impl<'a> Pass<'a> {
 
     /// The copy is a sound file, which says where the original was not.
     fn write_gap(&mut self, damage: Damage) -> Result<()> {
+        let loss = self.session.losses.get(self.losses_seen);
+        self.losses_seen += 1;
+        if loss.is_some_and(Loss::is_harmless) {
+            return Ok(());
+        }
         let gap = match damage.frames {
-            Some(0) => return Ok(()),
             Some(frames) => Gap::new(frames, 0, "the original capture was damaged here"),
             None => Gap::new(0, 0, "the original capture was cut off here"),
         };

@@ -64,7 +64,7 @@ impl Source {
                 Event::Chunk(chunk) => self.read_chunk(&chunk)?,
                 Event::Records(records) => from_records(&records)?,
                 Event::Damage(damage) => {
-                    self.note_damage(&damage);
+                    self.note_damage();
                     return Ok(Update::Damage(damage));
                 }
                 Event::Footer => return Ok(Update::Footer),
@@ -85,11 +85,9 @@ impl Source {
         from_records(&chunk.records()?)
     }
 
-    fn note_damage(&mut self, damage: &Damage) {
-        // If frames may have been lost, a later fragment need not belong to the frame that was open.
-        if damage.frames != Some(0) {
-            self.fragments.clear();
-        }
+    fn note_damage(&mut self) {
+        // Even if no frame began there, the damage may have held the middle of one that was open.
+        self.fragments.clear();
         self.needs_clock = true;
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Line, Page, Tone, state};
 use crate::analysis::stats::Overview;
-use crate::session::{Session, ending};
+use crate::session::{Session};
 use crate::text::{self, units};
 use mcpcap::Traits;
 
@@ -35,8 +35,8 @@ pub fn describe(overview: &Overview, session: &Session, page: &mut Page) {
     for comment in &overview.comments {
         page.field("comment", comment);
     }
-    for damage in ending::damage(session).take(DAMAGE_SHOWN) {
-        page.field("damage", Line::of(Tone::Warning, damage));
+    for loss in session.losses.iter().take(DAMAGE_SHOWN) {
+        page.field("damage", Line::of(Tone::Warning, loss.to_string()));
     }
 }
 

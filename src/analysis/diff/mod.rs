@@ -123,5 +123,5 @@ impl Diff {
 }
 
 fn is_incomplete(session: &Session) -> bool {
-    session.dropped() > 0 || !session.damage.is_empty() || !session.cut_frames.is_empty()
+    session.dropped() > 0 || !session.losses.is_empty() || !session.cut_frames.is_empty()
 }

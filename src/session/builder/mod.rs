@@ -15,7 +15,7 @@ mod tasks;
 pub use rounds::PER_ROUND;
 
 use super::frame::NumberRun;
-use super::{CallId, FrameFlags, FrameId, Session, State};
+use super::{CallId, FrameFlags, FrameId, Loss, Session, State};
 use crate::source::{Batch, Location, Update};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
@@ -74,13 +74,11 @@ impl Builder {
     }
 
     fn add_damage(&mut self, session: &mut Session, damage: Damage) {
-        if damage.frames != Some(0) {
-            // The rest of these frames was in what is lost, which is no fault of their sender.
-            for (_, frame) in self.unfinished.drain() {
-                session.frame_mut(frame).flags |= FrameFlags::CUT;
-            }
+        session.losses.push(Loss { damage, has_cut_frame: !self.unfinished.is_empty() });
+        // The damage may have held a part of these frames, which is no fault of their sender.
+        for (_, frame) in self.unfinished.drain() {
+            session.frame_mut(frame).flags |= FrameFlags::CUT;
         }
-        session.damage.push(damage);
     }
 
     /// A small file from a stranger must not be able to take all memory.

@@ -165,7 +165,7 @@ impl Stream {
         if self.sessions.keys().iter().any(|&key| matches!(context.last_check(key), Check::Failed(_))) {
             note.push(Tone::Error, "! check failed  ");
         }
-        if single_session.is_some_and(|session| !session.damage.is_empty() || session.dropped() > 0) {
+        if single_session.is_some_and(|session| !session.losses.is_empty() || session.dropped() > 0) {
             note.push(Tone::Warning, "incomplete  ");
         }
         if self.is_following {

@@ -65,7 +65,7 @@ pub struct Answer {
 impl<'a> Evidence<'a> {
     pub fn new(session: &'a Session, timing: Timing, expectations: &'a Expectations) -> Result<Self> {
         let has_gap = session.events().any(|(_, event)| matches!(event, Body::Gap(_)));
-        let has_lost_frames = session.damage.iter().any(|damage| damage.frames.unwrap_or(0) > 0);
+        let has_lost_frames = session.losses.iter().any(|loss| loss.leaves_hole());
         let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok);
         Ok(Self {
             session,

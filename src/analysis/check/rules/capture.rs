@@ -36,9 +36,9 @@ const CAPTURE_DAMAGED: Rule = Rule {
 };
 
 fn capture_damaged(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
-    for damage in ending::damage(evidence.session) {
+    for loss in &evidence.session.losses {
         reporter.add(Fault::Capture, (), [], || {
-            let message = format!("{}.", damage.replacen("the", "The", 1));
+            let message = format!("{}.", loss.to_string().replacen("the", "The", 1));
             let capture = evidence.session.command_name();
             let fix = format!(
                 "Copy the file again; `mcpsnoop share {capture}` writes an undamaged copy of what survives."

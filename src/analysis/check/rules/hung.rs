@@ -218,8 +218,8 @@ fn hung_calls(evidence: &Evidence<'_>) -> Vec<CallId> {
 fn last_loss(session: &Session) -> Option<u64> {
     let gaps = session.events().filter(|(_, event)| matches!(event, Body::Gap(_)));
     let last_gap = gaps.map(|(frame, _)| session.number(frame)).next_back();
-    let damage = session.damage.iter().filter(|damage| damage.frames != Some(0));
-    let last_damage = damage.map(|damage| damage.first_frame).max();
+    let losses = session.losses.iter().filter(|loss| !loss.is_harmless());
+    let last_damage = losses.map(|loss| loss.damage.first_frame).max();
     last_gap.max(last_damage)
 }
 
