@@ -114,11 +114,11 @@ fn describe_details(change: &Change, page: &mut Page) {
     if matches!(change.kind, Kind::Added | Kind::Removed | Kind::Leftover | Kind::Latency) {
         return;
     }
-    let details = change.details.iter().filter(|detail| detail.path != "outcome");
-    for detail in details.take(DETAILS_PER_CHANGE) {
+    let details: Vec<_> = change.details.iter().filter(|detail| detail.path != "outcome").collect();
+    for detail in details.iter().take(DETAILS_PER_CHANGE) {
         describe_detail(detail, change.kind, page);
     }
-    note_omitted(page, "    ", change.details.len(), DETAILS_PER_CHANGE);
+    note_omitted(page, "    ", details.len(), DETAILS_PER_CHANGE);
 }
 
 fn describe_detail(detail: &Detail, kind: Kind, page: &mut Page) {
@@ -181,4 +181,32 @@ fn by_lines(before: &str, after: &str, page: &mut Page) {
         page.hanging(8, line);
     }
     note_omitted(page, "      ", count, LINES_PER_TEXT);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::diff::Options;
+    use crate::progress::Progress;
+    use crate::testing;
+
+    /// The report on a call that succeeded, and now fails with this many values that differ.
+    fn report(differences: usize) -> String {
+        let call = r#"> {@"id":1,"method":"tools/call","params":{"name":"tide"}}"#;
+        let others: String = (1..differences).map(|key| format!(r#","k{key}":1"#)).collect();
+        let before = testing::session(&format!("{call}\n< {{@\"id\":1,\"result\":{{}}}}"));
+        let after =
+            testing::session(&format!("{call}\n< {{@\"id\":1,\"result\":{{\"isError\":true{others}}}}}"));
+        let sessions = Sides { before: &before, after: &after };
+        let diff = Diff::of(sessions, &Options::default(), &Progress::hidden()).unwrap();
+        let mut page = Page::new(Page::REPORT_WIDTH);
+        changes(&diff, &mut page);
+        page.lines.iter().map(Line::to_string).collect()
+    }
+
+    #[test]
+    fn only_the_values_that_are_left_out_are_counted() {
+        assert!(!report(DETAILS_PER_CHANGE).contains("more"));
+        assert!(report(DETAILS_PER_CHANGE + 2).contains("and 2 more"));
+    }
 }
