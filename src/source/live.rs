@@ -93,7 +93,13 @@ fn wait_for_change(store: &Store, scanned: Option<SystemTime>) -> Option<SystemT
 
 /// Reports how the folder differs from the `known` files. Returns false once nobody listens.
 fn scan_folder(store: &Store, known: &mut HashSet<PathBuf>, report: &impl Report) -> bool {
-    let entries = store.entries().unwrap_or_default();
+    let entries = match store.entries() {
+        Ok(entries) => entries,
+        Err(error) => {
+            report(Found::Problem(format!("{error:#}")));
+            Vec::new()
+        }
+    };
     let present: HashSet<&PathBuf> = entries.iter().map(|entry| &entry.path).collect();
     for removed in known.extract_if(|path| !present.contains(path)) {
         if !report(Found::Removed(removed)) {
@@ -200,4 +206,22 @@ fn open_copy(path: &Path, header: &[u8]) -> io::Result<Option<File>> {
         return Ok(None);
     }
     Ok(Some(files::mark_live(copy)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::mpsc;
+
+    #[test]
+    fn a_folder_that_cannot_be_listed_is_reported() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::locate(Some(home.path().to_owned())).unwrap();
+        std::fs::write(store.sessions_folder(), "a file in place of the folder").unwrap();
+
+        let (sender, found) = mpsc::channel();
+        scan_folder(&store, &mut HashSet::new(), &move |item| sender.send(item).is_ok());
+        let Ok(Found::Problem(problem)) = found.try_recv() else { panic!("no problem was reported") };
+        assert!(problem.starts_with("cannot list"), "{problem}");
+    }
 }
