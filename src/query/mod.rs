@@ -15,18 +15,20 @@ pub use matcher::Mark;
 use std::str::FromStr;
 use term::{Condition, Term, Test};
 
-/// Each token of the language, and what it matches.
+/// Each kind of term, and what it matches.
 pub const REFERENCE: &[(&str, &str)] = &[
-    ("text  /regex/", "method, tool, id or payload; text ignores case"),
-    ("tool:  method:", "by substring; tool:=name exactly"),
-    ("id:  task:  client:", "exactly"),
-    ("call:N", "the call of frame N, with all that happened for it"),
-    ("kind:", "req resp notify stderr invalid http event"),
-    ("dir:", "c2s s2c"),
-    ("status:", "ok err slow pending cancelled hung warn, or 401"),
-    ("rule:NAME", "the frames of that rule's findings; status:warn is any"),
-    ("dur:>500ms  size:>1mb", "comparisons: > >= < <= ="),
-    ("-token  a,b  \"a b\"", "not; either; with spaces"),
+    ("text  /regex/", "the method, tool, id or content; plain text ignores case"),
+    ("tool:NAME  method:NAME", "any part of the name; tool:=NAME matches the whole name"),
+    ("id:  task:  client:", "exactly the value that follows"),
+    ("call:12", "the call in frame 12, with its progress, nested requests and stderr"),
+    ("kind:KIND", "req, resp, notify, stderr, invalid, http or event"),
+    ("dir:c2s  dir:s2c", "frames from client to server; from server to client"),
+    ("status:STATUS", "ok, err, slow, pending, cancelled, hung, warn, or an HTTP status such as 401"),
+    ("rule:NAME", "the frames that have a finding of that rule"),
+    ("dur:>500ms  size:>1mb", "a call's duration or a frame's size, with >, >=, <, <= or ="),
+    ("-term", "the frames that the term does not match"),
+    ("kind:req,resp", "either value"),
+    ("\"two words\"", "text that has spaces"),
 ];
 
 /// Terms that must all match. The empty query matches everything.

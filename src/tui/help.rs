@@ -5,7 +5,7 @@ use crate::query;
 use crate::view::{Align, Line, Page, Tone};
 
 const KEY_WIDTH: usize = 14;
-const QUERY_WIDTH: usize = 23;
+const QUERY_WIDTH: usize = 24;
 
 const WORDS: &[(&str, &str)] = &[
     ("session", "the recorded traffic of one run of an MCP server or proxy"),
