@@ -10,7 +10,7 @@ use super::{Analysis, Workspace, record};
 use crate::analysis::diff;
 use crate::query::Query;
 use crate::replay::{self, Selection};
-use crate::session::Session;
+use crate::session::{CallId, Session};
 use crate::text;
 use anyhow::{Result, ensure};
 use std::sync::atomic::AtomicBool;
@@ -21,6 +21,8 @@ pub enum Choice {
     Matching(Query),
     /// The client's calls in the frame with this number. Only a batch has several.
     Frame(u64),
+    /// One of the client's calls.
+    Call(CallId),
     /// A new call of this tool, made as the client of the calls that match.
     Tool {
         name: String,
@@ -40,6 +42,7 @@ pub fn plan(analysis: &Analysis, choice: &Choice, read_only: bool) -> Result<Pla
     let selection = match choice {
         Choice::Matching(query) => Selection::Matching(analysis.filter(query)?.calls()?),
         Choice::Frame(number) => Selection::of_frame(&analysis.session, *number)?,
+        Choice::Call(call) => Selection::Frame(vec![*call]),
         Choice::Tool { name, client } => Selection::Tool(name.clone(), analysis.filter(client)?.calls()?),
     };
     Plan::new(&analysis.session, &selection, read_only)

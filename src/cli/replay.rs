@@ -139,9 +139,9 @@ fn report(replayed: &Replayed, recorded: &Session, choice: &Choice, width: usize
     if !shows_each_call(choice) {
         return Ok(page);
     }
-    for &(_, call) in &replayed.calls {
+    for call in &replayed.calls {
         page.heading("New result");
-        for line in replay::readable_reply(&replayed.session, call)?.lines() {
+        for line in replay::readable_reply(&replayed.session, call.new)?.lines() {
             page.line(line);
         }
     }

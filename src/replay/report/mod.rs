@@ -37,12 +37,20 @@ pub struct Replayed {
     pub unsent: Vec<String>,
     #[serde(skip)]
     pub session: Session,
-    /// Each step that was sent, other than setup: its recorded call, if it has one, and its new one.
+    /// The calls that were sent, other than those for setup.
     #[serde(skip)]
-    pub calls: Vec<(Option<CallId>, CallId)>,
+    pub calls: Vec<ReplayedCall>,
     /// True if the server never started, the user stopped the replay, or calls were withheld.
     #[serde(skip)]
     is_incomplete: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct ReplayedCall {
+    /// `None` for a new call, which the capture does not hold.
+    pub recorded: Option<CallId>,
+    /// In the replay's own session.
+    pub new: CallId,
 }
 
 /// A step, and its call in the replay's own session.
@@ -79,7 +87,10 @@ impl Replayed {
             unsent.push(format!("{}, since the replay ended early", units::count(never_reached, "call")));
         }
 
-        let chosen_calls = sent_calls.iter().filter(|sent| !sent.step.is_setup);
+        let mut calls = Vec::new();
+        for sent in sent_calls.iter().filter(|sent| !sent.step.is_setup) {
+            calls.push(ReplayedCall { recorded: sent.step.recorded, new: sent.call });
+        }
         Ok(Self {
             diff,
             session_id: session.start.id.clone(),
@@ -89,7 +100,7 @@ impl Replayed {
             stderr,
             unsent,
             session,
-            calls: chosen_calls.map(|sent| (sent.step.recorded, sent.call)).collect(),
+            calls,
             is_incomplete: log.was_aborted || !plan.withheld.is_empty(),
         })
     }
@@ -124,7 +135,7 @@ impl Replayed {
     fn has_failed_new_call(&self) -> bool {
         self.calls
             .iter()
-            .any(|&(recorded, new)| recorded.is_none() && self.session[new].outcome() != Outcome::Ok)
+            .any(|call| call.recorded.is_none() && self.session[call.new].outcome() != Outcome::Ok)
     }
 
     pub fn describe(&self, recorded: &Session, page: &mut Page) {
@@ -135,7 +146,7 @@ impl Replayed {
             }
             page.gap();
         }
-        let has_recorded_calls = self.calls.iter().any(|(recorded, _)| recorded.is_some());
+        let has_recorded_calls = self.calls.iter().any(|call| call.recorded.is_some());
         if has_recorded_calls {
             let sessions = Sides { before: recorded, after: &self.session };
             view::diff::summary(&self.diff, &self.verdict(), sessions, page);

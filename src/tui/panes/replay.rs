@@ -158,16 +158,14 @@ fn choice_of(focus: &Focus, session: &Session) -> Result<Choice> {
         return Ok(Choice::Tool { name: tool.clone(), client });
     }
     let frame = focus.frame.context("select a call or a tool to replay")?;
-    let number = session.number(frame);
-    // The number of a batch does not say which of its calls is meant, so the id is added.
+    // Of a batch, only the call that is on show is sent.
     if session.sole_message(frame).is_none()
         && let Some(call) = focus.call.or(session.lead_message(frame).call)
         && session[call].from == Side::Client
-        && let Some(id) = session.request_id(&session[call]).json(&session.symbols)
     {
-        return Ok(Choice::Matching(format!("call:{number} id:{id} kind:req dir:c2s").parse()?));
+        return Ok(Choice::Call(call));
     }
-    Ok(Choice::Frame(number))
+    Ok(Choice::Frame(session.number(frame)))
 }
 
 fn paste(editor: &mut TextArea<'_>, pasted: &str) {

@@ -15,17 +15,17 @@ const DIVIDER_MARGIN: usize = 2;
 pub fn page(recorded: &Session, replayed: &Replayed, width: usize) -> Result<Page> {
     let mut page = Page::new(width);
     replayed.describe(recorded, &mut page);
-    let Some(&(recorded_call, new_call)) = replayed.calls.last() else { return Ok(page) };
+    let Some(call) = replayed.calls.last() else { return Ok(page) };
     page.gap();
     // A tool that was called from the catalog has no recorded result.
-    let Some(recorded_call) = recorded_call else {
-        page.lines.extend(column("Now", &replayed.session, new_call, page.width)?);
+    let Some(recorded_call) = call.recorded else {
+        page.lines.extend(column("Now", &replayed.session, call.new, page.width)?);
         return Ok(page);
     };
 
     let half = page.width / 2 - DIVIDER_MARGIN;
     let mut left = column("Recorded", recorded, recorded_call, half)?;
-    let mut right = column("Now", &replayed.session, new_call, half)?;
+    let mut right = column("Now", &replayed.session, call.new, half)?;
     let height = left.len().max(right.len());
     left.resize(height, Line::default());
     right.resize(height, Line::default());
