@@ -146,15 +146,23 @@ impl Replayed {
             }
             page.gap();
         }
+        let verdict = self.verdict();
         let has_recorded_calls = self.calls.iter().any(|call| call.recorded.is_some());
         if has_recorded_calls {
             let sessions = Sides { before: recorded, after: &self.session };
-            view::diff::summary(&self.diff, &self.verdict(), sessions, page);
+            view::diff::summary(&self.diff, &verdict, sessions, page);
         } else {
+            // With nothing to compare, a pass would read "No differences".
+            if !matches!(verdict, Verdict::Passed { .. }) {
+                page.line(view::verdict::headline(&verdict));
+            }
             page.field("recorded", format!("as session {}", self.session_id));
         }
         for problem in self.problems.iter().take(PROBLEM_LIMIT) {
-            page.field("problem", Line::of(Tone::Error, problem));
+            let is_in_headline = matches!(&verdict, Verdict::CouldNotJudge { reason } if reason == problem);
+            if !is_in_headline {
+                page.field("problem", Line::of(Tone::Error, problem));
+            }
         }
         for line in &self.stderr {
             page.field("stderr", Line::of(Tone::Stderr, line));

@@ -78,3 +78,16 @@ fn a_replay_that_withheld_a_call_cannot_be_judged() {
     plan.withheld.push(reason.clone());
     assert_eq!(verdict(&recorded, &plan, sent_everything(&plan), FIVE), Verdict::CouldNotJudge { reason });
 }
+
+#[test]
+fn the_report_of_a_replay_that_sent_nothing_starts_with_the_reason() {
+    let recorded = session_with(FIVE);
+    let log = RunLog { sent: Vec::new(), problems: vec!["no server".to_owned()], was_aborted: true };
+    let replayed =
+        Replayed::new(&recorded, session_with(""), &plan_for(&recorded), log, &diff::Options::default());
+    let mut page = Page::new(Page::REPORT_WIDTH);
+    replayed.unwrap().describe(&recorded, &mut page);
+    let lines: Vec<_> = page.lines.iter().map(Line::to_string).collect();
+    assert_eq!(lines[0], "Could not judge: no server");
+    assert!(!lines[1..].concat().contains("no server"));
+}
