@@ -24,7 +24,7 @@ pub fn page(
     overview::describe(&stats.overview, session, &mut page);
     page.field("frames", frames_line(stats, session));
     page.field("calls", outcomes(&stats.calls));
-    page.field("check", check_line(findings));
+    page.field("check", check_line(findings, session));
     called_tools(&mut page, &stats.tools);
     methods(&mut page, &stats.methods);
     histogram(&mut page, &stats.histogram);
@@ -64,12 +64,13 @@ fn frames_line(stats: &Stats, session: &Session) -> Line {
     line
 }
 
-fn check_line(findings: Option<&Findings>) -> Line {
-    let Some(findings) = findings else { return Line::of(Tone::Dim, "`mcpsnoop check` looks for faults") };
+fn check_line(findings: Option<&Findings>, session: &Session) -> Line {
+    let command = format!("`mcpsnoop check {}`", session.command_name());
+    let Some(findings) = findings else { return Line::of(Tone::Dim, format!("{command} looks for faults")) };
     let verdict = Gate::default().verdict(findings);
     let mut line = findings::summary(findings, &verdict);
     if !findings.findings.is_empty() {
-        line.push(Tone::Dim, "; `mcpsnoop check` explains");
+        line.push(Tone::Dim, format!("; {command} explains"));
     }
     line
 }

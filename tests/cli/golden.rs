@@ -1,6 +1,6 @@
 //! Captures of format version 1 open whole. They are never regenerated.
 
-use crate::support::{Home, column};
+use crate::support::{Home, column, testdata};
 
 /// The width of a report that does not go to a terminal.
 const REPORT_WIDTH: usize = 100;
@@ -10,7 +10,9 @@ fn version_1_captures_read_as_they_always_have() {
     let home = Home::new();
     for name in ["v1-stdio", "v1-killed", "v1-http", "v1-shared"] {
         let show = home.run(&format!("show DATA/{name}.mcpcap")).exits(0);
-        let stats = home.run(&format!("stats DATA/{name}.mcpcap")).exits(0);
+        // The report repeats the capture's name, so that must not be a path on this machine.
+        home.write(name, std::fs::read(testdata(&format!("{name}.mcpcap"))).unwrap());
+        let stats = home.run(&format!("stats {name}")).exits(0);
         assert_eq!(show.err, "");
         for line in stats.out.lines() {
             assert!(line.chars().count() <= REPORT_WIDTH, "{line}");
