@@ -106,19 +106,20 @@ impl Message {
 }
 
 /// One line on stdio, one HTTP body or event, or one event of the session. It has the fields of its
-/// [`Message`] in line, which saves the padding that nesting one would cost.
+/// [`Message`] in line, which saves the padding that nesting one would cost. They are private, since
+/// a batch has several: use [`Session::messages`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub time: Time,
     pub(super) location: Location,
-    pub id: Id,
-    pub method: Option<Symbol>,
-    pub call: Option<CallId>,
+    pub(super) id: Id,
+    pub(super) method: Option<Symbol>,
+    pub(super) call: Option<CallId>,
     /// Saturates; [`Session::size`](super::Session::size) does not.
     pub(super) size: u32,
     /// Of a batch, that of its first valid member.
     pub kind: Kind,
-    pub failed: bool,
+    pub(super) failed: bool,
     /// `None` for an event.
     pub from: Option<Side>,
     pub flags: FrameFlags,
