@@ -2,7 +2,7 @@
 
 use super::{Line, Page, Tone, state};
 use crate::analysis::stats::Overview;
-use crate::session::{Session};
+use crate::session::Session;
 use crate::text::{self, units};
 use mcpcap::Traits;
 
