@@ -4,6 +4,7 @@ use crate::support::{self, Home, MCPSNOOP, Running};
 use regex::Regex;
 use std::path::Path;
 use std::process::Command;
+use tempfile::TempDir;
 
 const SHOWN_HOME: &str = "/home/you";
 const SHOWN_BIN: &str = "/usr/local/bin";
@@ -11,6 +12,8 @@ const SHOWN_BIN: &str = "/usr/local/bin";
 pub struct Shell {
     servers: Vec<Server>,
     home: Home,
+    /// Holds mcpsnoop. Its own folder may lie in the real home folder, which `share` would redact.
+    bin: TempDir,
 }
 
 /// A command in the background. It listens on a free port in place of the one on the page.
@@ -22,7 +25,9 @@ struct Server {
 
 impl Shell {
     pub fn new() -> Self {
-        Self { servers: Vec::new(), home: Home::new() }
+        let bin = tempfile::tempdir().unwrap();
+        install(&bin.path().join("mcpsnoop"));
+        Self { servers: Vec::new(), home: Home::new(), bin }
     }
 
     pub fn save(&self, path: &str, content: &str) {
@@ -76,21 +81,30 @@ impl Shell {
             script = script.replace(&server.shown_address, &server.real_address);
         }
         let mut command = self.home.program("/bin/sh");
-        command.args(["-c", &script]).env("PATH", format!("{}:/usr/bin:/bin", bin_folder()));
+        command.args(["-c", &script]).env("PATH", format!("{}:/usr/bin:/bin", self.bin_folder()));
         command
     }
 
     fn as_shown(&self, output: &str) -> String {
         let home = self.home.path("");
         let home = home.to_str().unwrap().trim_end_matches('/');
-        let mut output = output.replace(home, SHOWN_HOME).replace(bin_folder(), SHOWN_BIN);
+        let mut output = output.replace(home, SHOWN_HOME).replace(self.bin_folder(), SHOWN_BIN);
         for server in &self.servers {
             output = output.replace(&server.real_address, &server.shown_address);
         }
         output
     }
+
+    fn bin_folder(&self) -> &str {
+        self.bin.path().to_str().unwrap()
+    }
 }
 
-fn bin_folder() -> &'static str {
-    Path::new(MCPSNOOP).parent().unwrap().to_str().unwrap()
+fn install(path: &Path) {
+    if std::fs::hard_link(MCPSNOOP, path).is_ok() {
+        return;
+    }
+    // If this process wrote the copy, a child of another test could hold it open, and it would not run.
+    let status = Command::new("cp").arg(MCPSNOOP).arg(path).status().unwrap();
+    assert!(status.success());
 }
