@@ -161,6 +161,19 @@ fn a_call_that_its_exchange_leaves_unanswered_takes_no_other_answer() {
 }
 
 #[test]
+fn a_body_in_place_of_an_answer_is_the_failure_of_its_call() {
+    let session = session(
+        r#"req 1 POST /mcp
+        1> {@"id":1,"method":"a"}
+        res 1 200
+        1<< session expired
+        end 1"#,
+    );
+    let failure = summary::of_failure(&mut session.payloads(), CallId::at(0)).unwrap();
+    assert_eq!(failure.unwrap(), "session expired");
+}
+
+#[test]
 fn a_resumed_stream_may_answer_and_repeats_count_once() {
     let session = session(
         r#"req 1 POST /mcp mcp-session-id=s

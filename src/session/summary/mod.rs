@@ -50,7 +50,8 @@ pub fn of_failure(payloads: &mut Payloads<'_>, call: CallId) -> Result<Option<St
         return Ok(None);
     }
     let Some(end) = session.answer(call).or(session[call].end_ref()) else { return Ok(None) };
-    if end.is_after_frame() {
+    // The exchange's last frame says why only if it is no JSON-RPC, such as an error page.
+    if end.is_after_frame() && session[end.frame].kind.is_message() {
         return Ok(Some("its HTTP exchange ended without an answer".to_owned()));
     }
     of_member(payloads, end).map(Some)
