@@ -183,3 +183,17 @@ fn a_wrapped_entry_records_and_replays_with_its_own_keys() {
     assert_contains(&replayed.err, "TIDE_KEY from");
     assert!(!replayed.err.contains(&secret), "{}", replayed.err);
 }
+
+#[test]
+fn the_listing_speaks_of_a_recording_only_when_a_server_is_wrapped() {
+    let home = Home::new();
+    let remote = json!({"url": "https://tides.test/mcp"});
+    home.write(".cursor/mcp.json", json!({"mcpServers": {"remote": remote}}).to_string());
+    assert_contains(&home.run("wrap").exits(0).err, "none of these can be wrapped");
+
+    home.write(".gemini/settings.json", json_config("mcpServers", "tides"));
+    assert_contains(&home.run("wrap").exits(0).err, "add its name, such as tides");
+
+    home.run("wrap tides").exits(0);
+    assert_contains(&home.run("wrap").exits(0).err, "stops the recording");
+}

@@ -85,11 +85,14 @@ pub fn next_step(listed: &[Listed<'_>]) -> String {
     let can_be_wrapped = |server: &&Listed<'_>| {
         server.entry.server.connection.launch().is_some() && !server.entry.is_wrapped()
     };
-    match listed.iter().find(can_be_wrapped) {
-        Some(example) => format!(
-            "to record a server, add its name, such as {}, or --all for every one; `unwrap` undoes that",
-            shell_words::quote(&example.entry.server.name)
-        ),
-        None => "run `mcpsnoop` to watch; `mcpsnoop unwrap --all` stops the recording".to_owned(),
+    if let Some(example) = listed.iter().find(can_be_wrapped) {
+        let name = shell_words::quote(&example.entry.server.name);
+        return format!(
+            "to record a server, add its name, such as {name}, or --all for every one; `unwrap` undoes that"
+        );
     }
+    if listed.iter().any(|server| server.entry.is_wrapped()) {
+        return "run `mcpsnoop` to watch; `mcpsnoop unwrap --all` stops the recording".to_owned();
+    }
+    "none of these can be wrapped; to record a server on HTTP, see `mcpsnoop http --help`".to_owned()
 }
