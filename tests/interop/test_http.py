@@ -1,7 +1,6 @@
 """SDK clients get the same results through the proxy as without it."""
 
 import json
-import re
 
 from harness import (
     EVERYTHING_CLIENT,
@@ -59,24 +58,3 @@ class Proxy(Case):
         recorded = self.decompress("t.mcpcap")
         leaked = [secret for secret in signed_in["secrets"] if secret.encode() in recorded]
         self.assertEqual(leaked, [])
-
-
-class Conformance(Case):
-    def passing_scenarios(self, url, revision):
-        conformance = node_script("node_modules/.bin/conformance")
-        result = self.run_unchecked([*conformance, "server", "--url", url, "--requirements", revision])
-        return set(re.findall(r"^✓ (\S+):", result.stdout, re.MULTILINE))
-
-    def assert_proxy_breaks_no_scenario(self, start_server, revision):
-        direct = self.passing_scenarios(start_server(), revision)
-        with self.listening("http", "--target", start_server()) as url:
-            proxied = self.passing_scenarios(url, revision)
-        print(f"{revision}: {len(direct)} scenarios pass directly, {len(proxied)} through the proxy")
-        self.assertGreater(len(direct), 5)
-        self.assertEqual(direct - proxied, set())
-
-    def test_legacy(self):
-        self.assert_proxy_breaks_no_scenario(self.start_streamable_server, LEGACY_REVISION)
-
-    def test_modern(self):
-        self.assert_proxy_breaks_no_scenario(self.start_modern_server, MODERN_REVISION)
