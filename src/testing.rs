@@ -3,7 +3,9 @@
 //! | Line | Records |
 //! |---|---|
 //! | `> TEXT`, `< TEXT`, `! TEXT` | a line from the client, from the server, on stderr |
-//! | `+MS`, `eof`, `signal NAME`, `exit STATUS` | a pause, and the events of a process |
+//! | `+MS` | a pause |
+//! | `eof`, `signal NAME` | the client closes stdin, or sends a signal |
+//! | `stdout-closed`, `exit STATUS`, `killed SIGNAL` | the server ends |
 //! | `req N METHOD URL NAME=VALUE…`, `res N STATUS NAME=VALUE…` | the heads of HTTP exchange N |
 //! | `N> BODY`, `N< BODY`, `N<< DATA`, `N<! BLOCK`, `end N`, `drop N` | its bodies, an event, a raw one, its end, a disconnect |
 //!
@@ -44,11 +46,11 @@ fn record(line: &str, time: u64) -> Record<'static> {
         let stream = Stream { channel: Channel::ServerToClient, exchange: rest.parse().unwrap() };
         Body::End(End::new(stream, cause))
     };
+    let closing = |channel| Body::End(End::new(Stream::stdio(channel), EndCause::Finished));
     match word {
-        "eof" => Record::frame(
-            time,
-            Body::End(End::new(Stream::stdio(Channel::ClientToServer), EndCause::Finished)),
-        ),
+        "eof" => Record::frame(time, closing(Channel::ClientToServer)),
+        "stdout-closed" => Record::frame(time, closing(Channel::ServerToClient)),
+        "killed" => Record::frame(time, Body::Exit(Exit::Signal(Signal::new(15, rest)))),
         "signal" => Record::frame(time, Body::Signal(Signal::new(15, rest))),
         "exit" => Record::frame(time, Body::Exit(Exit::Code(rest.parse().unwrap()))),
         "drop" => Record::frame(time, end_of_response(EndCause::Abandoned)),

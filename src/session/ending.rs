@@ -1,11 +1,17 @@
 //! How a session ended, and its other events, in plain sentences.
 
-use super::{Session, State};
+use super::{FrameId, Session, Side, State};
 use crate::text::units;
-use mcpcap::{Body, Channel, End, EndCause, Exit, Gap, Traits, Transport};
+use mcpcap::{Body, Channel, End, EndCause, Exit, Gap, Signal, Stream, Traits, Transport};
 
-/// The signals with which a client or the system ends a server that did nothing wrong.
-const SHUTDOWN_SIGNALS: [&str; 5] = ["SIGTERM", "SIGINT", "SIGHUP", "SIGKILL", "SIGPIPE"];
+/// Signals that only someone who wants a process to end sends it, with their numbers.
+const STOP_SIGNALS: [(&str, i32); 3] = [("SIGHUP", 1), ("SIGINT", 2), ("SIGTERM", 15)];
+/// Signals that end a server whose client has left, but also one that is out of memory or has lost a socket.
+const FORCED_SIGNALS: [&str; 2] = ["SIGKILL", "SIGPIPE"];
+/// Signals that the shim passes on, and that do not ask the server to end.
+const USER_SIGNALS: [&str; 2] = ["SIGUSR1", "SIGUSR2"];
+/// Launchers and shells report death by a signal as this plus the signal's number.
+const SIGNAL_STATUS_BASE: i32 = 128;
 
 pub fn of_exit(exit: &Exit) -> String {
     match exit {
@@ -71,50 +77,90 @@ fn of_gap(gap: &Gap) -> String {
     format!("{lost} not recorded: {}", gap.reason)
 }
 
-fn is_end_of_client_input(end: &End) -> bool {
-    end.stream.channel == Channel::ClientToServer && end.cause == EndCause::Finished
-}
-
-/// Whether the client had closed stdin or sent a signal by the time the server ended.
-pub fn was_asked_to_end(session: &Session) -> bool {
-    session.events().any(|(_, event)| match event {
-        Body::End(end) => is_end_of_client_input(end),
-        Body::Signal(_) => true,
-        _ => false,
-    })
-}
-
-/// Whether the server ended in a way that nobody asked for.
-pub fn is_failure(session: &Session) -> bool {
-    let Some((_, exit)) = &session.exit else { return false };
-    match exit {
-        Exit::Code(0) => false,
-        Exit::NotStarted { .. } => true,
-        Exit::Signal(signal) => !SHUTDOWN_SIGNALS.contains(&&*signal.name) || !was_asked_to_end(session),
-        // Launchers turn the signal that they were sent into a status.
-        Exit::Code(_) => !session.events().any(|(_, event)| matches!(event, Body::Signal(_))),
-    }
-}
-
 /// A way in which the client asked the server to end.
 enum Request<'a> {
     Signal(&'a str),
     ClosedStdin,
 }
 
-fn last_request_to_end(session: &Session) -> Option<Request<'_>> {
-    session.events().rev().find_map(|(_, event)| match event {
-        Body::Signal(signal) => Some(Request::Signal(&signal.name)),
-        Body::End(end) if end.stream.exchange == 0 && is_end_of_client_input(end) => {
-            Some(Request::ClosedStdin)
+/// The request that the server's end followed from. Of the two kinds, a signal is the stronger.
+fn request_to_end(session: &Session) -> Option<Request<'_>> {
+    let stdout_end = end_of(session, Channel::ServerToClient);
+    // Once stdout has closed, what the client does is only its reaction.
+    let came_first = |frame| stdout_end.is_none_or(|end| frame < end);
+    let last_served = last_served_request(session);
+    let fatal_signal = stop_signal(session);
+
+    for (frame, event) in session.events().rev() {
+        let Body::Signal(Signal { name, .. }) = event else { continue };
+        let was_survived = last_served.is_some_and(|request| request > frame);
+        if USER_SIGNALS.contains(&name.as_str()) || was_survived {
+            continue;
         }
-        _ => None,
-    })
+        // A signal to the whole process group can end the server before the shim has noted it.
+        if came_first(frame) || fatal_signal == Some(name) {
+            return Some(Request::Signal(name));
+        }
+    }
+    let stdin_end = end_of(session, Channel::ClientToServer)?;
+    came_first(stdin_end).then_some(Request::ClosedStdin)
+}
+
+/// The frame in which the writer closed this stream of stdio.
+fn end_of(session: &Session, channel: Channel) -> Option<FrameId> {
+    let is_closing = |end: &End| end.stream == Stream::stdio(channel) && end.cause == EndCause::Finished;
+    let (frame, _) =
+        session.events().find(|(_, event)| matches!(event, Body::End(end) if is_closing(end)))?;
+    Some(frame)
+}
+
+fn last_served_request(session: &Session) -> Option<FrameId> {
+    let mut calls = session.calls().map(|(_, call)| call);
+    let last = calls.rfind(|call| call.from == Side::Client && call.outcome().is_answered())?;
+    Some(last.request)
+}
+
+/// The one of [`STOP_SIGNALS`] that ended the server, or the process behind its launcher.
+fn stop_signal(session: &Session) -> Option<&'static str> {
+    let (_, exit) = session.exit.as_ref()?;
+    let (name, _) = STOP_SIGNALS.into_iter().find(|&(name, number)| match exit {
+        Exit::Signal(signal) => signal.name == name,
+        Exit::Code(code) => *code == SIGNAL_STATUS_BASE + number,
+        Exit::NotStarted { .. } => false,
+    })?;
+    Some(name)
+}
+
+/// The signal that stopped the server, if it did not come through the shim. Some clients send theirs
+/// straight to the server's process, but so could any other program.
+pub fn direct_signal(session: &Session) -> Option<&'static str> {
+    if was_asked_to_end(session) { None } else { stop_signal(session) }
+}
+
+/// Whether the server ended because the client closed stdin or sent the shim a signal.
+pub fn was_asked_to_end(session: &Session) -> bool {
+    request_to_end(session).is_some()
+}
+
+/// Whether the server crashed or gave up, as opposed to being stopped.
+pub fn is_failure(session: &Session) -> bool {
+    let Some((_, exit)) = &session.exit else { return false };
+    if stop_signal(session).is_some() {
+        return false;
+    }
+    match (exit, request_to_end(session)) {
+        (Exit::Code(0), _) => false,
+        // Runtimes and launchers turn a signal into all sorts of statuses.
+        (Exit::Code(_), Some(Request::Signal(_))) => false,
+        (Exit::Signal(signal), Some(Request::Signal(sent))) if signal.name == sent => false,
+        (Exit::Signal(signal), Some(_)) => !FORCED_SIGNALS.contains(&signal.name.as_str()),
+        _ => true,
+    }
 }
 
 /// How a session ended, or that it has not.
 pub fn sentence(session: &Session) -> String {
-    let request = last_request_to_end(session);
+    let request = request_to_end(session);
     let Some((_, exit)) = &session.exit else {
         return without_exit(session, request.is_some()).to_owned();
     };
@@ -125,6 +171,9 @@ pub fn sentence(session: &Session) -> String {
         }
         (Some(Request::Signal(sent)), _) => format!("{ended}, after {sent} was sent to it"),
         (Some(Request::ClosedStdin), _) => format!("{ended}, after the client closed stdin"),
+        (None, Exit::Signal(_)) if stop_signal(session).is_some() => {
+            format!("{ended}, which was sent straight to it")
+        }
         (None, _) => ended,
     }
 }
@@ -138,5 +187,66 @@ fn without_exit(session: &Session, was_asked_to_end: bool) -> &'static str {
         }
         State::Closed if session.start.traits.contains(Traits::REPLAY) => "the replay was over",
         State::Closed => "the capture does not say",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{self, HANDSHAKE};
+
+    const PING: &str = "> {@\"id\":1,\"method\":\"ping\"}\n< {@\"id\":1,\"result\":{}}";
+
+    /// `steps` are the lines of a script, with commas between them.
+    fn ending_with(steps: &str) -> Session {
+        testing::session(&format!("{HANDSHAKE}{}", steps.replace(", ", "\n").replace("PING", PING)))
+    }
+
+    #[test]
+    fn a_server_that_was_stopped_has_not_failed() {
+        let stopped = [
+            "eof, exit 0",
+            "eof, killed SIGKILL",
+            "signal SIGINT, exit 1",
+            "signal SIGQUIT, killed SIGQUIT",
+            "stdout-closed, killed SIGTERM",
+            "exit 143",
+        ];
+        for steps in stopped {
+            assert!(!is_failure(&ending_with(steps)), "{steps}");
+        }
+    }
+
+    #[test]
+    fn nothing_hides_a_crash() {
+        let crashed = [
+            "eof, exit 1",
+            "killed SIGKILL",
+            "signal SIGTERM, killed SIGSEGV",
+            "signal SIGUSR1, exit 1",
+            "signal SIGUSR2, killed SIGKILL",
+            "signal SIGHUP, PING, exit 1",
+            "stdout-closed, signal SIGTERM, exit 1",
+            "stdout-closed, eof, killed SIGKILL",
+        ];
+        for steps in crashed {
+            assert!(is_failure(&ending_with(steps)), "{steps}");
+        }
+    }
+
+    #[test]
+    fn the_sentence_names_what_ended_the_server() {
+        let endings = [
+            ("signal SIGTERM, stdout-closed, eof, killed SIGTERM", "SIGTERM, which the client sent"),
+            ("stdout-closed, signal SIGTERM, killed SIGTERM", "SIGTERM, which the client sent"),
+            ("signal SIGTERM, eof, exit 0", "0, after SIGTERM was sent to it"),
+            ("signal SIGUSR1, eof, exit 0", "0, after the client closed stdin"),
+            ("stdout-closed, eof, killed SIGTERM", "SIGTERM, which was sent straight to it"),
+            ("stdout-closed, eof, exit 3", "with status 3"),
+        ];
+        for (steps, end) in endings {
+            let sentence = sentence(&ending_with(steps));
+            assert!(sentence.ends_with(end), "{steps}: {sentence}");
+        }
     }
 }
