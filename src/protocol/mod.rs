@@ -3,6 +3,7 @@
 //!
 //! [`peek`] reduces a message to its [`Envelope`].
 
+pub mod code;
 pub mod id;
 pub mod message;
 pub mod meta;

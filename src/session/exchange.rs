@@ -22,10 +22,11 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// Not every error status is a failure: servers may refuse GET and DELETE, and clients try
-    /// several paths for OAuth metadata.
+    /// Not every error status is a failure: servers may refuse GET and DELETE, and clients try a GET
+    /// before they have a session, and several paths for OAuth metadata.
     pub fn has_failed(&self) -> bool {
         match self.status {
+            Some(400) if self.method == Some(Symbol::GET) => self.in_session || !self.to_endpoint,
             Some(405) => self.method == Some(Symbol::POST),
             Some(404) => self.to_endpoint,
             status => status >= Some(400),

@@ -6,6 +6,9 @@ pub enum Outcome {
     Ok,
     /// An error, a tool result with `isError`, or an HTTP exchange that ended without an answer.
     Err,
+    /// An error that is a normal way to say no: an older server's answer to `server/discover`, or a user's
+    /// refusal of sampling.
+    Declined,
     /// The requester no longer wanted the answer.
     Cancelled,
     /// The requester cancelled it and gave a timeout as the reason.
@@ -18,12 +21,12 @@ pub enum Outcome {
 
 impl Outcome {
     pub fn is_answered(self) -> bool {
-        matches!(self, Self::Ok | Self::Err)
+        matches!(self, Self::Ok | Self::Declined | Self::Err)
     }
 
     pub fn status(self) -> Status {
         match self {
-            Self::Ok => Status::Ok,
+            Self::Ok | Self::Declined => Status::Ok,
             Self::Err => Status::Err,
             Self::Cancelled | Self::TimedOut => Status::Cancelled,
             Self::Pending | Self::InProgress => Status::Pending,

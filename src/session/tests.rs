@@ -202,6 +202,44 @@ fn a_disconnect_cancels_only_a_modern_call() {
     assert_eq!(calls(&session), ["old pending 1-", "new cancelled 3-4"]);
 }
 
+fn has_failed_frame(session: &Session) -> bool {
+    let mut messages = session.frame_ids().flat_map(|frame| session.messages(frame));
+    messages.any(|message| message.failed || session.status(&message) == Some(Status::Err))
+}
+
+#[test]
+fn a_refused_probe_is_no_failure() {
+    let probe = r#"{@"id":1,"method":"server/discover","params":{META}}"#;
+    let error = r#"{@"id":1,"error":{"code":-32601,"message":"no"}}"#;
+    let over_http = |status, body| format!("req 1 POST /mcp\n1> {probe}\nres 1 {status}\n1< {body}");
+
+    for script in [format!("> {probe}\n< {error}"), over_http(400, error), over_http(405, "no")] {
+        let session = session(&script);
+        assert_eq!(outcomes(&session), [Outcome::Declined], "{script}");
+        assert!(!has_failed_frame(&session), "{script}");
+    }
+    for status in [401, 429, 502] {
+        assert_eq!(outcomes(&session(&over_http(status, "no"))), [Outcome::Err]);
+    }
+}
+
+#[test]
+fn a_get_may_be_refused_only_before_there_is_a_session() {
+    assert!(!has_failed_frame(&session("req 1 GET /mcp\nres 1 400\n1< no")));
+    assert!(has_failed_frame(&session("req 1 GET /mcp mcp-session-id=s\nres 1 400\n1< no")));
+}
+
+#[test]
+fn sampling_that_the_user_refuses_is_no_failure() {
+    let outcome = |error: &str| {
+        let request = r#"< {@"id":1,"method":"sampling/createMessage"}"#;
+        outcomes(&session(&format!("{request}\n> {{@\"id\":1,\"error\":{{{error}}}}}")))[0]
+    };
+    assert_eq!(outcome(r#""code":-1,"message":"no""#), Outcome::Declined);
+    assert_eq!(outcome(r#""code":-32000,"message":"The User has denied this""#), Outcome::Declined);
+    assert_eq!(outcome(r#""code":-32603,"message":"connection refused""#), Outcome::Err);
+}
+
 #[test]
 fn a_batch_gives_each_call_its_own_members() {
     let session = session(

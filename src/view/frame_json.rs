@@ -2,7 +2,9 @@
 
 use super::row::Row;
 use crate::json::{Json, JsonBuf};
-use crate::session::{CallFlags, FrameFlags, Kind, Message, Payloads, Session, Side, Status, ending};
+use crate::session::{
+    CallFlags, FrameFlags, Kind, Message, Outcome, Payloads, Session, Side, Status, ending,
+};
 use crate::text::{self, units};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -69,6 +71,8 @@ struct MessageJson<'a> {
     duration: Option<Duration>,
     #[serde(skip_serializing_if = "Not::not")]
     uncertain: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    declined: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<Json<'a>>,
 }
@@ -88,6 +92,7 @@ impl<'a> MessageJson<'a> {
             slow: call.map(|call| session.is_slow(call, timing)),
             duration: call.map(|call| session.duration(call, timing)),
             uncertain: call.is_some_and(|call| call.flags.contains(CallFlags::UNCERTAIN)),
+            declined: call.is_some_and(|call| call.outcome() == Outcome::Declined),
             message: json,
         }
     }

@@ -28,6 +28,7 @@ pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
     match call.outcome() {
         Outcome::Ok if session.is_slow(call, timing) => Line::of(Tone::Warning, "slow"),
         Outcome::Ok => Line::of(Tone::Dim, "ok"),
+        Outcome::Declined => Line::of(Tone::Dim, "declined"),
         Outcome::Err => Line::of(Tone::Error, "ERROR"),
         Outcome::Cancelled => Line::of(Tone::Warning, "cancelled"),
         Outcome::TimedOut => Line::of(Tone::Error, "TIMEOUT"),

@@ -78,7 +78,8 @@ fn check_line(findings: Option<&Findings>, session: &Session) -> Line {
 /// `12: 10 ok, 1 failed, 1 pending (1 hung)`.
 pub fn outcomes(calls: &Counts) -> Line {
     let parts = [
-        (calls.ok, "ok", Tone::Plain),
+        (calls.ok - calls.declined, "ok", Tone::Plain),
+        (calls.declined, "declined", Tone::Plain),
         (calls.err, "failed", Tone::Error),
         (calls.pending, "pending", Tone::Warning),
         (calls.cancelled, "cancelled", Tone::Plain),

@@ -1,4 +1,4 @@
-//! A call's outcome in the four words that a diff uses.
+//! A call's outcome in the words that a diff uses.
 
 use crate::session::{Call, Outcome};
 
@@ -6,6 +6,7 @@ use crate::session::{Call, Outcome};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fate {
     Ok,
+    Declined,
     Cancelled,
     Failed,
     Unanswered,
@@ -15,6 +16,7 @@ impl Fate {
     pub fn of(call: &Call) -> Self {
         match call.outcome() {
             Outcome::Ok => Self::Ok,
+            Outcome::Declined => Self::Declined,
             Outcome::Cancelled => Self::Cancelled,
             Outcome::Err => Self::Failed,
             Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => Self::Unanswered,
@@ -28,6 +30,7 @@ impl Fate {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Declined => "declined",
             Self::Cancelled => "cancelled",
             Self::Failed => "failed",
             Self::Unanswered => "unanswered",

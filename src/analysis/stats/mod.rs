@@ -136,7 +136,7 @@ impl Totals {
     #[inline]
     fn add(&mut self, session: &Session, id: CallId, call: &Call, timing: Timing) {
         let duration = session.duration(call, timing);
-        self.counts.add(call.status(), session.is_hung(call, timing));
+        self.counts.add(call.outcome(), session.is_hung(call, timing));
         self.tallies.add(call, duration);
         self.by_duration.add(id, duration);
         if call.outcome().is_answered() {

@@ -1,7 +1,7 @@
 //! Counts and percentiles of calls: in all, by tool and by method.
 
 use crate::protocol::Symbol;
-use crate::session::{Call, Session, Status};
+use crate::session::{Call, Outcome, Session, Status};
 use crate::text::units;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -18,13 +18,15 @@ pub struct Counts {
     pub cancelled: usize,
     /// These are among the pending and the cancelled.
     pub hung: usize,
+    /// These are among the ok.
+    pub declined: usize,
 }
 
 impl Counts {
     #[inline]
-    pub fn add(&mut self, status: Status, is_hung: bool) {
+    pub fn add(&mut self, outcome: Outcome, is_hung: bool) {
         self.total += 1;
-        match status {
+        match outcome.status() {
             Status::Ok => self.ok += 1,
             Status::Err => self.err += 1,
             Status::Pending => self.pending += 1,
@@ -32,6 +34,9 @@ impl Counts {
         }
         if is_hung {
             self.hung += 1;
+        }
+        if outcome == Outcome::Declined {
+            self.declined += 1;
         }
     }
 }

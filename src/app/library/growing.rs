@@ -95,7 +95,7 @@ impl GrowingSession {
             let mut counts = Counts::default();
             for (_, call) in self.session.calls() {
                 if call.is_counted() {
-                    counts.add(call.status(), false);
+                    counts.add(call.outcome(), false);
                 }
             }
             counts

@@ -135,7 +135,7 @@ fn stdio_url(session: &Session, call: &Call) -> String {
 
 fn status_for(outcome: Outcome) -> u16 {
     match outcome {
-        Outcome::Ok => 200,
+        Outcome::Ok | Outcome::Declined => 200,
         Outcome::Err => 500,
         Outcome::Cancelled | Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => NO_RESPONSE,
     }

@@ -28,7 +28,9 @@ impl Failure {
             }),
             Outcome::TimedOut => Some(Self::new("timeout", "the requester gave up")),
             Outcome::Pending if session.is_hung(call, timing) => Some(Self::new("timeout", "no answer came")),
-            Outcome::Ok | Outcome::Cancelled | Outcome::Pending | Outcome::InProgress => None,
+            Outcome::Ok | Outcome::Declined | Outcome::Cancelled | Outcome::Pending | Outcome::InProgress => {
+                None
+            }
         }
     }
 

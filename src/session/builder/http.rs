@@ -1,8 +1,8 @@
 //! HTTP exchanges: which of them share a numbering of ids, and what their ends mean for calls.
 //! TCP connections play no part, since they do not identify clients.
 
-use super::Builder;
 use super::requests::{Arrival, Key, OpenRequest, Scope};
+use super::{Builder, refusals};
 use crate::index::entry::{Content, PayloadFact, RequestFact, ResponseFact};
 use crate::protocol::{Envelope, Id, Symbol, Symbols, sse};
 use crate::session::{
@@ -249,6 +249,7 @@ impl Builder {
         {
             message.call = Some(ended.call);
             message.method = Some(ended.method);
+            message.failed &= session[ended.call].outcome() != Outcome::Declined;
         }
         message
     }
@@ -296,6 +297,8 @@ impl Builder {
             if open.method != session[open.call].method {
                 continue;
             }
+            let is_refusal = outcome == Outcome::Err && status >= Some(400);
+            let outcome = if is_refusal { refusals::outcome(session, open.call, end) } else { outcome };
             session.settle(open.call, outcome, end);
             if is_redirect {
                 let redirected =

@@ -8,6 +8,7 @@ mod edit;
 mod frames;
 mod http;
 mod pairing;
+mod refusals;
 mod requests;
 mod rounds;
 mod tasks;

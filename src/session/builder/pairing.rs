@@ -1,7 +1,7 @@
 //! Matches responses, cancellations and progress to requests, by scope, requester and typed id.
 
 use super::requests::{Arrival, Key, OpenRequest, Scope};
-use super::{Builder, tasks};
+use super::{Builder, refusals, tasks};
 use crate::protocol::peek::{Hints, MessageKind};
 use crate::protocol::{Envelope, Id, Symbol};
 use crate::session::{
@@ -29,8 +29,10 @@ impl Builder {
             (MessageKind::Result | MessageKind::Error, _) => {
                 let answered = self.add_response(session, arrival, envelope);
                 // SDK servers decline a GET or DELETE with a JSON-RPC error that answers nothing.
-                let is_declined = answered.is_none()
-                    && session.exchange_of(arrival.at.frame).is_some_and(Exchange::is_declined);
+                let is_declined = match answered {
+                    Some(open) => session[open.call].outcome() == Outcome::Declined,
+                    None => session.exchange_of(arrival.at.frame).is_some_and(Exchange::is_declined),
+                };
                 Message {
                     failed: outcome_of(envelope) == Outcome::Err && !is_declined,
                     method: answered.map(|open| open.method),
@@ -193,6 +195,11 @@ impl Builder {
         }
         if needs_input {
             self.rounds.await_retry(session, open, arrival);
+            return;
+        }
+        if envelope.kind == MessageKind::Error {
+            let outcome = refusals::outcome(session, open.call, arrival.at);
+            session.settle(open.call, outcome, arrival.at);
             return;
         }
         let has_started_task = may_start_task && self.begin_task(session, open.call, arrival);

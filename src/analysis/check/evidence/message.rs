@@ -2,7 +2,7 @@
 
 use super::Evidence;
 use crate::json::{Cursor, Json};
-use crate::protocol::{Revision, Symbol};
+use crate::protocol::{Revision, Symbol, code};
 use crate::session::{
     Call, CallFlags, CallId, Conversation, FrameFlags, FrameId, Kind, Message, MessageRef, Session, Side,
 };
@@ -137,7 +137,7 @@ impl<'a> ParsedMessage<'a> {
     }
 
     pub fn error_code(&self) -> Option<i64> {
-        self.error?.get("code")?.text().parse().ok()
+        code::of(self.error?)
     }
 
     /// The final result of a tool call, if this response carries it.

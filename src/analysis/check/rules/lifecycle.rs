@@ -34,7 +34,8 @@ fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resu
     let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok).map(|(id, _)| id);
     for (id, call) in session.calls() {
         let conversation = &session[call.conversation];
-        let failed_before_agreement = conversation.agreed.is_none() && call.outcome() == Outcome::Err;
+        let failed_before_agreement =
+            conversation.agreed.is_none() && matches!(call.outcome(), Outcome::Err | Outcome::Declined);
         if conversation.opening != Some(id) && !failed_before_agreement {
             continue;
         }
