@@ -2,7 +2,7 @@
 //! round-trip call, or a task with its polls.
 
 use super::{
-    CallId, ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Timing,
+    CallId, ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Time, Timing,
 };
 use crate::protocol::{Id, Symbol};
 use std::ops::Index;
@@ -13,11 +13,10 @@ bitflags::bitflags! {
     pub struct CallFlags: u8 {
         /// Another call could equally own one of its messages.
         const UNCERTAIN = 1;
-
         /// An answer came after it was cancelled.
         const LATE = 2;
         /// The server answered with a task, whose outcome is the call's.
-const TASK = 4;
+        const TASK = 4;
         /// The server asked for another round, which the client has not sent.
         const AWAITING_INPUT = 8;
     }
@@ -90,6 +89,8 @@ pub struct Details {
     pub(super) answer: Option<MessageRef>,
     pub latest_progress: Option<MessageRef>,
     pub task: Option<Symbol>,
+    /// When the client dropped its stream, or ended its session, with the call open.
+    pub(super) client_left: Option<Time>,
 }
 
 impl Index<CallId> for Session {
@@ -146,8 +147,41 @@ impl Session {
     /// How long it took, or has taken so far.
     #[inline]
     pub fn duration(&self, call: &Call, timing: Timing) -> Duration {
-        let end = call.end.map_or(timing.now, |end| self[end].time);
+        let end = match call.end {
+            Some(end) => self[end].time,
+            None => self.client_left(call).unwrap_or(timing.now),
+        };
         end.since(self[call.request].time)
+    }
+
+    /// When the client left an open call behind. From then on, nobody is waiting for its answer.
+    pub fn client_left(&self, call: &Call) -> Option<Time> {
+        if call.from == Side::Server && self.stdin_closed.is_some() {
+            return self.stdin_closed;
+        }
+        self.details_of(call)?.client_left
+    }
+
+    fn details_of(&self, call: &Call) -> Option<&Details> {
+        self.details(self.message(call.request_ref()).call?)
+    }
+
+    /// Whether the client ended a call by closing its stream. On 2026-07-28 it cancels and times out alike
+    /// in that way, and gives no reason.
+    pub fn was_disconnected(&self, call: &Call) -> bool {
+        call.outcome() == Outcome::Cancelled && call.end.is_some_and(|end| self[end].kind == Kind::Event)
+    }
+
+    /// How long a call that has ended had gone without a sign of life from its responder.
+    fn final_silence(&self, call: &Call) -> Duration {
+        let Some(end) = call.end else { return Duration::ZERO };
+        let mut last_sign = call.request;
+        if let Some(details) = self.details_of(call) {
+            let progress = details.latest_progress.map(|progress| progress.frame);
+            let round = details.rounds.last().map(|round| round.request.frame);
+            last_sign = progress.max(round).unwrap_or(last_sign);
+        }
+        self[end].time.since(self[last_sign].time)
     }
 
     pub fn is_slow(&self, call: &Call, timing: Timing) -> bool {
@@ -156,8 +190,15 @@ impl Session {
 
     /// Whether its requester gave up waiting, or it is slow and still owed an answer.
     pub fn is_hung(&self, call: &Call, timing: Timing) -> bool {
+        // An older server may ignore it, and the client then falls back.
+        if call.method == Symbol::DISCOVER {
+            return false;
+        }
         match call.outcome() {
             Outcome::TimedOut => true,
+            Outcome::Cancelled if call.is_counted() && self.was_disconnected(call) => {
+                self.final_silence(call) > timing.slow
+            }
             Outcome::Pending => self.is_slow(call, timing),
             _ => false,
         }

@@ -4,7 +4,7 @@
 //! handshake opens a legacy conversation. A modern one (2026-07-28) has no handshake: it is all the
 //! requests that describe their client alike.
 
-use super::{CallId, ConversationId, FrameId, Session};
+use super::{CallId, ConversationId, ExchangeId, FrameId, Session};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::Revision;
 use std::ops::Index;
@@ -77,6 +77,8 @@ pub struct Conversation {
     pub agreed: Option<String>,
     /// The `initialize` call, or the first modern one.
     pub opening: Option<CallId>,
+    /// The request with which the client ended it.
+    pub deletion: Option<ExchangeId>,
     pub(super) legacy_offer: Offer,
 }
 

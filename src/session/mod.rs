@@ -106,6 +106,7 @@ pub struct Session {
     comments: Vec<String>,
     clock: WallClock,
     last_time: Time,
+    stdin_closed: Option<Time>,
 }
 
 impl Session {
@@ -138,6 +139,7 @@ impl Session {
             comments: Vec::new(),
             clock: WallClock::default(),
             last_time: Time::START,
+            stdin_closed: None,
         }
     }
 

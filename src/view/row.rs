@@ -30,6 +30,7 @@ pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
         Outcome::Ok => Line::of(Tone::Dim, "ok"),
         Outcome::Declined => Line::of(Tone::Dim, "declined"),
         Outcome::Err => Line::of(Tone::Error, "ERROR"),
+        Outcome::Cancelled if session.is_hung(call, timing) => Line::of(Tone::Error, "TIMEOUT"),
         Outcome::Cancelled => Line::of(Tone::Warning, "cancelled"),
         Outcome::TimedOut => Line::of(Tone::Error, "TIMEOUT"),
         Outcome::Pending if session.is_hung(call, timing) => Line::of(Tone::Error, "PENDING"),

@@ -26,11 +26,9 @@ impl Failure {
                 Some(response) => Self::of_response(call, response),
                 None => Self::of_exchange(session, call),
             }),
-            Outcome::TimedOut => Some(Self::new("timeout", "the requester gave up")),
-            Outcome::Pending if session.is_hung(call, timing) => Some(Self::new("timeout", "no answer came")),
-            Outcome::Ok | Outcome::Declined | Outcome::Cancelled | Outcome::Pending | Outcome::InProgress => {
-                None
-            }
+            _ if !session.is_hung(call, timing) => None,
+            Outcome::Pending => Some(Self::new("timeout", "no answer came")),
+            _ => Some(Self::new("timeout", "the requester gave up")),
         }
     }
 

@@ -25,6 +25,8 @@ struct InFlight {
     /// It has had an event with an id, so another exchange may take over its stream.
     is_resumable: bool,
     is_json: bool,
+    /// The client has ended its session, so the server may close it without an answer.
+    is_deleted: bool,
     requests: Vec<(Key, CallId)>,
     last_frame: Option<FrameId>,
 }
@@ -187,10 +189,28 @@ impl Builder {
             resumes: request.last_event_id.is_some(),
             is_resumable: false,
             is_json: false,
+            is_deleted: false,
             requests: Vec::new(),
             last_frame: None,
         };
         self.http.in_flight.insert(request.exchange, flight);
+
+        if request.last_event_id.is_some() {
+            self.departures.come_back(session, scope);
+        }
+        if request.method == Some(Symbol::DELETE) && session_scope.is_some() {
+            session.conversations.all[conversation.index()].deletion = Some(id);
+            self.end_session(session, scope);
+        }
+    }
+
+    fn end_session(&mut self, session: &mut Session, scope: Scope) {
+        for (&exchange, flight) in &mut self.http.in_flight {
+            if flight.scope == scope {
+                flight.is_deleted = true;
+                self.departures.leave(session, exchange, scope);
+            }
+        }
     }
 
     pub(super) fn answer_exchange(
@@ -331,10 +351,14 @@ impl Builder {
         cause: EndCause,
         event: Option<FrameId>,
     ) {
+        if stream == Stream::stdio(Channel::ClientToServer) && cause == EndCause::Finished {
+            session.stdin_closed = Some(session.last_time);
+        }
         if stream.channel != Channel::ServerToClient {
             return;
         }
         let Some(flight) = self.http.in_flight.get(&stream.exchange) else { return };
+        let scope = flight.scope;
         let end = match event {
             Some(event) => Some(MessageRef::whole(event)),
             None => flight.last_frame.map(MessageRef::after),
@@ -350,6 +374,10 @@ impl Builder {
             event.call = ended.map(|open| open.call);
             event.failed = cause == EndCause::Failed;
         }
+        if cause == EndCause::Abandoned {
+            self.departures.leave(session, stream.exchange, scope);
+        }
+        self.departures.forget(stream.exchange);
         self.http.in_flight.remove(&stream.exchange);
     }
 }
@@ -381,7 +409,7 @@ fn outcome_at_end(session: &Session, flight: &InFlight, cause: EndCause) -> Opti
         _ => {
             let answer_may_follow =
                 flight.is_answered_elsewhere || flight.is_resumable || exchange.status == Some(202);
-            if answer_may_follow { None } else { Some(Outcome::Err) }
+            if answer_may_follow || flight.is_deleted { None } else { Some(Outcome::Err) }
         }
     }
 }

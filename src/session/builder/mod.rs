@@ -4,6 +4,7 @@
 //! to requests. The other files each follow one thing that spans several messages.
 
 mod conversations;
+mod departures;
 mod edit;
 mod frames;
 mod http;
@@ -41,6 +42,7 @@ pub struct Builder {
     progress_tokens: HashMap<Key, CallId>,
     conversations: conversations::ConversationIndex,
     http: http::HttpState,
+    departures: departures::Departures,
     rounds: rounds::WaitingRounds,
     tasks: tasks::TaskIndex,
 }

@@ -71,6 +71,9 @@ impl Builder {
         if envelope.reference.is_usable() {
             self.add_progress_token(session, Key { id: envelope.reference, ..key }, call);
         }
+        if arrival.is_http() {
+            self.departures.note_call(arrival.exchange, call);
+        }
         if arrival.is_http() && arrival.from == Side::Client {
             self.http.note_request(arrival.exchange, key, call);
         }

@@ -5,7 +5,6 @@ use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
-use crate::protocol::Symbol;
 use crate::session::{Call, CallFlags, CallId, FrameId, Kind, MessageRef, Outcome, Session, Side};
 use crate::text::units;
 use anyhow::Result;
@@ -203,8 +202,7 @@ fn hung_calls(evidence: &Evidence<'_>) -> Vec<CallId> {
     let last_loss = last_loss(session);
     let mut hung = Vec::new();
     for (id, call) in session.calls() {
-        // An older server may ignore `server/discover`, and the client then falls back.
-        if !session.is_hung(call, evidence.timing) || call.method == Symbol::DISCOVER {
+        if !session.is_hung(call, evidence.timing) {
             continue;
         }
         if last_loss.is_none_or(|loss| loss < session.number(call.request)) {
@@ -237,6 +235,10 @@ fn describe_wait(evidence: &Evidence<'_>, call: &Call) -> String {
     let wait = units::duration(evidence.session.duration(call, evidence.timing));
     if call.outcome() == Outcome::TimedOut {
         format!("{name} got no answer, and the {} gave up after {wait}", call.from.name())
+    } else if evidence.session.was_disconnected(call) {
+        format!("{name} got no answer, and the client gave up after {wait} by closing its stream")
+    } else if evidence.session.client_left(call).is_some() {
+        format!("{name} had no answer for {wait}, and then the client left")
     } else {
         format!("{name} has had no answer for {wait}")
     }

@@ -24,6 +24,7 @@ const SHORTHAND: &[(&str, &str)] = &[
     // Over HTTP.
     ("HTTP_HELLO", HTTP_HELLO),
     ("HTTP_PING", HTTP_PING),
+    ("MODERN_POST", MODERN_POST),
     ("MCP_POST", "POST /mcp host=h accept=application/json,text/event-stream"),
     ("IN_SESSION", "mcp-session-id=s mcp-protocol-version=2025-11-25"),
     // Parts of messages.
@@ -56,6 +57,12 @@ const HTTP_PING: &str = r#"
 HTTP_HELLO
 req 3 MCP_POST IN_SESSION
 3> {@"id":2,"method":"ping"}
+"#;
+
+/// Leaves exchange 1 without a response.
+const MODERN_POST: &str = r#"
+req 1 MCP_POST mcp-protocol-version=2026-07-28 mcp-method=tools/call mcp-name=tide
+1> {@"id":2,"method":"tools/call","params":{"name":"tide",META}}
 "#;
 
 fn expand(script: &str) -> String {
