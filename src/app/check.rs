@@ -41,7 +41,7 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
     let capture = workspace.find(&request.capture)?;
     let analysis = capture.analyze(workspace)?;
     let mut findings = Findings::against(&analysis.session, analysis.timing, &expectations)?;
-    findings.findings.retain(|finding| !allowed.contains(&finding.rule));
+    findings.allow(&allowed);
 
     // A misspelt name would otherwise pass for ever.
     for name in &request.forbidden_tools {

@@ -35,9 +35,21 @@ fn frame_list(numbers: &[u64]) -> String {
     format!("frames {shown}{ellipsis}")
 }
 
+/// `Effect (pending ×2): tide (id 2) has had no answer for 5s.`
+pub fn effect_line(effect: &Finding) -> String {
+    let mut kind = effect.signal.name();
+    if effect.count > 1 {
+        kind += &format!(" ×{}", units::grouped(effect.count as u64));
+    }
+    format!("Effect ({kind}): {}", effect.message)
+}
+
 pub fn describe(finding: &Finding, page: &mut Page) {
     page.hanging(2, title(finding));
     page.line(format!("  {}", finding.message));
+    for effect in &finding.effects {
+        page.hanging(2, Line::of(Tone::Dim, format!("  {}", effect_line(effect))));
+    }
     page.hanging(2, Line::of(Tone::Good, "  Fix: ").and(Tone::Plain, &finding.fix));
 }
 

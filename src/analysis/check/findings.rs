@@ -4,6 +4,7 @@ use super::Signal;
 use crate::query::Mark;
 use crate::session::{FrameId, Side};
 use serde::Serialize;
+use std::{iter, mem};
 
 /// Who is at fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -47,9 +48,17 @@ pub struct Finding {
     /// What to do about it. Like the message, it may hold captured text.
     pub fix: String,
     pub count: usize,
+    /// The calls that hung or failed because of it. They have no effects of their own.
+    pub effects: Vec<Finding>,
     /// All of its frames, sorted.
     #[serde(skip)]
     pub marked: Vec<FrameId>,
+}
+
+impl Finding {
+    pub fn with_effects(&self) -> impl Iterator<Item = &Finding> {
+        iter::once(self).chain(&self.effects)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -59,6 +68,23 @@ pub struct Findings {
 }
 
 impl Findings {
+    pub(super) fn sort(&mut self) {
+        self.findings.sort_by_key(|finding| (finding.signal, finding.frames.first().copied()));
+    }
+
+    /// Leaves out the findings of these rules. The effects of such a finding then stand on their own.
+    pub fn allow(&mut self, rules: &[&str]) {
+        for mut finding in mem::take(&mut self.findings) {
+            finding.effects.retain(|effect| !rules.contains(&effect.rule));
+            if rules.contains(&finding.rule) {
+                self.findings.extend(finding.effects);
+            } else {
+                self.findings.push(finding);
+            }
+        }
+        self.sort();
+    }
+
     pub fn of_frame(&self, frame: FrameId) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| finding.marked.binary_search(&frame).is_ok())
     }
@@ -66,7 +92,7 @@ impl Findings {
     /// Which frames have findings of which rules, for queries.
     pub fn marks(&self) -> Vec<Mark> {
         let mut marks = Vec::new();
-        for finding in &self.findings {
+        for finding in self.findings.iter().flat_map(Finding::with_effects) {
             for &frame in &finding.marked {
                 marks.push(Mark { frame, rule: finding.rule });
             }

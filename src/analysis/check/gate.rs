@@ -15,9 +15,10 @@ impl Default for Gate {
 }
 
 impl Gate {
-    /// What the user asked for by a flag fails whatever the signals.
+    /// A finding fails by its own signal, or by that of an effect. What the user asked for by a flag fails
+    /// whatever the signals.
     pub fn fails(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.signal) || is_expectation(finding.rule)
+        finding.with_effects().any(|finding| self.0.contains(&finding.signal)) || is_expectation(finding.rule)
     }
 
     pub fn verdict(&self, findings: &Findings) -> Verdict {

@@ -7,8 +7,8 @@
 //! count. Each finding has its rule's [`Signal`], by which a [`Gate`] decides whether the check fails.
 //!
 //! One fault should give one finding, so causes are looked for before their effects. A rule that finds why a
-//! call went wrong reports it with [`Reporter::add_cause`], and later rules, such as `call-hung` and
-//! `call-failed`, skip the frames that are already explained.
+//! call went wrong reports it with [`Reporter::add_cause`], and later rules skip the frames that are
+//! already explained. `call-hung` and `call-failed` list theirs as effects of that cause.
 //!
 //! # Adding a rule
 //!

@@ -1,9 +1,9 @@
 //! Takes what rules report, and merges occurrences of the same fault into one finding with a count.
 
-use super::{Fault, Finding, Findings, Rule};
+use super::{Fault, Finding, Findings, Rule, Signal};
 use crate::json::hash_of;
 use crate::session::{FrameId, Session};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use std::hash::Hash;
 
 /// Beyond this many findings of one rule, the rest are counted as one for each side.
@@ -30,14 +30,30 @@ impl<Text: Into<String>> From<Text> for Wording {
     }
 }
 
+/// A finding that explains what went wrong with some frames.
+#[derive(Clone, Copy)]
+pub struct Cause {
+    index: usize,
+    pub rule: &'static str,
+    pub signal: Signal,
+}
+
+/// A finding while occurrences may still be added to it.
+struct Draft {
+    finding: Finding,
+    /// The index of the finding that this is an effect of.
+    cause: Option<usize>,
+}
+
 /// What all rules have reported so far.
 #[derive(Default)]
 pub struct Collector {
-    findings: Vec<Finding>,
-    /// Indexes into `findings`, by the hash of a rule, a side and a group.
+    drafts: Vec<Draft>,
+    /// Indexes into `drafts`, by the hash of a rule, a side, a cause and a group.
     indexes: HashMap<u64, usize>,
     findings_by_rule: HashMap<&'static str, usize>,
-    explained: HashSet<FrameId>,
+    /// The index of each frame's cause, or `None` if the frame is harmless.
+    explained: HashMap<FrameId, Option<usize>>,
 }
 
 impl Collector {
@@ -47,14 +63,22 @@ impl Collector {
     }
 
     pub fn finish(mut self, session: &Session) -> Findings {
-        for finding in &mut self.findings {
+        let mut findings = Findings::default();
+        // From the last, since an effect always comes after its cause.
+        while let Some(Draft { mut finding, cause }) = self.drafts.pop() {
             finding.marked.sort_unstable();
             finding.marked.dedup();
             let listed = finding.marked.iter().take(FRAMES_PER_FINDING);
             finding.frames = listed.map(|&frame| session.number(frame)).collect();
+            finding.effects.reverse();
+            match cause {
+                Some(cause) => self.drafts[cause].finding.effects.push(finding),
+                None => findings.findings.push(finding),
+            }
         }
-        self.findings.sort_by_key(|finding| (finding.signal, finding.frames.first().copied()));
-        Findings { findings: self.findings }
+        findings.findings.reverse();
+        findings.sort();
+        findings
     }
 }
 
@@ -77,19 +101,7 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> Text,
     ) {
-        let side = side.into();
-        let mut key = hash_of((self.rule.name, side, group));
-        let is_overflow = !self.collector.indexes.contains_key(&key) && self.is_full();
-        if is_overflow {
-            key = hash_of((self.rule.name, side));
-        }
-        let index = match self.collector.indexes.get(&key) {
-            Some(&index) => index,
-            None => self.start_finding(key, side, describe().into()),
-        };
-        let finding = &mut self.collector.findings[index];
-        finding.count += 1;
-        finding.marked.extend(frames);
+        self.add_occurrence(None, side.into(), group, frames, describe);
     }
 
     /// Like [`Self::add`], for the cause of what went wrong with these frames or their calls. It marks them
@@ -102,22 +114,44 @@ impl Reporter<'_> {
         describe: impl FnOnce() -> Text,
     ) {
         let frames: Vec<_> = frames.into_iter().collect();
-        self.collector.explained.extend(&frames);
-        self.add(side, group, frames, describe);
+        let index = self.add_occurrence(None, side.into(), group, frames.iter().copied(), describe);
+        for frame in frames {
+            self.collector.explained.entry(frame).or_default().get_or_insert(index);
+        }
+    }
+
+    /// Like [`Self::add`], but with a `cause` the finding is listed under that as its effect. An effect
+    /// still counts for the gate.
+    pub fn add_effect<Text: Into<Wording>>(
+        &mut self,
+        cause: Option<Cause>,
+        side: impl Into<Fault>,
+        group: impl Hash,
+        frames: impl IntoIterator<Item = FrameId>,
+        describe: impl FnOnce() -> Text,
+    ) {
+        self.add_occurrence(cause.map(|cause| cause.index), side.into(), group, frames, describe);
     }
 
     /// Keeps later rules from reporting a frame that is harmless, or that only follows from another fault.
     pub fn mark_explained(&mut self, frame: FrameId) {
-        self.collector.explained.insert(frame);
+        self.collector.explained.entry(frame).or_default();
     }
 
     pub fn is_explained(&self, frame: FrameId) -> bool {
-        self.collector.explained.contains(&frame)
+        self.collector.explained.contains_key(&frame)
+    }
+
+    /// The first finding that was reported as the cause of what went wrong with a frame.
+    pub fn cause_of(&self, frame: FrameId) -> Option<Cause> {
+        let index = (*self.collector.explained.get(&frame)?)?;
+        let finding = &self.collector.drafts[index].finding;
+        Some(Cause { index, rule: finding.rule, signal: finding.signal })
     }
 
     /// Whether any rule has reported anything.
     pub fn has_findings(&self) -> bool {
-        !self.collector.findings.is_empty()
+        !self.collector.drafts.is_empty()
     }
 
     fn is_full(&self) -> bool {
@@ -125,15 +159,38 @@ impl Reporter<'_> {
         count.is_some_and(|&count| count >= FINDINGS_PER_RULE)
     }
 
+    /// Returns the index of the finding.
+    fn add_occurrence<Text: Into<Wording>>(
+        &mut self,
+        cause: Option<usize>,
+        side: Fault,
+        group: impl Hash,
+        frames: impl IntoIterator<Item = FrameId>,
+        describe: impl FnOnce() -> Text,
+    ) -> usize {
+        let mut key = hash_of((self.rule.name, side, cause, group));
+        let is_overflow = !self.collector.indexes.contains_key(&key) && self.is_full();
+        if is_overflow {
+            key = hash_of((self.rule.name, side, cause));
+        }
+        let index = match self.collector.indexes.get(&key) {
+            Some(&index) => index,
+            None => self.start_finding(key, cause, side, describe().into()),
+        };
+        let finding = &mut self.collector.drafts[index].finding;
+        finding.count += 1;
+        finding.marked.extend(frames);
+        index
+    }
+
     /// Returns the index of the new finding.
-    fn start_finding(&mut self, key: u64, side: Fault, wording: Wording) -> usize {
+    fn start_finding(&mut self, key: u64, cause: Option<usize>, side: Fault, wording: Wording) -> usize {
         let message = if self.is_full() {
             format!("More of this kind, the first being: {}", wording.message)
         } else {
             wording.message
         };
-        let index = self.collector.findings.len();
-        self.collector.findings.push(Finding {
+        let finding = Finding {
             rule: self.rule.name,
             signal: self.rule.signal,
             side,
@@ -141,8 +198,11 @@ impl Reporter<'_> {
             message,
             fix: wording.fix.unwrap_or_else(|| self.rule.fix.to_owned()),
             count: 0,
+            effects: Vec::new(),
             marked: Vec::new(),
-        });
+        };
+        let index = self.collector.drafts.len();
+        self.collector.drafts.push(Draft { finding, cause });
         self.collector.indexes.insert(key, index);
         *self.collector.findings_by_rule.entry(self.rule.name).or_default() += 1;
         index

@@ -148,6 +148,9 @@ fn finding_card(finding: &Finding) -> Markup {
                 }
             }
             p { (text::safe(&finding.message)) }
+            @for effect in &finding.effects {
+                p { (text::safe(&view::findings::effect_line(effect))) }
+            }
             p { b { "Fix: " } (with_code_spans(&finding.fix)) }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::analysis::check::{self, Finding, Findings, Gate, Rule};
 use crate::text;
-use crate::view::findings::title;
+use crate::view::findings::{effect_line, title};
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -37,5 +37,9 @@ fn test_case(rule: &Rule, findings: &Findings, gate: &Gate) -> TestCase {
 }
 
 fn describe(finding: &Finding) -> String {
-    format!("{}\n{}\nFix: {}", title(finding), text::safe(&finding.message), text::safe(&finding.fix))
+    let mut lines = vec![title(finding).to_string(), finding.message.clone()];
+    lines.extend(finding.effects.iter().map(effect_line));
+    lines.push(format!("Fix: {}", finding.fix));
+    let lines: Vec<_> = lines.iter().map(|line| text::safe(line)).collect();
+    lines.join("\n")
 }

@@ -23,12 +23,15 @@ const CALL_FAILED: Rule = Rule {
 fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     for (id, call) in session.calls().filter(|(_, call)| call.outcome() == Outcome::Err) {
-        if is_part_of_negotiation(evidence, call) || reporter.is_explained(call.request) {
+        let cause = reporter.cause_of(call.request);
+        // A cause with the same signal is this failure under a better name.
+        let is_effect = cause.is_some_and(|cause| cause.signal != Signal::Error);
+        if is_part_of_negotiation(evidence, call) || (reporter.is_explained(call.request) && !is_effect) {
             continue;
         }
         let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
         let side = if is_not_found(evidence, id)? { call.from } else { call.from.other() };
-        reporter.add(side, (call.method, call.tool), [call.request, end.frame], || {
+        reporter.add_effect(cause, side, (call.method, call.tool), [call.request, end.frame], || {
             let capture = session.command_name();
             let request = session.number(call.request);
             let fix = format!(

@@ -1,4 +1,4 @@
-//! Calls that got no answer in time. `call-hung` comes last, for those that no other rule explains.
+//! Calls that got no answer in time. `call-hung` comes last, since the others may find its cause.
 
 use crate::analysis::check::evidence::Evidence;
 use crate::analysis::check::quote::quoted;
@@ -173,27 +173,36 @@ fn call_hung(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()>
         hung.iter().map(|&id| &session[id]).filter(|call| call.from == Side::Server).collect();
     for id in hung {
         let call = &session[id];
-        if reporter.is_explained(call.request) {
+        let own_cause = reporter.cause_of(call.request);
+        // A call that got its result late did not hang, and one that blocks another is reported with that.
+        if own_cause.is_some_and(|cause| [LATE_RESULT.name, CALL_HUNG.name].contains(&cause.rule)) {
             continue;
         }
-        let Some(blocker) = blocking_request(call, &server_requests) else {
-            let frames = [Some(call.request), call.end].into_iter().flatten();
-            reporter.add(call.from.other(), (call.method, call.tool), frames, || {
-                format!("{}.{}", describe_wait(evidence, call), describe_meanwhile(evidence, id))
-            });
-            continue;
-        };
-        if reporter.is_explained(blocker.request) {
+        let blocker = blocking_request(call, &server_requests);
+        let blockers_cause = blocker.and_then(|blocker| reporter.cause_of(blocker.request));
+        let cause = own_cause.or(blockers_cause).filter(|cause| cause.rule != CALL_HUNG.name);
+
+        if let Some(blocker) = blocker
+            && cause.is_none()
+        {
+            report_blocked_call(evidence, reporter, call, blocker);
             continue;
         }
-        let frames = [Some(call.request), call.end, Some(blocker.request)].into_iter().flatten();
-        reporter.add_cause(Side::Client, (call.tool, blocker.method), frames, || {
-            let wait = describe_wait(evidence, call);
-            let blocker = evidence.describe_call(blocker);
-            format!("{wait}: the server is waiting for the client to answer {blocker}.")
+        let frames = [Some(call.request), call.end].into_iter().flatten();
+        reporter.add_effect(cause, call.from.other(), (call.method, call.tool), frames, || {
+            format!("{}.{}", describe_wait(evidence, call), describe_meanwhile(evidence, id))
         });
     }
     Ok(())
+}
+
+fn report_blocked_call(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>, call: &Call, blocker: &Call) {
+    let frames = [Some(call.request), call.end, Some(blocker.request)].into_iter().flatten();
+    reporter.add_cause(Side::Client, (call.tool, blocker.method), frames, || {
+        let wait = describe_wait(evidence, call);
+        let blocker = evidence.describe_call(blocker);
+        format!("{wait}: the server is waiting for the client to answer {blocker}.")
+    });
 }
 
 /// The calls that hung, except those whose answer the capture may have lost.

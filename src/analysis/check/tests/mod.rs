@@ -3,6 +3,7 @@
 mod batches;
 mod cases;
 mod fixes;
+mod gate;
 mod reference;
 
 use super::{Expectations, Fault, Finding, Findings, unused};
