@@ -3,7 +3,7 @@
 //! | Line | Records |
 //! |---|---|
 //! | `> TEXT`, `< TEXT`, `! TEXT` | a line from the client, from the server, on stderr |
-//! | `+MS` | a pause |
+//! | `+MS`, `gap` | a pause, and a frame that was not recorded |
 //! | `eof`, `signal NAME` | the client closes stdin, or sends a signal |
 //! | `stdout-closed`, `exit STATUS`, `killed SIGNAL` | the server ends |
 //! | `req N METHOD URL NAME=VALUE…`, `res N STATUS NAME=VALUE…` | the heads of HTTP exchange N |
@@ -16,8 +16,8 @@ use crate::index::capture::CaptureWriter;
 use crate::session::{Session, Time, Timing};
 use crate::source::{CaptureFile, Spool};
 use mcpcap::{
-    Body, Channel, End, EndCause, Exit, Header, Payload, PayloadFlags, Record, RequestHead, ResponseHead,
-    Signal, Start, Stream, Transport,
+    Body, Channel, End, EndCause, Exit, Gap, Header, Payload, PayloadFlags, Record, RequestHead,
+    ResponseHead, Signal, Start, Stream, Transport,
 };
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
@@ -50,6 +50,7 @@ fn record(line: &str, time: u64) -> Record<'static> {
     match word {
         "eof" => Record::frame(time, closing(Channel::ClientToServer)),
         "stdout-closed" => Record::frame(time, closing(Channel::ServerToClient)),
+        "gap" => Record::frame(time, Body::Gap(Gap::new(1, 1, "a test"))),
         "killed" => Record::frame(time, Body::Exit(Exit::Signal(Signal::new(15, rest)))),
         "signal" => Record::frame(time, Body::Signal(Signal::new(15, rest))),
         "exit" => Record::frame(time, Body::Exit(Exit::Code(rest.parse().unwrap()))),

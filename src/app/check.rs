@@ -2,7 +2,7 @@
 
 use super::{Analysis, Capture, CaptureName, Workspace};
 use crate::analysis::Verdict;
-use crate::analysis::check::{self, Expectations, Findings, Gate};
+use crate::analysis::check::{self, Expectations, Findings, Gate, Signal, Unchecked};
 use crate::session::{ItemKind, Session};
 use anyhow::{Result, ensure};
 use std::time::Duration;
@@ -42,6 +42,9 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
     let analysis = capture.analyze(workspace)?;
     let mut findings = Findings::against(&analysis.session, analysis.timing, &expectations)?;
     findings.allow(&allowed);
+    if request.gate.0.contains(&Signal::Drift) && request.baseline.is_none() {
+        findings.unchecked.push(Unchecked::drift_between_sessions());
+    }
 
     // A misspelt name would otherwise pass for ever.
     for name in &request.forbidden_tools {

@@ -2,7 +2,7 @@
 
 use super::{Line, Page, Tone, verdict};
 use crate::analysis::Verdict;
-use crate::analysis::check::{Finding, Findings, Signal};
+use crate::analysis::check::{Finding, Findings, Signal, Unchecked};
 use crate::text::{self, units};
 use indexmap::IndexSet;
 
@@ -44,6 +44,10 @@ pub fn effect_line(effect: &Finding) -> String {
     format!("Effect ({kind}): {}", effect.message)
 }
 
+pub fn unchecked_line(unchecked: &Unchecked) -> String {
+    format!("{}: {}", unchecked.what, unchecked.why)
+}
+
 pub fn describe(finding: &Finding, page: &mut Page) {
     page.hanging(2, title(finding));
     page.line(format!("  {}", finding.message));
@@ -56,7 +60,7 @@ pub fn describe(finding: &Finding, page: &mut Page) {
 /// `3 findings: stray-output, call-hung`.
 pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
     let headline = verdict::headline(verdict);
-    if findings.findings.is_empty() {
+    if findings.findings.is_empty() || matches!(verdict, Verdict::CouldNotJudge { .. }) {
         return headline;
     }
     let names: IndexSet<_> = findings.findings.iter().map(|finding| finding.rule).collect();
@@ -68,5 +72,11 @@ pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
     for finding in &findings.findings {
         page.gap();
         describe(finding, page);
+    }
+    if !findings.unchecked.is_empty() {
+        page.heading("Not checked");
+    }
+    for unchecked in &findings.unchecked {
+        page.hanging(4, Line::of(Tone::Plain, format!("  {}", unchecked_line(unchecked))));
     }
 }

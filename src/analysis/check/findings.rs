@@ -1,6 +1,6 @@
 //! The result of a check. Scripts depend on the JSON of these types.
 
-use super::Signal;
+use super::{Signal, Unchecked};
 use crate::query::Mark;
 use crate::session::{FrameId, Side};
 use serde::Serialize;
@@ -65,6 +65,7 @@ impl Finding {
 pub struct Findings {
     /// The gravest first.
     pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
 }
 
 impl Findings {

@@ -1,7 +1,8 @@
 //! Which findings fail a check.
 
-use super::rules::is_expectation;
-use super::{Finding, Findings, Signal};
+use super::rules::{NO_TRAFFIC, is_expectation};
+use super::unchecked::NeededBy;
+use super::{Finding, Findings, Signal, Unchecked};
 use crate::analysis::Verdict;
 use crate::text::units;
 
@@ -21,15 +22,29 @@ impl Gate {
         finding.with_effects().any(|finding| self.0.contains(&finding.signal)) || is_expectation(finding.rule)
     }
 
+    /// Whether the gate cannot be applied without this.
+    pub fn needs(&self, unchecked: &Unchecked) -> bool {
+        match unchecked.needed_by {
+            NeededBy::Nothing => false,
+            NeededBy::Signal(signal) => self.0.contains(&signal),
+            NeededBy::Flag => true,
+        }
+    }
+
     pub fn verdict(&self, findings: &Findings) -> Verdict {
+        let headline = units::count(findings.findings.len(), "finding");
+        if findings.findings.iter().any(|finding| self.fails(finding)) {
+            return Verdict::Failed { headline };
+        }
+        if let Some(Unchecked { what, why, .. }) = findings.unchecked.iter().find(|item| self.needs(item)) {
+            return Verdict::CouldNotJudge { reason: format!("{what} could not be checked, since {why}") };
+        }
+        if findings.findings.iter().any(|finding| finding.rule == NO_TRAFFIC.name) {
+            return Verdict::CouldNotJudge { reason: "no client sent anything".to_owned() };
+        }
         if findings.findings.is_empty() {
             return Verdict::Passed { headline: "no findings".to_owned(), has_warnings: false };
         }
-        let headline = units::count(findings.findings.len(), "finding");
-        if findings.findings.iter().any(|finding| self.fails(finding)) {
-            Verdict::Failed { headline }
-        } else {
-            Verdict::Passed { headline, has_warnings: true }
-        }
+        Verdict::Passed { headline, has_warnings: true }
     }
 }

@@ -5,6 +5,7 @@
 //! its function is given: each message, each HTTP exchange, the whole session, and so on. The function tells
 //! a [`Reporter`] what it finds, and occurrences of the same fault are merged into one [`Finding`] with a
 //! count. Each finding has its rule's [`Signal`], by which a [`Gate`] decides whether the check fails.
+//! What could not be looked at is listed as [`Unchecked`].
 //!
 //! One fault should give one finding, so causes are looked for before their effects. A rule that finds why a
 //! call went wrong reports it with [`Reporter::add_cause`], and later rules skip the frames that are
@@ -32,6 +33,7 @@ mod schema;
 mod signal;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 pub mod unused;
 
 pub use evidence::Expectations;
@@ -39,6 +41,7 @@ pub use findings::{Fault, Finding, Findings};
 pub use gate::Gate;
 pub use rules::rules;
 pub use signal::Signal;
+pub use unchecked::Unchecked;
 
 use crate::query::Query;
 use anyhow::{Context, Result};

@@ -1,9 +1,10 @@
 //! Takes what rules report, and merges occurrences of the same fault into one finding with a count.
 
-use super::{Fault, Finding, Findings, Rule, Signal};
+use super::{Fault, Finding, Findings, Rule, Signal, Unchecked};
 use crate::json::hash_of;
 use crate::session::{FrameId, Session};
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use std::hash::Hash;
 
 /// Beyond this many findings of one rule, the rest are counted as one for each side.
@@ -54,6 +55,8 @@ pub struct Collector {
     findings_by_rule: HashMap<&'static str, usize>,
     /// The index of each frame's cause, or `None` if the frame is harmless.
     explained: HashMap<FrameId, Option<usize>>,
+    /// The reason for each thing that a rule had to leave out.
+    skipped: IndexMap<String, &'static str>,
 }
 
 impl Collector {
@@ -78,6 +81,7 @@ impl Collector {
         }
         findings.findings.reverse();
         findings.sort();
+        findings.unchecked = self.skipped.into_iter().map(|(what, why)| Unchecked::new(what, why)).collect();
         findings
     }
 }
@@ -131,6 +135,13 @@ impl Reporter<'_> {
         describe: impl FnOnce() -> Text,
     ) {
         self.add_occurrence(cause.map(|cause| cause.index), side.into(), group, frames, describe);
+    }
+
+    /// Says that the rule could not look at something.
+    pub fn skip(&mut self, what: String, why: &'static str) {
+        if self.collector.skipped.len() < FINDINGS_PER_RULE {
+            self.collector.skipped.insert(what, why);
+        }
     }
 
     /// Keeps later rules from reporting a frame that is harmless, or that only follows from another fault.

@@ -2,7 +2,7 @@
 
 use super::evidence::{self, Evidence, Expectations};
 use super::reporter::Collector;
-use super::{Check, Findings, rules};
+use super::{Check, Findings, rules, unchecked};
 use crate::session::{Session, Timing};
 use anyhow::Result;
 
@@ -19,7 +19,10 @@ impl Findings {
         check_exchanges(&evidence, &mut collector)?;
         check_messages(&evidence, &mut collector)?;
         check_session(&evidence, &mut collector)?;
-        Ok(collector.finish(session))
+
+        let mut findings = collector.finish(session);
+        findings.unchecked.splice(..0, unchecked::of(&evidence));
+        Ok(findings)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::analysis::check::{self, Finding, Findings, Gate, Rule};
 use crate::text;
-use crate::view::findings::{effect_line, title};
+use crate::view::findings::{effect_line, title, unchecked_line};
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -11,6 +11,18 @@ pub fn junit(findings: &Findings, gate: &Gate, label: &str) -> Result<String> {
     let mut suite = TestSuite::new(text::safe(label).into_owned());
     for rule in check::rules() {
         suite.add_test_case(test_case(rule, findings, gate));
+    }
+    for unchecked in findings.unchecked.iter().filter(|unchecked| gate.needs(unchecked)) {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(text::safe(&unchecked.why).into_owned());
+        let mut case = TestCase::new(text::safe(&unchecked.what).into_owned(), status);
+        case.set_classname("mcpsnoop.unchecked");
+        suite.add_test_case(case);
+    }
+    if !findings.unchecked.is_empty() {
+        let lines = findings.unchecked.iter().map(unchecked_line);
+        let lines: Vec<_> = lines.map(|line| format!("Not checked: {}", text::safe(&line))).collect();
+        suite.set_system_out(lines.join("\n"));
     }
     let mut report = Report::new("mcpsnoop check");
     report.add_test_suite(suite);

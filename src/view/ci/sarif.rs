@@ -3,6 +3,7 @@
 
 use crate::analysis::check::{self, Fault, Finding, Findings, Gate, Rule, Signal};
 use crate::text;
+use crate::view::findings::unchecked_line;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
@@ -16,7 +17,8 @@ pub fn sarif<'a>(findings: &'a Findings, gate: &Gate, path: &str) -> Log<'a> {
     let rules = check::rules().map(ReportingDescriptor::new).collect();
     let driver = ToolComponent { name: "mcpsnoop", version: env!("CARGO_PKG_VERSION"), rules };
     let results = findings.findings.iter().map(|finding| SarifResult::new(finding, gate, &uri)).collect();
-    Log { schema: SCHEMA, version: VERSION, runs: [Run { tool: Tool { driver }, results }] }
+    let run = Run { tool: Tool { driver }, invocations: [Invocation::new(findings, gate)], results };
+    Log { schema: SCHEMA, version: VERSION, runs: [run] }
 }
 
 #[derive(Serialize)]
@@ -30,7 +32,37 @@ pub struct Log<'a> {
 #[derive(Serialize)]
 struct Run<'a> {
     tool: Tool,
+    invocations: [Invocation; 1],
     results: Vec<SarifResult<'a>>,
+}
+
+/// Says what was not checked.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Invocation {
+    execution_successful: bool,
+    tool_execution_notifications: Vec<Notification>,
+}
+
+impl Invocation {
+    fn new(findings: &Findings, gate: &Gate) -> Self {
+        let mut notifications = Vec::new();
+        for unchecked in &findings.unchecked {
+            let level = if gate.needs(unchecked) { Level::Error } else { Level::Warning };
+            let text = escape(&format!("Not checked: {}", unchecked_line(unchecked)));
+            notifications.push(Notification { level, message: Message { text } });
+        }
+        Self {
+            execution_successful: !findings.unchecked.iter().any(|unchecked| gate.needs(unchecked)),
+            tool_execution_notifications: notifications,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Notification {
+    level: Level,
+    message: Message,
 }
 
 #[derive(Serialize)]

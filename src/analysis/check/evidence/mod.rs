@@ -41,6 +41,8 @@ pub struct Evidence<'a> {
     /// The request of the last call that succeeded.
     pub last_success: Option<FrameId>,
     pub tools: ToolListings,
+    /// The frame number at which frames were last lost, to a gap or to damage.
+    last_loss: Option<u64>,
 }
 
 /// What the index knows of a message, which costs no reading of payloads.
@@ -74,7 +76,22 @@ impl<'a> Evidence<'a> {
             is_complete: !has_gap && !has_lost_frames && session.cut_frames.is_empty(),
             last_success: last_success.map(|(_, call)| call.request),
             tools: ToolListings::of(session)?,
+            last_loss: last_loss(session),
         })
+    }
+
+    /// Unlike [`Self::is_complete`], this is also false for a filtered copy, and for a file that is cut off.
+    pub fn has_all_calls(&self) -> bool {
+        self.last_loss.is_none() && !self.session.start.traits.contains(Traits::FILTERED)
+    }
+
+    pub fn may_have_lost_answer(&self, call: &Call) -> bool {
+        self.last_loss.is_some_and(|loss| loss >= self.session.number(call.request))
+    }
+
+    pub fn calls_to(&self, tool_name: &str) -> impl Iterator<Item = &'a Call> + use<'a> {
+        let tool = self.session.symbols.find(tool_name);
+        self.session.calls().map(|(_, call)| call).filter(move |call| tool.is_some() && call.tool == tool)
     }
 
     /// False for a copy that keeps the structure of messages and none of their values.
@@ -186,6 +203,14 @@ impl<'a> Evidence<'a> {
     pub fn time_between(&self, earlier: FrameId, later: FrameId) -> String {
         units::duration(self.session[later].time.since(self.session[earlier].time))
     }
+}
+
+fn last_loss(session: &Session) -> Option<u64> {
+    let gaps = session.events().filter(|(_, event)| matches!(event, Body::Gap(_)));
+    let last_gap = gaps.map(|(frame, _)| session.number(frame)).next_back();
+    let losses = session.losses.iter().filter(|loss| !loss.is_harmless());
+    let last_damage = losses.map(|loss| loss.damage.first_frame).max();
+    last_gap.max(last_damage)
 }
 
 /// Gives nothing for an event of the recorder, which neither side sent.

@@ -67,7 +67,7 @@ fn message_cut(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     Ok(())
 }
 
-const NO_TRAFFIC: Rule = Rule {
+pub const NO_TRAFFIC: Rule = Rule {
     name: "no-traffic",
     signal: Signal::Incomplete,
     about: "The session is over, and no client ever sent anything.",

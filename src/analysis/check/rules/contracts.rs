@@ -8,6 +8,7 @@ use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::{Json, Type};
 use crate::protocol::{Revision, Symbol};
 use crate::session::{Call, ItemKind, Outcome, Session, Side};
+use crate::text;
 
 pub const RULES: &[Rule] = &[
     INPUT_SCHEMA_NOT_OBJECT,
@@ -104,7 +105,7 @@ fn arguments_rejected(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) 
     if !was_answered_with_failure(message, call) {
         return;
     }
-    let Some(violation) = arguments_violation(message, call) else { return };
+    let Some(violation) = arguments_violation(message, reporter, call) else { return };
     let frames = [Some(message.frame), call.end].into_iter().flatten();
     reporter.add_cause(Side::Client, call.tool, frames, || {
         format!("{} failed, and its arguments break the inputSchema: {violation}.", message.describe())
@@ -124,7 +125,7 @@ fn arguments_invalid(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     if call.outcome() == Outcome::Err {
         return;
     }
-    let Some(violation) = arguments_violation(message, call) else { return };
+    let Some(violation) = arguments_violation(message, reporter, call) else { return };
     reporter.add(Side::Client, call.tool, [message.frame], || {
         format!("The arguments of {} break the inputSchema: {violation}.", message.describe())
     });
@@ -139,13 +140,33 @@ fn was_answered_with_failure(message: &ParsedMessage<'_>, call: &Call) -> bool {
     call.outcome() == Outcome::Err && message.call_answer().is_some()
 }
 
-fn arguments_violation(request: &ParsedMessage<'_>, call: &Call) -> Option<String> {
+fn arguments_violation(
+    request: &ParsedMessage<'_>,
+    reporter: &mut Reporter<'_>,
+    call: &Call,
+) -> Option<String> {
     if !request.evidence.has_values() {
         return None;
     }
     let schema = request.evidence.tools.definition_for(request.session, call)?.input_schema()?;
     let arguments = request.param("arguments").and_then(Json::present).unwrap_or(Json::EMPTY_OBJECT);
-    schema.violation("arguments", arguments)
+    violation(request, reporter, schema, "arguments", arguments)
+}
+
+/// `key` is that of the member which holds `value`.
+fn violation(
+    message: &ParsedMessage<'_>,
+    reporter: &mut Reporter<'_>,
+    schema: &Schema,
+    key: &str,
+    value: Json<'_>,
+) -> Option<String> {
+    let Ok(violation) = schema.violation(key, value) else {
+        let tool = text::excerpt(message.session.text(message.tool()?), 100);
+        reporter.skip(format!("the {key} of {tool}"), "a value was too large or too deep to validate");
+        return None;
+    };
+    violation
 }
 
 const TOOL_UNKNOWN: Rule = Rule {
@@ -213,7 +234,7 @@ const STRUCTURED_CONTENT_INVALID: Rule = Rule {
 };
 
 fn structured_content_invalid(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    let Some(violation) = output_violation(message, Outcome::Ok) else { return };
+    let Some(violation) = output_violation(message, reporter, Outcome::Ok) else { return };
     reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
         let name = message.describe();
         format!(
@@ -232,7 +253,7 @@ const STRUCTURED_ERROR: Rule = Rule {
 };
 
 fn structured_error(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    let Some(violation) = output_violation(message, Outcome::Err) else { return };
+    let Some(violation) = output_violation(message, reporter, Outcome::Err) else { return };
     reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
         let name = message.describe();
         format!(
@@ -259,10 +280,14 @@ fn tool_output<'a>(message: &ParsedMessage<'a>, outcome: Outcome) -> Option<Tool
     Some(ToolOutput { schema, structured_content: result.get("structuredContent") })
 }
 
-fn output_violation(message: &ParsedMessage<'_>, outcome: Outcome) -> Option<String> {
+fn output_violation(
+    message: &ParsedMessage<'_>,
+    reporter: &mut Reporter<'_>,
+    outcome: Outcome,
+) -> Option<String> {
     if !message.evidence.has_values() {
         return None;
     }
     let output = tool_output(message, outcome)?;
-    output.schema.violation("structuredContent", output.structured_content?)
+    violation(message, reporter, output.schema, "structuredContent", output.structured_content?)
 }

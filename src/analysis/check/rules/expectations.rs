@@ -3,7 +3,7 @@
 use crate::analysis::check::evidence::Evidence;
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::session::{Call, Session, Side};
+use crate::session::Side;
 use crate::text::units;
 use anyhow::Result;
 
@@ -48,7 +48,7 @@ const EXPECT_TOOL: Rule = Rule {
 fn expect_tool(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     for name in &evidence.expectations.called {
-        if calls_to(session, name).next().is_some() {
+        if evidence.calls_to(name).next().is_some() || !evidence.has_all_calls() {
             continue;
         }
         reporter.add(Side::Client, name, [], || {
@@ -72,14 +72,9 @@ const FORBID_TOOL: Rule = Rule {
 
 fn forbid_tool(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     for name in &evidence.expectations.not_called {
-        for call in calls_to(evidence.session, name) {
+        for call in evidence.calls_to(name) {
             reporter.add(Side::Client, name, [call.request], || format!("{name} was called."));
         }
     }
     Ok(())
-}
-
-fn calls_to<'a>(session: &'a Session, name: &str) -> impl Iterator<Item = &'a Call> {
-    let tool = session.symbols.find(name);
-    session.calls().map(|(_, call)| call).filter(move |call| tool.is_some() && call.tool == tool)
 }

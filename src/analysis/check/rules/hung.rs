@@ -208,26 +208,13 @@ fn report_blocked_call(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>, cal
 /// The calls that hung, except those whose answer the capture may have lost.
 fn hung_calls(evidence: &Evidence<'_>) -> Vec<CallId> {
     let session = evidence.session;
-    let last_loss = last_loss(session);
     let mut hung = Vec::new();
     for (id, call) in session.calls() {
-        if !session.is_hung(call, evidence.timing) {
-            continue;
-        }
-        if last_loss.is_none_or(|loss| loss < session.number(call.request)) {
+        if session.is_hung(call, evidence.timing) && !evidence.may_have_lost_answer(call) {
             hung.push(id);
         }
     }
     hung
-}
-
-/// The frame number at which frames were last lost, to a gap or to damage.
-fn last_loss(session: &Session) -> Option<u64> {
-    let gaps = session.events().filter(|(_, event)| matches!(event, Body::Gap(_)));
-    let last_gap = gaps.map(|(frame, _)| session.number(frame)).next_back();
-    let losses = session.losses.iter().filter(|loss| !loss.is_harmless());
-    let last_damage = losses.map(|loss| loss.damage.first_frame).max();
-    last_gap.max(last_damage)
 }
 
 /// The first of the server's own hung requests after a call of the client, if that was sent during the call.

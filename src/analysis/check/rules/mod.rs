@@ -23,6 +23,7 @@ mod streams;
 mod syntax;
 mod tasks;
 
+pub use capture::NO_TRAFFIC;
 pub use contracts::SCHEMA_UNUSABLE;
 
 use super::Rule;

@@ -29,6 +29,9 @@ pub enum Unusable {
     Invalid(String),
 }
 
+/// A value is too large or too deep to be validated against its schema.
+pub struct TooCostly;
+
 pub struct Schema {
     source: Value,
     validator: Validator,
@@ -57,21 +60,28 @@ impl Schema {
     }
 
     /// Says where and how a value violates the schema, and the likely mistake. `name` is what the value is
-    /// called in its message. `None` if the value is valid, or too costly to validate.
-    pub fn violation(&self, name: &str, json: Json<'_>) -> Option<String> {
-        let size = json.text().len();
-        if size as u64 * self.bound.evaluations > WORK_LIMIT {
-            return None;
+    /// called in its message. `None` if the value is valid.
+    pub fn violation(&self, name: &str, json: Json<'_>) -> Result<Option<String>, TooCostly> {
+        if json.text().len() as u64 * self.bound.evaluations > WORK_LIMIT {
+            return Err(TooCostly);
         }
         let value = json.to_value();
-        if depth(&value) > self.bound.depth || self.validator.is_valid(&value) {
-            return None;
+        if depth(&value) > self.bound.depth {
+            return Err(TooCostly);
         }
+        if self.validator.is_valid(&value) {
+            return Ok(None);
+        }
+        Ok(self.describe_violation(name, json, &value))
+    }
+
+    fn describe_violation(&self, name: &str, json: Json<'_>, value: &Value) -> Option<String> {
+        let size = json.text().len();
         // The first error may be due to redaction, and hide a real one.
         let error = if json.text().contains(PLACEHOLDER_START) && size < ALL_ERRORS_LIMIT {
-            self.validator.iter_errors(&value).find(is_senders_fault)?
+            self.validator.iter_errors(value).find(is_senders_fault)?
         } else {
-            self.validator.validate(&value).err().filter(is_senders_fault)?
+            self.validator.validate(value).err().filter(is_senders_fault)?
         };
         let violation = format!("{}{}", location(name, &error), describe(&error));
         Some(match hint::likely_mistake(&self.source, &error) {

@@ -1,0 +1,195 @@
+//! What a check could not look at, so that to have found nothing is not taken for more than it is.
+
+use super::Signal;
+use super::evidence::Evidence;
+use crate::session::{Call, ItemKind, Outcome, Session, Side, State, ending};
+use crate::text::{self, units};
+use indexmap::IndexSet;
+use mcpcap::Traits;
+use serde::Serialize;
+
+const NAMES_SHOWN: usize = 3;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Unchecked {
+    pub what: String,
+    pub why: String,
+    #[serde(skip)]
+    pub needed_by: NeededBy,
+}
+
+/// The gate that cannot be applied without something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NeededBy {
+    Nothing,
+    Signal(Signal),
+    /// A flag that fails the check whatever the signals.
+    Flag,
+}
+
+impl Unchecked {
+    pub(super) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { what: what.into(), why: why.into(), needed_by: NeededBy::Nothing }
+    }
+
+    fn needed_by(self, needed_by: NeededBy) -> Self {
+        Self { needed_by, ..self }
+    }
+
+    /// For a user who asks about drift, and gives no baseline.
+    pub fn drift_between_sessions() -> Self {
+        let why = "there is no --baseline, so tools were compared only within this session";
+        Self::new("drift since an earlier session", why)
+    }
+}
+
+pub fn of(evidence: &Evidence<'_>) -> Vec<Unchecked> {
+    let mut unchecked = flags(evidence);
+    let others = [
+        baseline(evidence),
+        missing_traffic(evidence),
+        values(evidence),
+        revision(evidence),
+        tools(evidence),
+        lost_answers(evidence),
+        open_calls(evidence),
+        disconnects(evidence),
+        end(evidence.session),
+    ];
+    unchecked.extend(others.into_iter().flatten());
+    unchecked
+}
+
+/// These flags make a claim about every call, which a part of the calls cannot bear out.
+fn flags(evidence: &Evidence<'_>) -> Vec<Unchecked> {
+    let Some(why) = why_calls_may_be_missing(evidence) else { return Vec::new() };
+    let expectations = evidence.expectations;
+    let mut flags = Vec::new();
+    for name in expectations.called.iter().filter(|name| evidence.calls_to(name).next().is_none()) {
+        flags.push(format!("--expect-tool {name}"));
+    }
+    for name in expectations.not_called.iter().filter(|name| evidence.calls_to(name).next().is_none()) {
+        flags.push(format!("--forbid-tool {name}"));
+    }
+    if expectations.max_duration.is_some() {
+        flags.push("--max-duration".to_owned());
+    }
+    flags.into_iter().map(|flag| Unchecked::new(flag, why).needed_by(NeededBy::Flag)).collect()
+}
+
+fn why_calls_may_be_missing(evidence: &Evidence<'_>) -> Option<&'static str> {
+    if evidence.has_all_calls() {
+        None
+    } else if evidence.session.start.traits.contains(Traits::FILTERED) {
+        Some("this copy holds only some of the session's frames")
+    } else {
+        Some("some traffic is missing from the capture")
+    }
+}
+
+fn missing_traffic(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let why = why_calls_may_be_missing(evidence)?;
+    Some(Unchecked::new("whether any message is missing or out of place", why))
+}
+
+fn baseline(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let old = evidence.expectations.baseline.as_ref()?.catalog.listing(ItemKind::Tool)?;
+    let why = match evidence.session.catalog.listing(ItemKind::Tool) {
+        None => "this session never listed the tools",
+        Some(new) if !new.is_whole() => "this session lacks a page of the list of tools",
+        Some(_) if !old.is_whole() => "the baseline lacks a page of the list of tools",
+        Some(_) => return None,
+    };
+    Some(Unchecked::new("drift since the baseline", why).needed_by(NeededBy::Signal(Signal::Drift)))
+}
+
+fn values(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    if evidence.has_values() {
+        return None;
+    }
+    Some(Unchecked::new("arguments, results and other values", "this copy keeps only their structure"))
+}
+
+fn revision(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let session = evidence.session;
+    let mut served = session.calls().map(|(_, call)| call).filter(|call| call.outcome() == Outcome::Ok);
+    let call = served.find(|call| session[call.conversation].revision().is_none())?;
+    let why = match &session[call.conversation].agreed {
+        Some(agreed) => format!("mcpsnoop does not know the revision {}", text::excerpt(agreed, 40)),
+        None => "the capture does not say which revision was agreed".to_owned(),
+    };
+    Some(Unchecked::new("what only some revisions require", why))
+}
+
+fn tools(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let session = evidence.session;
+    let mut tools = IndexSet::new();
+    for (_, call) in session.calls() {
+        if let Some(tool) = call.tool
+            && !tools.contains(&tool)
+            && evidence.tools.definition_for(session, call).is_none()
+        {
+            tools.insert(tool);
+        }
+    }
+    if tools.is_empty() {
+        return None;
+    }
+    let names = text::some_of(tools.iter().map(|&tool| text::excerpt(session.text(tool), 100)), NAMES_SHOWN);
+    let what = format!("the arguments and results of {names}");
+    Some(Unchecked::new(what, "no current definition had been listed"))
+}
+
+fn lost_answers(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let calls = describe_calls(evidence, |call| {
+        evidence.may_have_lost_answer(call) && evidence.session.is_hung(call, evidence.timing)
+    })?;
+    let why = "the answer may be among the frames that were lost";
+    Some(Unchecked::new(format!("whether {calls} hung"), why).needed_by(NeededBy::Signal(Signal::Pending)))
+}
+
+fn open_calls(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let session = evidence.session;
+    let has_died = session.exit.is_some() && !ending::was_asked_to_end(session);
+    if has_died {
+        return None;
+    }
+    let calls = describe_calls(evidence, |call| {
+        call.outcome() == Outcome::Pending
+            && call.from == Side::Client
+            && !session.is_slow(call, evidence.timing)
+    })?;
+    let why = format!("no answer came, but the wait was under {}", units::duration(evidence.timing.slow));
+    Some(Unchecked::new(format!("whether {calls} would have hung"), why))
+}
+
+fn disconnects(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let session = evidence.session;
+    let calls = describe_calls(evidence, |call| {
+        call.is_counted() && session.was_disconnected(call) && !session.is_hung(call, evidence.timing)
+    })?;
+    let why = "the client closed the stream, which it does both to cancel and to time out";
+    Some(Unchecked::new(format!("whether {calls} timed out"), why))
+}
+
+/// `None` if no call is chosen.
+fn describe_calls(evidence: &Evidence<'_>, is_chosen: impl Fn(&Call) -> bool) -> Option<String> {
+    let mut calls = evidence.session.calls().map(|(_, call)| call).filter(|call| is_chosen(call));
+    let first = evidence.describe_call(calls.next()?);
+    Some(match calls.count() {
+        0 => first,
+        others => format!("{first} and {}", units::count(others, "other call")),
+    })
+}
+
+fn end(session: &Session) -> Option<Unchecked> {
+    if session.state == State::Live {
+        return Some(Unchecked::new("the rest of the session", "it is still running"));
+    }
+    if session.is_probe() {
+        return Some(Unchecked::new("all but server/discover", "the client asked for nothing else"));
+    }
+    let signal = ending::direct_signal(session)?;
+    let why = "it went straight to the server; some clients do that, but so could another program";
+    Some(Unchecked::new(format!("who sent {signal}"), why))
+}
