@@ -5,6 +5,7 @@ mod capabilities;
 mod capture;
 mod contracts;
 mod drift;
+mod envelopes;
 mod expectations;
 mod failed;
 mod framing;
@@ -35,6 +36,7 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("Framing and encoding", framing::RULES),
     ("Text that is not JSON-RPC", syntax::RULES),
     ("Ids", ids::RULES),
+    ("Responses and batches", envelopes::RULES),
     ("Responses without a request", responses::RULES),
     ("Message shapes", shapes::RULES),
     ("Lifecycle", lifecycle::RULES),
