@@ -3,14 +3,16 @@
 use super::{Fault, Finding, Findings, Rule, Signal, Unchecked};
 use crate::json::hash_of;
 use crate::session::{FrameId, Session};
+use crate::text;
 use foldhash::HashMap;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::hash::Hash;
 
 /// Beyond this many findings of one rule, the rest are counted as one for each side.
 const FINDINGS_PER_RULE: usize = 100;
 /// The most frame numbers that a finding lists.
 const FRAMES_PER_FINDING: usize = 100;
+const TOOLS_SHOWN: usize = 5;
 
 /// The text of a finding. A plain message converts to this, and gets the general fix of its rule.
 pub struct Wording {
@@ -44,6 +46,10 @@ struct Draft {
     finding: Finding,
     /// The index of the finding that this is an effect of.
     cause: Option<usize>,
+    /// The tools that have this fault. The message names only the first.
+    tools: IndexSet<String>,
+    /// It counts all that is beyond the limit of its rule.
+    is_overflow: bool,
 }
 
 /// What all rules have reported so far.
@@ -68,12 +74,16 @@ impl Collector {
     pub fn finish(mut self, session: &Session) -> Findings {
         let mut findings = Findings::default();
         // From the last, since an effect always comes after its cause.
-        while let Some(Draft { mut finding, cause }) = self.drafts.pop() {
+        while let Some(Draft { mut finding, cause, tools, .. }) = self.drafts.pop() {
             finding.marked.sort_unstable();
             finding.marked.dedup();
             let listed = finding.marked.iter().take(FRAMES_PER_FINDING);
             finding.frames = listed.map(|&frame| session.number(frame)).collect();
             finding.effects.reverse();
+            if tools.len() > 1 {
+                let others = text::some_of(tools.iter().skip(1), TOOLS_SHOWN);
+                finding.message += &format!(" The same is true of {others}.");
+            }
             match cause {
                 Some(cause) => self.drafts[cause].finding.effects.push(finding),
                 None => findings.findings.push(finding),
@@ -106,6 +116,21 @@ impl Reporter<'_> {
         describe: impl FnOnce() -> Text,
     ) {
         self.add_occurrence(None, side.into(), group, frames, describe);
+    }
+
+    /// Like [`Self::add`], for a fault of the server that many tools may share. The finding names them all.
+    pub fn add_for_tool(
+        &mut self,
+        tool: &str,
+        group: impl Hash,
+        frames: impl IntoIterator<Item = FrameId>,
+        describe: impl FnOnce() -> String,
+    ) {
+        let index = self.add_occurrence(None, Fault::Server, group, frames, describe);
+        let draft = &mut self.collector.drafts[index];
+        if !draft.is_overflow {
+            draft.tools.insert(text::excerpt(tool, 100).into_owned());
+        }
     }
 
     /// Like [`Self::add`], for the cause of what went wrong with these frames or their calls. It marks them
@@ -196,7 +221,8 @@ impl Reporter<'_> {
 
     /// Returns the index of the new finding.
     fn start_finding(&mut self, key: u64, cause: Option<usize>, side: Fault, wording: Wording) -> usize {
-        let message = if self.is_full() {
+        let is_overflow = self.is_full();
+        let message = if is_overflow {
             format!("More of this kind, the first being: {}", wording.message)
         } else {
             wording.message
@@ -213,7 +239,7 @@ impl Reporter<'_> {
             marked: Vec::new(),
         };
         let index = self.collector.drafts.len();
-        self.collector.drafts.push(Draft { finding, cause });
+        self.collector.drafts.push(Draft { finding, cause, tools: IndexSet::new(), is_overflow });
         self.collector.indexes.insert(key, index);
         *self.collector.findings_by_rule.entry(self.rule.name).or_default() += 1;
         index

@@ -159,6 +159,11 @@ impl<'a> ParsedMessage<'a> {
         self.call?.tool
     }
 
+    /// The tool of its call, or else its method.
+    pub fn call_name(&self) -> &'a str {
+        self.tool().map_or(self.method_name(), |tool| self.session.text(tool))
+    }
+
     /// The request of its call, and its own frame.
     pub fn frames_with_request(&self) -> impl Iterator<Item = FrameId> + use<> {
         let request = self.call.map(|call| call.request);

@@ -4,10 +4,11 @@ use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::Schema;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::Symbol;
-use crate::session::{Call, FrameId, ItemKind, MessageRef, Session, Side};
+use crate::session::{Call, FrameId, ItemKind, MessageRef, Session};
 use anyhow::Result;
 use indexmap::IndexMap;
 use std::cell::OnceCell;
+use std::hash::Hash;
 use std::rc::Rc;
 
 /// One definition of a tool, as rules get it.
@@ -19,9 +20,9 @@ pub struct ListedTool<'a> {
 }
 
 impl ListedTool<'_> {
-    /// Reports a fault in the definition.
-    pub fn report(&self, reporter: &mut Reporter<'_>, message: String) {
-        reporter.add(Side::Server, self.name, [self.frame], || message);
+    /// Reports a fault in the definition. All tools with the same `problem` are one finding.
+    pub fn report(&self, reporter: &mut Reporter<'_>, problem: impl Hash, message: String) {
+        reporter.add_for_tool(self.name, problem, [self.frame], || message);
     }
 }
 

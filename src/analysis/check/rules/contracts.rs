@@ -34,7 +34,7 @@ const INPUT_SCHEMA_NOT_OBJECT: Rule = Rule {
 fn input_schema_not_object(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     if let Some(problem) = input_schema_problem(tool.definition) {
         let message = format!("{} has {problem}; the SDKs reject the whole list for that.", tool.name);
-        tool.report(reporter, message);
+        tool.report(reporter, problem, message);
     }
 }
 
@@ -78,15 +78,15 @@ fn schema_unusable(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     let name = tool.name;
     for key in ["inputSchema", "outputSchema"] {
         let Some(schema) = tool.definition.get(key).and_then(Json::present) else { continue };
-        let message = match Schema::compile(schema) {
+        let problem = match Schema::compile(schema) {
             Ok(_) => continue,
-            Err(Unusable::TooCostly) => format!(
-                "The {key} of {name} is too large or intricate, or refers outside itself, so nothing was \
-                 checked against it."
-            ),
-            Err(Unusable::Invalid(cause)) => format!("The {key} of {name} is not a valid schema: {cause}."),
+            Err(Unusable::TooCostly) => {
+                "is too large or intricate, or refers outside itself, so nothing was checked against it"
+                    .to_owned()
+            }
+            Err(Unusable::Invalid(cause)) => format!("is not a valid schema: {cause}"),
         };
-        tool.report(reporter, message);
+        tool.report(reporter, (key, &problem), format!("The {key} of {name} {problem}."));
         return;
     }
 }
@@ -215,7 +215,7 @@ const STRUCTURED_CONTENT_MISSING: Rule = Rule {
 fn structured_content_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     let Some(output) = tool_output(message, Outcome::Ok) else { return };
     if output.structured_content.is_none() {
-        reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
+        reporter.add_for_tool(message.call_name(), (), message.frames_with_request(), || {
             let name = message.describe();
             format!(
                 "{name} declares an outputSchema, but its successful result has no structuredContent; the \

@@ -46,12 +46,13 @@ fn tool_name(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     if portable == tool.name && !tool.name.is_empty() {
         return;
     }
+    let unusual = tool.name.chars().find(|&letter| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
     let name = quoted(tool.name);
     let message = format!(
         "The name {name} is legal, but outside [a-zA-Z0-9_-]{{1,64}}. It has been rejected by Claude \
          Desktop, which can fail every request of a chat; \"{portable}\" would do."
     );
-    tool.report(reporter, message);
+    tool.report(reporter, unusual, message);
 }
 
 const ROOT_COMBINATOR: Rule = Rule {
@@ -73,7 +74,7 @@ fn root_combinator(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
         "{name} has {keyword} at the root of its inputSchema. That is valid, but has been rejected by the \
          Anthropic and OpenAI APIs, so a client may fail whole requests, drop the tool or rewrite it."
     );
-    tool.report(reporter, message);
+    tool.report(reporter, keyword, message);
 }
 
 const ARRAY_WITHOUT_ITEMS: Rule = Rule {
@@ -92,7 +93,7 @@ fn array_without_items(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
         "{name} has an array without items at inputSchema{path}. That is valid, but has been rejected by VS \
          Code Copilot."
     );
-    tool.report(reporter, message);
+    tool.report(reporter, path, message);
 }
 
 /// The path from `schema` to the first such array, such as `.properties.ports`.
@@ -141,7 +142,7 @@ fn description_too_long(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     if description.len() > DESCRIPTION_LIMIT {
         let size = units::count(description.len(), "byte");
         let message = format!("The description of {} has {size}; Claude Code cuts it at 2 KB.", tool.name);
-        tool.report(reporter, message);
+        tool.report(reporter, (), message);
     }
 }
 

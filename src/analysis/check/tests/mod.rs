@@ -123,11 +123,30 @@ fn a_fault_that_repeats_is_counted() {
 
 #[test]
 fn findings_beyond_the_limit_of_a_rule_are_counted_as_one() {
-    let tools: Vec<_> = (0..103).map(|number| tool_named(&format!("tide {number}"))).collect();
+    let name = |number: u32| format!("tide{}", char::from_u32(0x100 + number).unwrap());
+    let tools: Vec<_> = (0..103).map(|number| tool_named(&name(number))).collect();
     let found = findings(&listing(&tools.join(",")));
     assert_eq!(found.len(), 101);
     assert_eq!(found[100].count, 3);
-    assert!(found[100].message.starts_with("More of this kind, the first being: The name \"tide 100\""));
+    let start = format!("More of this kind, the first being: The name \"{}\"", name(100));
+    assert!(found[100].message.starts_with(&start));
+}
+
+#[test]
+fn tools_with_the_same_fault_are_one_finding() {
+    let schemas = [
+        r#"{"type":"string"}"#,
+        r#"{"type":"object","properties":{"a":{"type":"int"}}}"#,
+        r#"{"type":"object","properties":{"a":{"type":"array"}}}"#,
+        r#"{"type":"object","anyOf":[{}]}"#,
+    ];
+    for schema in schemas {
+        let tool = |number| format!(r#"{{"name":"t{number}","inputSchema":{schema}}}"#);
+        let tools: Vec<_> = (0..10).map(tool).collect();
+        let finding = only_finding(&listing(&tools.join(",")));
+        assert_eq!(finding.count, 10);
+        assert!(finding.message.contains("The same is true of t1, t2"), "{finding:?}");
+    }
 }
 
 #[test]
