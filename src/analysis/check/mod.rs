@@ -30,6 +30,7 @@ mod reporter;
 mod rules;
 mod run;
 mod schema;
+mod shape;
 mod signal;
 #[cfg(test)]
 mod tests;
