@@ -9,6 +9,7 @@ mod layout;
 mod lookup;
 mod nesting;
 mod scan;
+mod schema;
 pub mod string;
 #[cfg(test)]
 mod tests;
@@ -19,5 +20,6 @@ mod value;
 pub use fingerprint::hash_of;
 pub use lookup::nested_in;
 pub use scan::{Cursor, Expected, Scanned};
+pub use schema::subschemas;
 pub use token::{Token, tokens};
 pub use value::{DEPTH_LIMIT, Json, JsonBuf, Type};

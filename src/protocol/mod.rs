@@ -4,6 +4,7 @@
 //! [`peek`] reduces a message to its [`Envelope`].
 
 pub mod code;
+pub mod header_annotations;
 pub mod id;
 pub mod message;
 pub mod meta;

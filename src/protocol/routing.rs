@@ -1,6 +1,6 @@
 //! The HTTP headers in which a request of revision 2026-07-28 repeats parts of its body.
 
-use super::{message, meta};
+use super::{header_annotations, message, meta};
 use crate::json::Json;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpcap::Header;
@@ -27,6 +27,7 @@ pub fn expected(request: Json<'_>, input_schema: Option<Json<'_>>) -> Vec<Header
     }
     if let Some(schema) = input_schema
         && let Some(arguments) = params.get("arguments")
+        && header_annotations::problem(schema).is_none()
     {
         add_parameters(schema, arguments, 0, &mut headers);
     }
@@ -38,7 +39,7 @@ fn target_name<'a>(method: &str, params: Json<'a>) -> Option<Cow<'a, str>> {
     match method {
         "tools/call" | "prompts/get" => params.str_at(&["name"]),
         "resources/read" => params.str_at(&["uri"]),
-        _ if method.starts_with("tasks/") => params.str_at(&["taskId"]),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => params.str_at(&["taskId"]),
         _ => None,
     }
 }

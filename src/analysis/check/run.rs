@@ -40,7 +40,7 @@ fn check_invalid_bytes(evidence: &Evidence<'_>, collector: &mut Collector) -> Re
 }
 
 fn check_tools(evidence: &Evidence<'_>, collector: &mut Collector) {
-    for tool in evidence.tools.distinct() {
+    for tool in evidence.tools.distinct(evidence.session) {
         for rule in rules() {
             if let Check::Tool(check) = rule.check {
                 check(&tool, &mut collector.reporter(rule));

@@ -21,7 +21,7 @@ pub fn reason(session: &Session, name: &str) -> String {
 /// The first rule that finds something in a tool's definition for which clients reject it.
 fn rejecting_rule(session: &Session, name: &str) -> Option<&'static Rule> {
     let item = session.catalog.get(ItemKind::Tool, name)?;
-    let tool = ListedTool { name, definition: item.definition.json(), frame: item.listed_in };
+    let tool = ListedTool::new(session, name, item.definition.json(), item.listed_in);
     let mut collector = Collector::default();
     for rule in rules() {
         let Check::Tool(check) = rule.check else { continue };

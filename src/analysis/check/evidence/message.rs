@@ -1,13 +1,15 @@
 //! Each JSON-RPC message of a session, read and split into its members.
 
 use super::Evidence;
+use crate::analysis::check::shape::Problem;
 use crate::json::{Cursor, Json};
 use crate::protocol::{Revision, Symbol, code};
 use crate::session::{
-    Call, CallFlags, CallId, Conversation, FrameFlags, FrameId, Kind, Message, MessageRef, Session, Side,
+    Call, CallFlags, CallId, Conversation, Era, FrameFlags, FrameId, Kind, Message, MessageRef, Session, Side,
 };
 use crate::text;
 use anyhow::Result;
+use std::cell::OnceCell;
 
 /// One message, which may be a member of a batch.
 pub struct ParsedMessage<'a> {
@@ -28,6 +30,8 @@ pub struct ParsedMessage<'a> {
     pub params: Option<Json<'a>>,
     pub result: Option<Json<'a>>,
     pub error: Option<Json<'a>>,
+    /// Kept by the rules about shapes, which share it.
+    pub shape_problems: OnceCell<Vec<Problem>>,
 }
 
 /// Visits each message that the capture holds in full.
@@ -77,6 +81,7 @@ impl<'a> ParsedMessage<'a> {
             params: None,
             result: None,
             error: None,
+            shape_problems: OnceCell::new(),
         };
         // One pass finds all four. After a syntax error, those found before it still count.
         let _ = Cursor::new(text).members(|cursor, key| {
@@ -96,6 +101,19 @@ impl<'a> ParsedMessage<'a> {
     /// Whether its conversation is on 2026-07-28.
     pub fn is_modern(&self) -> bool {
         self.revision == Some(Revision::Jul2026)
+    }
+
+    /// The revision whose shapes its sender had to follow, as far as can be told.
+    pub fn assumed_revision(&self) -> Revision {
+        let requested = self.conversation.requested.as_deref().and_then(Revision::parse);
+        // The client writes `initialize` before anything is agreed.
+        let stated =
+            if self.is_request(Symbol::INITIALIZE) { requested } else { self.revision.or(requested) };
+        stated.unwrap_or(if self.conversation.era == Era::Modern {
+            Revision::Jul2026
+        } else {
+            Revision::Nov2025
+        })
     }
 
     /// Whether its conversation is known to be on this revision or a later one.

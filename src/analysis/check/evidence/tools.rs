@@ -3,7 +3,7 @@
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::Schema;
 use crate::json::{Json, JsonBuf};
-use crate::protocol::Symbol;
+use crate::protocol::{Revision, Symbol};
 use crate::session::{Call, FrameId, ItemKind, MessageRef, Session};
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -17,9 +17,14 @@ pub struct ListedTool<'a> {
     pub definition: Json<'a>,
     /// The frame that first listed this definition.
     pub frame: FrameId,
+    pub revision: Option<Revision>,
 }
 
-impl ListedTool<'_> {
+impl<'a> ListedTool<'a> {
+    pub fn new(session: &Session, name: &'a str, definition: Json<'a>, frame: FrameId) -> Self {
+        Self { name, definition, frame, revision: session[session.conversation_of(frame)].revision() }
+    }
+
     /// Reports a fault in the definition. All tools with the same `problem` are one finding.
     pub fn report(&self, reporter: &mut Reporter<'_>, problem: impl Hash, message: String) {
         reporter.add_for_tool(self.name, problem, [self.frame], || message);
@@ -118,12 +123,12 @@ impl ToolListings {
     }
 
     /// Each tool's first definition, and each that differs from the one before.
-    pub fn distinct(&self) -> Vec<ListedTool<'_>> {
+    pub fn distinct(&self, session: &Session) -> Vec<ListedTool<'_>> {
         let mut tools = Vec::new();
         for (name, listings) in self.iter() {
             for unchanged in listings.chunk_by(|one, next| Rc::ptr_eq(&one.definition, &next.definition)) {
                 let first = &unchanged[0];
-                tools.push(ListedTool { name, definition: first.definition.json(), frame: first.page.frame });
+                tools.push(ListedTool::new(session, name, first.definition.json(), first.page.frame));
             }
         }
         tools

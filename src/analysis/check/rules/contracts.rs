@@ -1,11 +1,11 @@
 //! The schemas of tools, and the arguments and results that violate them.
 
 use crate::analysis::check::evidence::{ListedTool, ParsedMessage};
-use crate::analysis::check::quote::json_excerpt;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::{Schema, Unusable, most_similar};
+use crate::analysis::check::shape::{self, Basis};
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::json::{Json, Type};
+use crate::json::Json;
 use crate::protocol::{Revision, Symbol};
 use crate::session::{Call, ItemKind, Outcome, Session, Side};
 use crate::text;
@@ -32,33 +32,26 @@ const INPUT_SCHEMA_NOT_OBJECT: Rule = Rule {
 };
 
 fn input_schema_not_object(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
-    if let Some(problem) = input_schema_problem(tool.definition) {
-        let message = format!("{} has {problem}; the SDKs reject the whole list for that.", tool.name);
+    if let Some(problem) = input_schema_problem(tool) {
+        let message = format!("{} {problem}; the SDKs reject the whole list for that.", tool.name);
         tool.report(reporter, problem, message);
     }
 }
 
-fn input_schema_problem(definition: Json<'_>) -> Option<String> {
-    let Some(schema) = definition.get("inputSchema") else {
-        let mut keys = definition.members().map(|(key, _)| key);
+fn input_schema_problem(tool: &ListedTool<'_>) -> Option<String> {
+    let Some(schema) = tool.definition.get("inputSchema") else {
+        let mut keys = tool.definition.members().map(|(key, _)| key);
         return Some(
             match keys.find(|key| matches!(key.as_ref(), "input_schema" | "parameters" | "schema")) {
-                Some(misnamed) => format!("{misnamed} in place of inputSchema"),
-                None => "no inputSchema".to_owned(),
+                Some(misnamed) => format!("has {misnamed} in place of inputSchema"),
+                None => "has no inputSchema".to_owned(),
             },
         );
     };
-    if schema.str_at(&["type"]).as_deref() != Some("object") {
-        return Some("no inputSchema of type object".to_owned());
-    }
-    for (key, kind) in [("properties", Type::Object), ("required", Type::Array)] {
-        if let Some(value) = schema.get(key)
-            && value.kind() != kind
-        {
-            return Some(format!("{} at inputSchema.{key}", json_excerpt(value)));
-        }
-    }
-    None
+    let revision = tool.revision.unwrap_or(Revision::Nov2025);
+    let mut problems = shape::problems("inputSchema", schema, &shape::TOOL_SCHEMA, revision);
+    problems.retain(|problem| problem.basis == Basis::Specification);
+    if problems.is_empty() { None } else { Some(shape::describe(&problems)) }
 }
 
 pub const SCHEMA_UNUSABLE: Rule = Rule {
@@ -72,12 +65,16 @@ pub const SCHEMA_UNUSABLE: Rule = Rule {
 
 fn schema_unusable(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     // That is reported by the rule above.
-    if input_schema_problem(tool.definition).is_some() {
+    if input_schema_problem(tool).is_some() {
         return;
     }
     let name = tool.name;
     for key in ["inputSchema", "outputSchema"] {
         let Some(schema) = tool.definition.get(key).and_then(Json::present) else { continue };
+        // And that by `result-shape`.
+        if key == "outputSchema" && !has_shape_of_output_schema(tool) {
+            continue;
+        }
         let problem = match Schema::compile(schema) {
             Ok(_) => continue,
             Err(Unusable::TooCostly) => {
@@ -89,6 +86,12 @@ fn schema_unusable(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
         tool.report(reporter, (key, &problem), format!("The {key} of {name} {problem}."));
         return;
     }
+}
+
+fn has_shape_of_output_schema(tool: &ListedTool<'_>) -> bool {
+    let revision = tool.revision.unwrap_or(Revision::Nov2025);
+    let problems = shape::problems("", tool.definition, &shape::LISTED_TOOL, revision);
+    !problems.iter().any(|problem| problem.path.starts_with("outputSchema"))
 }
 
 const ARGUMENTS_REJECTED: Rule = Rule {

@@ -1,10 +1,10 @@
 //! What only the 2026-07-28 revision requires.
 
-use crate::analysis::check::evidence::{Evidence, ParsedMessage};
+use crate::analysis::check::evidence::{Evidence, ListedTool, ParsedMessage};
 use crate::analysis::check::reporter::Reporter;
-use crate::analysis::check::{Check, Rule, Signal};
+use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::Json;
-use crate::protocol::{Revision, Symbol, meta};
+use crate::protocol::{Revision, Symbol, header_annotations, meta};
 use crate::session::{Call, CallFlags, CallId, Era, ItemKind, Kind, Side};
 use anyhow::Result;
 use std::ops::RangeInclusive;
@@ -13,6 +13,7 @@ pub const RULES: &[Rule] = &[
     METADATA_MISSING,
     RESULT_TYPE_MISSING,
     CACHE_HINTS_MISSING,
+    HEADER_ANNOTATION,
     SERVER_REQUEST,
     INPUT_REQUIRED_MISUSED,
     REQUEST_STATE_ALTERED,
@@ -62,7 +63,7 @@ fn result_type_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>)
         return;
     }
     let Some(result) = message.result else { return };
-    if result.get("resultType").is_none() {
+    if result.get("resultType").is_none() && !reporter.is_explained(message.frame) {
         reporter.add(Side::Server, (), [message.frame], || {
             format!("The result of {} lacks resultType.", message.describe())
         });
@@ -72,7 +73,7 @@ fn result_type_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>)
 const CACHE_HINTS_MISSING: Rule = Rule {
     name: "cache-hints-missing",
     signal: Signal::Warn,
-    about: "A complete result of discovery, a list or a read lacks `ttlMs` or `cacheScope`.",
+    about: "A complete result of discovery, a list or a read lacks a valid `ttlMs` or `cacheScope`.",
     fix: "Add `ttlMs` and `cacheScope`; 0 and `\"private\"` are always safe.",
     check: Check::Message(cache_hints_missing),
 };
@@ -83,11 +84,13 @@ fn cache_hints_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>)
         return;
     }
     let Some(result) = message.result_of(method) else { return };
-    let has_ttl = result.get("ttlMs").and_then(Json::as_f64).is_some_and(|ttl| ttl >= 0.0);
-    let has_hints = has_ttl && result.str_at(&["cacheScope"]).is_some();
-    if has_result_type(result, "complete") && !has_hints {
-        reporter.add(Side::Server, (), [message.frame], || {
-            format!("The result of {} lacks a ttlMs of 0 or more, or a cacheScope.", message.describe())
+    if !has_result_type(result, "complete") {
+        return;
+    }
+    let problems = shape::problems("", result, &shape::CACHE_HINTS, Revision::Jul2026);
+    if let Some(first) = problems.first() {
+        reporter.add(Side::Server, &first.pattern, [message.frame], || {
+            format!("The result of {} {}.", message.describe(), shape::describe(&problems))
         });
     }
 }
@@ -98,6 +101,26 @@ fn is_cacheable(method: Symbol) -> bool {
 
 fn has_result_type(result: Json<'_>, result_type: &str) -> bool {
     result.str_at(&["resultType"]).as_deref() == Some(result_type)
+}
+
+const HEADER_ANNOTATION: Rule = Rule {
+    name: "header-annotation",
+    signal: Signal::Warn,
+    about: "An `x-mcp-header` in a tool's `inputSchema` is no valid header name, is used twice, or is not \
+            on a plain string, integer or boolean property.",
+    fix: "Give each `x-mcp-header` a name of its own in letters, digits and hyphens, and put it directly on \
+          a property whose `type` is string, integer or boolean.",
+    check: Check::Tool(header_annotation),
+};
+
+fn header_annotation(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
+    if tool.revision != Some(Revision::Jul2026) {
+        return;
+    }
+    let Some(schema) = tool.definition.get("inputSchema") else { return };
+    let Some(problem) = header_annotations::problem(schema) else { return };
+    let message = format!("{} has {problem}, so a client on HTTP must drop the tool.", tool.name);
+    tool.report(reporter, problem, message);
 }
 
 const SERVER_REQUEST: Rule = Rule {
@@ -268,7 +291,7 @@ fn log_unrequested(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resu
 fn any_request_sets_log_level(evidence: &Evidence<'_>) -> Result<bool> {
     for (_, call) in evidence.session.calls() {
         let Some(request) = evidence.json(call.request_ref())? else { continue };
-        if request.json().at(&["params", "_meta", "io.modelcontextprotocol/logLevel"]).is_some() {
+        if request.json().at(&["params", "_meta", meta::LOG_LEVEL]).is_some() {
             return Ok(true);
         }
     }

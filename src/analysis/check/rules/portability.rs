@@ -5,12 +5,11 @@ use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::string::{self, Piece};
-use crate::json::{Json, Type};
+use crate::json::{DEPTH_LIMIT, Json, Type, subschemas};
 use crate::protocol::Symbol;
 use crate::session::{Side, texts_for_model};
 use crate::text::{self, units};
 use anyhow::Result;
-use serde_json::Value;
 
 pub const RULES: &[Rule] = &[
     TOOL_NAME,
@@ -87,7 +86,7 @@ const ARRAY_WITHOUT_ITEMS: Rule = Rule {
 
 fn array_without_items(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     let Some(schema) = tool.definition.get("inputSchema") else { return };
-    let Some(path) = find_array_without_items(&schema.to_value()) else { return };
+    let Some(path) = find_array_without_items(schema, 0) else { return };
     let name = tool.name;
     let message = format!(
         "{name} has an array without items at inputSchema{path}. That is valid, but has been rejected by VS \
@@ -97,36 +96,27 @@ fn array_without_items(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
 }
 
 /// The path from `schema` to the first such array, such as `.properties.ports`.
-fn find_array_without_items(schema: &Value) -> Option<String> {
-    let is_array = match &schema["type"] {
-        Value::Array(types) => types.iter().any(|kind| kind == "array"),
-        kind => kind == "array",
-    };
+fn find_array_without_items(schema: Json<'_>, depth: usize) -> Option<String> {
+    let types = schema.get("type").unwrap_or(Json::NULL);
+    let is_array = types.elements().chain([types]).any(|name| name.text() == "\"array\"");
     if is_array && schema.get("items").is_none() {
         return Some(String::new());
     }
-    for (keyword, value) in schema.as_object()? {
-        for (step, subschema) in subschemas(keyword, value) {
-            if let Some(rest) = find_array_without_items(subschema) {
+    if depth >= DEPTH_LIMIT {
+        return None;
+    }
+    for (keyword, value) in schema.members() {
+        // These only test a value, and need not describe it.
+        if matches!(keyword.as_ref(), "if" | "then" | "else" | "not") {
+            continue;
+        }
+        for (step, subschema) in subschemas(&keyword, value) {
+            if let Some(rest) = find_array_without_items(subschema, depth + 1) {
                 return Some(format!(".{keyword}{step}{rest}"));
             }
         }
     }
     None
-}
-
-/// The schemas in the value of a keyword, each with its step of a path.
-fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<(String, &'a Value)> {
-    match (keyword, value) {
-        ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(members)) => {
-            members.iter().map(|(name, schema)| (format!(".{name}"), schema)).collect()
-        }
-        ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(elements)) => {
-            elements.iter().enumerate().map(|(index, schema)| (format!("[{index}]"), schema)).collect()
-        }
-        ("items" | "additionalProperties", schema) => vec![(String::new(), schema)],
-        _ => Vec::new(),
-    }
 }
 
 const DESCRIPTION_TOO_LONG: Rule = Rule {

@@ -1,173 +1,184 @@
-//! Messages whose members are missing or of the wrong type.
+//! Params and results that do not have the shape which their revision gives them.
 
 use crate::analysis::check::evidence::ParsedMessage;
-use crate::analysis::check::quote::json_excerpt;
 use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::shape::{self, Basis, Problem, Shape};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::{Json, Type};
-use crate::protocol::Symbol;
-use crate::session::Kind;
+use crate::protocol::{Symbol, meta};
+use crate::session::{CallFlags, Kind, Side};
 
-pub const RULES: &[Rule] = &[PARAMS_SHAPE, RESULT_SHAPE];
+pub const RULES: &[Rule] = &[PARAMS_SHAPE, RESULT_SHAPE, SHAPE_REJECTED];
 
 const PARAMS_SHAPE: Rule = Rule {
     name: "params-shape",
     signal: Signal::Warn,
-    about: "`params` is not an object.",
-    fix: "Send params as an object, or leave them out.",
+    about: "The params of a request or a notification lack a member that the revision requires, or hold a \
+            value that it does not allow.",
+    fix: "Give the params the members and types that the protocol's schema requires. Omit an optional \
+          member instead of sending null.",
     check: Check::Message(params_shape),
 };
 
 fn params_shape(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    let Some(params) = message.params else { return };
-    if params.kind() == Type::Object || message.kind == Kind::Response {
+    if message.kind == Kind::Response {
         return;
     }
-    reporter.add_cause(message.from, (), [message.frame], || {
-        format!(
-            "{} has {} for its params, which must be an object.",
-            message.describe(),
-            json_excerpt(params)
-        )
-    });
+    let problems = problems(message, Basis::Specification);
+    let Some(first) = problems.first() else { return };
+    if first.path == "params.arguments" && is_judged_by_input_schema(message) {
+        return;
+    }
+    let group = (message.method, &first.pattern);
+    let describe = || {
+        let name =
+            if message.kind == Kind::Request { message.describe() } else { message.method_name().into() };
+        format!("{name} {}.", shape::describe(problems))
+    };
+    // The SDKs silently drop a message whose params or `_meta` they cannot read, and refuse any other.
+    let is_unreadable = first.path == "params" || first.path.starts_with("params._meta");
+    let was_refused = message.call_answer().is_some_and(|answer| message.session.message(answer).failed);
+    if is_unreadable || was_refused {
+        reporter.add_cause(message.from, group, [message.frame], describe);
+    } else {
+        reporter.add(message.from, group, [message.frame], describe);
+    }
+}
+
+/// The rules about a tool's own schema can say more about what is wrong with its arguments.
+fn is_judged_by_input_schema(request: &ParsedMessage<'_>) -> bool {
+    let Some(call) = request.call else { return false };
+    let definition = request.evidence.tools.definition_for(request.session, call);
+    let has_schema = definition.is_some_and(|definition| definition.input_schema().is_some());
+    has_schema && request.param("arguments").and_then(Json::present).is_some()
 }
 
 const RESULT_SHAPE: Rule = Rule {
     name: "result-shape",
     signal: Signal::Warn,
-    about: "The result of `initialize`, `ping`, a list or a tool call lacks a required member, or has one \
-            of the wrong type.",
+    about: "A result lacks a member that the revision requires, or holds a value that it does not allow.",
     fix: "Give the result the members and types that the protocol's schema requires. Omit an optional \
           member instead of sending null.",
     check: Check::Message(result_shape),
 };
 
 fn result_shape(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    let Some(method) = message.method else { return };
-    let Some(call) = message.call else { return };
-    let Some(problem) = result_problem(message, method) else { return };
-    if method == Symbol::INITIALIZE {
+    if message.kind != Kind::Response {
+        return;
+    }
+    let problems = problems(message, Basis::Specification);
+    let Some(first) = problems.first() else { return };
+    if message.method.is_some_and(Symbol::is_opening) {
         // A client that leaves after this has not refused the version.
         reporter.mark_explained(message.frame);
     }
-    reporter.add(message.from, (method, call.tool), message.frames_with_request(), || {
-        format!("The result of {} {problem}.", message.describe())
+    let group = (message.method, &first.pattern);
+    let describe = || format!("The result of {} {}.", message.describe(), shape::describe(problems));
+    if message.tool().is_some() {
+        reporter.add_for_tool(message.call_name(), group, message.frames_with_request(), describe);
+    } else {
+        reporter.add(message.from, group, message.frames_with_request(), describe);
+    }
+}
+
+const SHAPE_REJECTED: Rule = Rule {
+    name: "shape-rejected",
+    signal: Signal::Schema,
+    about: "The revision allows a value, but the official SDKs reject the message for it, as when a member \
+            of a later revision is null.",
+    fix: "Leave the member out, or give it the form that the SDKs expect.",
+    check: Check::Message(shape_rejected),
+};
+
+fn shape_rejected(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    let problems = problems(message, Basis::Sdks);
+    let Some(first) = problems.first() else { return };
+    reporter.add(message.from, (message.method, &first.pattern), [message.frame], || {
+        let part = if message.kind == Kind::Response { "The result of " } else { "" };
+        let name = message.describe();
+        let revision = message.assumed_revision().name();
+        let problems = shape::describe(problems);
+        format!("{part}{name} {problems}. {revision} does not say so, but the official SDKs reject it.")
     });
 }
 
-fn result_problem(message: &ParsedMessage<'_>, method: Symbol) -> Option<String> {
-    let result = message.result_of(method)?;
+/// The problems with this basis. Those for the SDKs matter only if the specification has none.
+fn problems<'a>(message: &'a ParsedMessage<'_>, basis: Basis) -> &'a [Problem] {
+    let problems = message.shape_problems.get_or_init(|| {
+        let found = if message.kind == Kind::Response { in_result(message) } else { in_params(message) };
+        let mut found = found.unwrap_or_default();
+        if found.iter().any(|problem| problem.basis == Basis::Specification) {
+            found.retain(|problem| problem.basis == Basis::Specification);
+        }
+        found
+    });
+    if problems.first().is_some_and(|first| first.basis == basis) { problems } else { &[] }
+}
+
+fn in_params(message: &ParsedMessage<'_>) -> Option<Vec<Problem>> {
+    let revision = message.assumed_revision();
+    let method = shape::method(message.method_name(), revision);
+    let shape = method.map_or(&shape::OBJECT, |method| &method.params);
+    Some(shape::problems("params", message.params.unwrap_or(Json::EMPTY_OBJECT), shape, revision))
+}
+
+fn in_result(message: &ParsedMessage<'_>) -> Option<Vec<Problem>> {
+    let result = message.result_of(message.method?)?;
+    // That is left to `response-shape`.
     if result.kind() != Type::Object {
         return None;
     }
-    match method {
-        Symbol::INITIALIZE => initialize_problem(result),
-        Symbol::PING if !message.is_modern() => {
-            let has_members = result.members().any(|(key, _)| key != "_meta");
-            has_members.then(|| "is not empty".to_owned())
-        }
-        Symbol::TOOLS_LIST => list_problem(result, "tools"),
-        Symbol::PROMPTS_LIST => list_problem(result, "prompts"),
-        Symbol::RESOURCES_LIST => list_problem(result, "resources"),
-        Symbol::TEMPLATES_LIST => list_problem(result, "resourceTemplates"),
-        _ => tool_result_problem(message.tool_result()?),
+    let revision = message.assumed_revision();
+    let mut problems = shape::problems("", result, shape_of_result(message, result)?, revision);
+    if message.method == Some(Symbol::TASKS_GET)
+        && let Some(tool_result) = message.tool_result()
+    {
+        problems.extend(shape::problems("result", tool_result, &shape::TOOL_RESULT, revision));
     }
+    Some(problems)
 }
 
-fn is_missing_or_null(object: Json<'_>, key: &str) -> bool {
-    object.get(key).and_then(Json::present).is_none()
+fn shape_of_result(message: &ParsedMessage<'_>, result: Json<'_>) -> Option<&'static Shape> {
+    if message.is_modern()
+        && let Some(result_type) = result.get("resultType")
+    {
+        match result_type.as_str().as_deref() {
+            Some("complete") => {}
+            Some("input_required") => return Some(&shape::INPUT_REQUIRED),
+            Some("task") => return Some(&shape::TASK_HANDLE),
+            Some(_) if may_use_unknown_extension(message) => return None,
+            _ => return Some(&shape::RESULT_TYPE),
+        }
+    }
+    if !message.is_modern() && starts_task(message, result) {
+        return Some(&shape::TASK_CREATED);
+    }
+    if message.method == Some(Symbol::TASKS_RESULT) && message.tool_result().is_some() {
+        return Some(&shape::TOOL_RESULT);
+    }
+    Some(&shape::method(message.method_name(), message.assumed_revision())?.result)
 }
 
-fn initialize_problem(result: Json<'_>) -> Option<String> {
-    for key in ["protocolVersion", "capabilities", "serverInfo"] {
-        if is_missing_or_null(result, key) {
-            return Some(format!("lacks {key}"));
-        }
-    }
-    for key in ["name", "version"] {
-        if result.str_at(&["serverInfo", key]).is_none() {
-            return Some(format!("has no string at serverInfo.{key}"));
-        }
-    }
-    for feature in ["tools", "prompts", "resources", "logging", "completions", "tasks", "experimental"] {
-        if let Some(value) = result.at(&["capabilities", feature])
-            && value.kind() != Type::Object
-        {
-            let value = json_excerpt(value);
-            return Some(format!("has {value} at capabilities.{feature}, which must be an object"));
-        }
-    }
-    None
+/// An extension that both sides have may add types of result.
+fn may_use_unknown_extension(message: &ParsedMessage<'_>) -> bool {
+    let Some(capabilities) = &message.conversation.client.capabilities else { return false };
+    let extensions = capabilities.json().get("extensions").unwrap_or(Json::NULL);
+    message.from == Side::Server && extensions.members().any(|(name, _)| name != meta::TASKS_EXTENSION)
 }
 
-fn list_problem(result: Json<'_>, items_key: &str) -> Option<String> {
-    if is_missing_or_null(result, items_key) {
-        return Some(format!("lacks {items_key}"));
+/// Whether a result is meant as a task, up to 2025-11-25.
+fn starts_task(message: &ParsedMessage<'_>, result: Json<'_>) -> bool {
+    let Some(call) = message.call else { return false };
+    if !matches!(message.method, Some(Symbol::TOOLS_CALL | Symbol::SAMPLING | Symbol::ELICITATION)) {
+        return false;
     }
-    let path = null_in_list(result, items_key)?;
-    Some(format!("has null at {path}; the TypeScript SDK rejects the whole list for that"))
-}
-
-/// The path of the first optional member that is null, in a page of a list or in one of its items.
-fn null_in_list(result: Json<'_>, items_key: &str) -> Option<String> {
-    if let Some(key) = null_member(result) {
-        return Some(key);
+    if call.flags.contains(CallFlags::TASK) {
+        return true;
     }
-    for (index, item) in result.get(items_key)?.elements().enumerate() {
-        if let Some(key) = null_member(item) {
-            return Some(format!("{items_key}[{index}].{key}"));
-        }
+    // A task that is too broken to be followed.
+    if !message.text.contains("\"task\"") || result.get("task").is_none() {
+        return false;
     }
-    None
-}
-
-fn null_member(object: Json<'_>) -> Option<String> {
-    const OPTIONAL_KEYS: [&str; 9] = [
-        "nextCursor",
-        "title",
-        "description",
-        "annotations",
-        "outputSchema",
-        "arguments",
-        "mimeType",
-        "icons",
-        "_meta",
-    ];
-    let (key, _) = object
-        .members()
-        .find(|(key, value)| value.kind() == Type::Null && OPTIONAL_KEYS.contains(&key.as_ref()))?;
-    Some(key.into_owned())
-}
-
-fn tool_result_problem(result: Json<'_>) -> Option<String> {
-    match result.get("content") {
-        None if result.get("structuredContent").is_some() => None,
-        None => Some("lacks content".to_owned()),
-        Some(content) if content.kind() != Type::Array => Some("has content that is not an array".to_owned()),
-        Some(content) => {
-            content.elements().enumerate().find_map(|(index, block)| block_problem(index, block))
-        }
-    }
-}
-
-fn block_problem(index: usize, block: Json<'_>) -> Option<String> {
-    let required: &[(&str, Type)] = match block.str_at(&["type"]).as_deref() {
-        Some("text") => &[("text", Type::String)],
-        Some("image" | "audio") => {
-            if block.get("data").is_some_and(|data| data.text().starts_with("\"data:")) {
-                return Some(format!("has a data: URL at content[{index}].data, which must be bare base64"));
-            }
-            &[("data", Type::String), ("mimeType", Type::String)]
-        }
-        Some("resource") => &[("resource", Type::Object)],
-        Some("resource_link") => &[("uri", Type::String), ("name", Type::String)],
-        _ => return Some(format!("has no known type at content[{index}]")),
-    };
-    for &(key, kind) in required {
-        if block.get(key).map(Json::kind) != Some(kind) {
-            let kind = if kind == Type::String { "string" } else { "object" };
-            return Some(format!("has no {kind} at content[{index}].{key}"));
-        }
-    }
-    None
+    let Ok(Some(request)) = message.evidence.json(call.request_ref()) else { return false };
+    request.json().at(&["params", "task"]).is_some()
 }

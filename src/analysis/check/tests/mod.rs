@@ -19,6 +19,11 @@ const SHORTHAND: &[(&str, &str)] = &[
     ("LIST", LIST),
     ("CALL", r#"> {@"id":2,"method":"tools/call","params":{"name":"tide","arguments":{"port":"a"}}}"#),
     ("DONE", r#"< {@"id":2,"result":{"content":[]}}"#),
+    // Handshakes with other capabilities, and on 2024-11-05.
+    ("HELLO_WITH_TASKS", HELLO_WITH_TASKS),
+    ("HELLO_WITH_LOGGING", HELLO_WITH_LOGGING),
+    ("HELLO_WITH_INPUTS", HELLO_WITH_INPUTS),
+    ("OLD_HELLO", OLD_HELLO),
     // The same call on 2026-07-28.
     ("MODERN_CALL", r#"> {@"id":2,"method":"tools/call","params":{"name":"tide",META}}"#),
     ("MODERN_DONE", r#"< {@"id":2,"result":{"resultType":"complete","content":[]}}"#),
@@ -29,6 +34,11 @@ const SHORTHAND: &[(&str, &str)] = &[
     ("MCP_POST", "POST /mcp host=h accept=application/json,text/event-stream"),
     ("IN_SESSION", "mcp-session-id=s mcp-protocol-version=2025-11-25"),
     // Parts of messages.
+    ("OPENING", r#"{"protocolVersion":"2025-11-25","capabilities":{},CLIENT_INFO}"#),
+    ("TASKS", r#""tasks":{"requests":{"tools":{"call":{}}}}"#),
+    ("INPUTS", r#""sampling":{},"elicitation":{"form":{},"url":{}}"#),
+    ("TASK_TIMES", r#""createdAt":"2026-01-01T00:00:00Z","lastUpdatedAt":"2026-01-01T00:00:00Z","ttl":null"#),
+    ("CLIENT_INFO", r#""clientInfo":{"name":"harbor","version":"1"}"#),
     ("SERVER_INFO", r#""serverInfo":{"name":"tides","version":"2"}"#),
     ("TOOL", r#"{"name":"tide","inputSchema":INPUT}"#),
     ("TOOL_WITH_OUTPUT", r#"{"name":"tide","inputSchema":INPUT,"outputSchema":OUTPUT}"#),
@@ -42,9 +52,33 @@ const LIST: &str = r#"
 < {@"id":1,"result":{"tools":[TOOL]}}
 "#;
 
+const HELLO_WITH_TASKS: &str = r#"
+> {@"id":0,"method":"initialize","params":OPENING}
+< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{},TASKS},SERVER_INFO}}
+> {@"method":"notifications/initialized"}
+"#;
+
+const HELLO_WITH_LOGGING: &str = r#"
+> {@"id":0,"method":"initialize","params":OPENING}
+< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"logging":{}},SERVER_INFO}}
+> {@"method":"notifications/initialized"}
+"#;
+
+const HELLO_WITH_INPUTS: &str = r#"
+> {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{INPUTS},CLIENT_INFO}}
+< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},SERVER_INFO}}
+> {@"method":"notifications/initialized"}
+"#;
+
+const OLD_HELLO: &str = r#"
+> {@"id":0,"method":"initialize","params":OPENING}
+< {@"id":0,"result":{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},SERVER_INFO}}
+> {@"method":"notifications/initialized"}
+"#;
+
 const HTTP_HELLO: &str = r#"
 req 1 MCP_POST
-1> {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}
+1> {@"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},CLIENT_INFO}}
 res 1 200 mcp-session-id=s
 1< {@"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},SERVER_INFO}}
 req 2 MCP_POST IN_SESSION
