@@ -37,6 +37,7 @@ impl<Text: Into<String>> From<Text> for Wording {
 #[derive(Clone, Copy)]
 pub struct Cause {
     index: usize,
+    side: Fault,
     pub rule: &'static str,
     pub signal: Signal,
 }
@@ -149,8 +150,8 @@ impl Reporter<'_> {
         }
     }
 
-    /// Like [`Self::add`], but with a `cause` the finding is listed under that as its effect. An effect
-    /// still counts for the gate.
+    /// Like [`Self::add`], but with a `cause` the finding is listed under that as its effect, and has its
+    /// side. An effect still counts for the gate.
     pub fn add_effect<Text: Into<Wording>>(
         &mut self,
         cause: Option<Cause>,
@@ -159,7 +160,8 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> Text,
     ) {
-        self.add_occurrence(cause.map(|cause| cause.index), side.into(), group, frames, describe);
+        let side = cause.map_or(side.into(), |cause| cause.side);
+        self.add_occurrence(cause.map(|cause| cause.index), side, group, frames, describe);
     }
 
     /// Says that the rule could not look at something.
@@ -182,7 +184,7 @@ impl Reporter<'_> {
     pub fn cause_of(&self, frame: FrameId) -> Option<Cause> {
         let index = (*self.collector.explained.get(&frame)?)?;
         let finding = &self.collector.drafts[index].finding;
-        Some(Cause { index, rule: finding.rule, signal: finding.signal })
+        Some(Cause { index, side: finding.side, rule: finding.rule, signal: finding.signal })
     }
 
     /// Whether any rule has reported anything.

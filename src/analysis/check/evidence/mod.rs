@@ -1,25 +1,30 @@
 //! What rules look at. [`Evidence`] is the whole session, and each other file prepares the pieces for one
 //! kind of check.
 
+pub mod capabilities;
 mod exchange;
 mod invalid;
 mod message;
 mod tools;
+mod unmet;
 
 pub use exchange::{HttpExchange, for_each_exchange};
 pub use invalid::{InvalidBytes, Wrapping, for_each_invalid};
 pub use message::{ParsedMessage, for_each_message};
 pub use tools::{ListedTool, ToolListings};
+pub use unmet::{Unmet, UnmetRequests};
 
 use crate::json::JsonBuf;
 use crate::protocol::{Id, Symbol};
 use crate::session::{
-    Call, CallId, Conversation, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
+    Call, CallId, Conversation, Era, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
     summary,
 };
 use crate::text::{self, units};
 use anyhow::Result;
+use foldhash::HashMap;
 use mcpcap::{Body, PayloadFlags, Traits};
+use std::cell::OnceCell;
 use std::time::Duration;
 
 /// What the user asks of a session, beyond the protocol.
@@ -41,6 +46,8 @@ pub struct Evidence<'a> {
     /// The request of the last call that succeeded.
     pub last_success: Option<FrameId>,
     pub tools: ToolListings,
+    /// For each method and tool, the request of the last call that succeeded. Most checks never need it.
+    last_successes: OnceCell<HashMap<(Symbol, Option<Symbol>), FrameId>>,
     /// The frame number at which frames were last lost, to a gap or to damage.
     last_loss: Option<u64>,
 }
@@ -76,6 +83,7 @@ impl<'a> Evidence<'a> {
             is_complete: !has_gap && !has_lost_frames && session.cut_frames.is_empty(),
             last_success: last_success.map(|(_, call)| call.request),
             tools: ToolListings::of(session)?,
+            last_successes: OnceCell::new(),
             last_loss: last_loss(session),
         })
     }
@@ -87,6 +95,30 @@ impl<'a> Evidence<'a> {
 
     pub fn may_have_lost_answer(&self, call: &Call) -> bool {
         self.last_loss.is_some_and(|loss| loss >= self.session.number(call.request))
+    }
+
+    /// Whether a later call of the same method and tool succeeded.
+    pub fn was_retried(&self, call: &Call) -> bool {
+        let last_successes = self.last_successes.get_or_init(|| {
+            let successes = self.session.calls().filter(|(_, call)| call.outcome() == Outcome::Ok);
+            successes.map(|(_, call)| ((call.method, call.tool), call.request)).collect()
+        });
+        last_successes.get(&(call.method, call.tool)).is_some_and(|&success| success > call.request)
+    }
+
+    /// Whether a call that failed was only finding out what the server speaks, and the client then went on.
+    /// Any request of 2026-07-28 may serve for that.
+    pub fn was_negotiation(&self, call: &Call) -> bool {
+        let conversation = &self.session[call.conversation];
+        let tried_modern = conversation.era == Era::Modern && conversation.agreed.is_none();
+        let went_on = self.last_success.is_some_and(|success| success > call.request);
+        went_on && (call.method.is_opening() || tried_modern)
+    }
+
+    /// Whether the server is known not to have declared a capability.
+    pub fn server_lacks(&self, conversation: &Conversation, capability: &str) -> bool {
+        let declared = &self.session.offer(conversation).party.capabilities;
+        declared.as_ref().is_some_and(|declared| !capabilities::is_declared(declared.json(), capability))
     }
 
     pub fn calls_to(&self, tool_name: &str) -> impl Iterator<Item = &'a Call> + use<'a> {

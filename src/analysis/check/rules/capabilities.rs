@@ -1,11 +1,11 @@
 //! Features that are used without having been declared.
 
-use crate::analysis::check::evidence::ParsedMessage;
+use crate::analysis::check::evidence::{ParsedMessage, capabilities};
 use crate::analysis::check::reporter::Reporter;
-use crate::analysis::check::{Check, Rule, Signal};
+use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::Json;
-use crate::protocol::{Revision, Symbol};
-use crate::session::{Kind, Outcome, Side};
+use crate::protocol::{Revision, Symbol, meta};
+use crate::session::{ItemKind, Kind, Outcome, Side};
 
 pub const RULES: &[Rule] = &[CAPABILITY_UNDECLARED, CAPABILITY_UNAVAILABLE];
 
@@ -18,11 +18,14 @@ const CAPABILITY_UNDECLARED: Rule = Rule {
 };
 
 fn capability_undeclared(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    let is_offer = message.kind == Kind::Notification || message.result.is_some();
-    if message.from != Side::Server || !is_offer {
+    let may_be_offer = message.kind == Kind::Notification || message.result.is_some();
+    if message.from != Side::Server || !may_be_offer {
         return;
     }
     let Some(capability) = missing_on_server(message) else { return };
+    if is_empty_answer(message) {
+        return;
+    }
     reporter.add(Side::Server, capability, [message.frame], || {
         let verb = if message.result.is_some() { "answered" } else { "sent" };
         let name = message.describe();
@@ -30,96 +33,87 @@ fn capability_undeclared(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_
     });
 }
 
+/// A server that is asked for a feature which it lacks may answer with nothing, in place of an error.
+fn is_empty_answer(message: &ParsedMessage<'_>) -> bool {
+    let Some(result) = message.result else { return false };
+    match message.method.and_then(ItemKind::listed_by) {
+        Some(kind) => kind.items_in(result).next().is_none(),
+        None => matches!(message.method, Some(Symbol::SET_LEVEL | Symbol::SUBSCRIBE)),
+    }
+}
+
 const CAPABILITY_UNAVAILABLE: Rule = Rule {
     name: "capability-unavailable",
     signal: Signal::Warn,
-    about: "A side asks for a feature or an elicitation mode that the other did not declare (from \
-            2025-06-18).",
+    about: "A side asks for a feature that the other did not declare, such as an elicitation mode, tools \
+            in sampling, or a task (from 2025-06-18).",
     fix: "Look at the other side's capabilities before asking.",
     check: Check::Message(capability_unavailable),
 };
 
 fn capability_unavailable(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    if !message.is_at_least(Revision::Jun2025) {
-        return;
-    }
-    // If the server served the call anyway, the fault is in its declaration.
-    let did_not_succeed = message.call.is_some_and(|call| call.outcome() != Outcome::Ok);
     let missing = match (message.from, message.kind) {
-        (Side::Client, Kind::Request) if did_not_succeed => missing_on_server(message),
-        (Side::Server, Kind::Request) => missing_on_client(message, message.method_name(), message.params),
+        (Side::Client, Kind::Request) => missing_for_client_request(message),
+        (Side::Server, Kind::Request) => missing_for_server_request(message),
         (Side::Server, Kind::Response) if message.is_modern() => missing_for_input_requests(message),
         _ => None,
     };
     let Some(capability) = missing else { return };
-    reporter.add_cause(message.from, capability, message.frames_with_request(), || {
-        let name = message.describe();
-        let other_side = message.from.other().name();
-        format!("{name} needs the {capability} capability, which the {other_side} did not declare.")
-    });
+    if message.is_at_least(Revision::Jun2025) {
+        reporter.add_cause(message.from, capability, message.frames_with_request(), || {
+            let name = message.describe();
+            let other_side = message.from.other().name();
+            format!("{name} needs the {capability} capability, which the {other_side} did not declare.")
+        });
+    } else if is_only_asking(message) {
+        // Earlier revisions let a side ask anyway, and the refusal is its answer.
+        reporter.mark_explained(message.frame);
+    }
+}
+
+/// Whether a request only finds out what the other side has, so that its sender can do without.
+fn is_only_asking(request: &ParsedMessage<'_>) -> bool {
+    let Some(method) = request.method else { return false };
+    let is_optional =
+        matches!(method, Symbol::ROOTS_LIST | Symbol::SET_LEVEL | Symbol::SUBSCRIBE | Symbol::COMPLETE);
+    // A server that never answers is still at fault.
+    request.call_answer().is_some() && (is_optional || ItemKind::listed_by(method).is_some())
+}
+
+fn missing_for_client_request(request: &ParsedMessage<'_>) -> Option<&'static str> {
+    let asks_for_task = request.is_request(Symbol::TOOLS_CALL)
+        && request.revision == Some(Revision::Nov2025)
+        && request.param("task").and_then(Json::present).is_some();
+    if asks_for_task && request.evidence.server_lacks(request.conversation, capabilities::TOOL_TASKS) {
+        return Some(capabilities::TOOL_TASKS);
+    }
+    // If the server served the call anyway, the fault is in its declaration.
+    if request.call?.outcome() == Outcome::Ok { None } else { missing_on_server(request) }
 }
 
 /// The server capability that a message needs, if the server is known not to have declared it.
 fn missing_on_server(message: &ParsedMessage<'_>) -> Option<&'static str> {
-    let capability = match message.method? {
-        Symbol::TOOLS_CALL | Symbol::TOOLS_LIST => "tools",
-        Symbol::PROMPTS_GET | Symbol::PROMPTS_LIST => "prompts",
-        Symbol::RESOURCES_READ | Symbol::RESOURCES_LIST | Symbol::TEMPLATES_LIST => "resources",
-        Symbol::SUBSCRIBE if message.kind == Kind::Request => "resources.subscribe",
-        Symbol::LOG_MESSAGE | Symbol::SET_LEVEL => "logging",
-        Symbol::COMPLETE if message.is_at_least(Revision::Mar2025) => "completions",
-        _ => return None,
-    };
-    let server = &message.session.offer(message.conversation).party;
-    let capabilities = server.capabilities.as_ref()?.json();
-    let declaration = match capability.split_once('.') {
-        Some((feature, option)) => capabilities.at(&[feature, option]),
-        None => capabilities.get(capability),
-    };
-    let is_declared = declaration.is_some_and(|value| !matches!(value.text(), "null" | "false"));
-    if is_declared { None } else { Some(capability) }
+    let revision = message.revision.unwrap_or(Revision::Nov2024);
+    let capability = capabilities::of_server_method(message.method_name(), revision)?;
+    // No capability brings back a method that the revision has dropped.
+    shape::method(message.method_name(), revision)?;
+    message.evidence.server_lacks(message.conversation, capability).then_some(capability)
 }
 
-/// On 2026-07-28, the server's requests to the client come inside a result.
-fn missing_for_input_requests(message: &ParsedMessage<'_>) -> Option<&'static str> {
-    let requests = message.result?.get("inputRequests")?;
-    requests.members().find_map(|(_, request)| {
-        let method = request.str_at(&["method"])?;
-        missing_on_client(message, &method, request.get("params"))
+fn missing_for_server_request(request: &ParsedMessage<'_>) -> Option<&'static str> {
+    let declared = request.conversation.client.capabilities.as_ref()?.json();
+    capabilities::missing_on_client(declared, request.method_name(), request.params.unwrap_or(Json::NULL))
+}
+
+/// On 2026-07-28, the server's requests come inside a result, and each round declares its own capabilities.
+fn missing_for_input_requests(response: &ParsedMessage<'_>) -> Option<&'static str> {
+    let inputs = response.result?.get("inputRequests")?;
+    let rounds = &response.session.details(response.call_id?)?.rounds;
+    let earlier_count = rounds.partition_point(|round| round.request < response.at);
+    let request = response.evidence.json(rounds[..earlier_count].last()?.request).ok()??;
+    let declared = request.json().at(&["params", "_meta", meta::CLIENT_CAPABILITIES])?;
+    inputs.members().find_map(|(_, input)| {
+        let method = input.str_at(&["method"])?;
+        capabilities::missing_on_client(declared, &method, input.get("params").unwrap_or(Json::NULL))
     })
-}
-
-/// The client capability that a request needs, if the client is known not to have declared it.
-fn missing_on_client(
-    message: &ParsedMessage<'_>,
-    method: &str,
-    params: Option<Json<'_>>,
-) -> Option<&'static str> {
-    let capability = match method.split('/').next()? {
-        "sampling" => "sampling",
-        "roots" => "roots",
-        "elicitation" => "elicitation",
-        _ => return None,
-    };
-    let capabilities = message.conversation.client.capabilities.as_ref()?.json();
-    match capabilities.get(capability).and_then(Json::present) {
-        None => Some(capability),
-        Some(declaration) if capability == "elicitation" => missing_elicitation_mode(declaration, params),
-        Some(_) => None,
-    }
-}
-
-fn missing_elicitation_mode(declaration: Json<'_>, params: Option<Json<'_>>) -> Option<&'static str> {
-    let has_url = declaration.get("url").is_some();
-    // A declaration that names no mode means forms.
-    let has_form = declaration.get("form").is_some() || !has_url;
-    let mode = params.and_then(|params| params.str_at(&["mode"]));
-    let needs_url = mode.as_deref() == Some("url");
-    if needs_url && !has_url {
-        Some("elicitation.url")
-    } else if !needs_url && !has_form {
-        Some("elicitation.form")
-    } else {
-        None
-    }
 }

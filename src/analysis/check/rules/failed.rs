@@ -1,12 +1,12 @@
 //! Calls that failed for a reason that no earlier rule has found.
 
-use crate::analysis::check::evidence::Evidence;
+use crate::analysis::check::evidence::{Evidence, Unmet, UnmetRequests, capabilities};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::{Reporter, Wording};
-use crate::analysis::check::{Check, Rule, Signal};
+use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::Json;
-use crate::protocol::Symbol;
-use crate::session::{Call, CallFlags, CallId, Kind, MessageRef, Outcome, Session};
+use crate::protocol::{Symbol, code};
+use crate::session::{Call, CallFlags, CallId, Kind, MessageRef, Outcome, Session, Side};
 use anyhow::Result;
 
 pub const RULES: &[Rule] = &[CALL_FAILED];
@@ -22,16 +22,33 @@ const CALL_FAILED: Rule = Rule {
 
 fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
-    for (id, call) in session.calls().filter(|(_, call)| call.outcome() == Outcome::Err) {
-        let cause = reporter.cause_of(call.request);
+    let mut failures: Vec<_> = session.calls().filter(|(_, call)| call.outcome() == Outcome::Err).collect();
+    if failures.is_empty() {
+        return Ok(());
+    }
+    // The server's own calls come first, since they may be why the client's failed.
+    failures.sort_by_key(|(_, call)| call.from == Side::Client);
+    let mut unmet = UnmetRequests::of(evidence)?;
+
+    for (id, call) in failures {
+        let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
+        let mut cause = reporter.cause_of(call.request);
         // A cause with the same signal is this failure under a better name.
         let is_effect = cause.is_some_and(|cause| cause.signal != Signal::Error);
-        if is_part_of_negotiation(evidence, call) || (reporter.is_explained(call.request) && !is_effect) {
+        let is_explained = reporter.is_explained(call.request) || was_refused_round(session, reporter, call);
+        if (is_explained && !is_effect) || was_step_on_the_way(evidence, id)? {
             continue;
         }
-        let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
-        let side = if is_not_found(evidence, id)? { call.from } else { call.from.other() };
-        reporter.add_effect(cause, side, (call.method, call.tool), [call.request, end.frame], || {
+        match unmet.take_during(evidence, id)? {
+            Some(Unmet::DeclinedByUser) => continue,
+            Some(Unmet::Failed(request)) => cause = cause.or(reporter.cause_of(request)),
+            None => {}
+        }
+
+        let side = if is_requesters_fault(evidence, id)? { call.from } else { call.from.other() };
+        let group = (call.method, call.tool);
+        let frames = [call.request, end.frame];
+        let describe = || {
             let capture = session.command_name();
             let request = session.number(call.request);
             let fix = format!(
@@ -39,40 +56,84 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
                  happened during the call."
             );
             Wording::with_fix(describe_failure(evidence, id, end), fix)
-        });
+        };
+        if cause.is_none() && call.from == Side::Server {
+            reporter.add_cause(side, group, frames, describe);
+        } else {
+            reporter.add_effect(cause, side, group, frames, describe);
+        }
     }
     Ok(())
 }
 
-/// Whether the client was only finding out what the server supports.
-fn is_part_of_negotiation(evidence: &Evidence<'_>, call: &Call) -> bool {
-    match call.method {
-        Symbol::DISCOVER => true,
-        Symbol::INITIALIZE => evidence.last_success.is_some_and(|success| success > call.request),
-        _ => false,
-    }
+/// Whether a later round failed in an HTTP exchange of its own, which another rule has dealt with.
+fn was_refused_round(session: &Session, reporter: &Reporter<'_>, call: &Call) -> bool {
+    let Some(end) = call.end else { return false };
+    session.exchange_id(end) != session.exchange_id(call.request) && reporter.is_explained(end)
 }
 
-/// Whether the call asked for a method, resource or prompt that does not exist, which is the requester's
-/// fault.
-fn is_not_found(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
-    const METHOD_NOT_FOUND: &str = "-32601";
-    const INVALID_PARAMS: &str = "-32602";
-    const RESOURCE_NOT_FOUND: &str = "-32002";
+fn error_code(evidence: &Evidence<'_>, call: CallId) -> Result<Option<i64>> {
+    let Some(answer) = evidence.answer(call)? else { return Ok(None) };
+    Ok(answer.json.json().get("error").and_then(code::of))
+}
 
+/// Whether the error only told the client what to do first, and the client did so with success.
+fn was_step_on_the_way(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
     let call = &evidence.session[id];
-    // For a tool, `tool-unknown` and `arguments-rejected` decide that from the list of tools.
-    if call.tool.is_some() {
-        return Ok(false);
-    }
-    let Some(answer) = evidence.answer(id)? else { return Ok(false) };
-    Ok(match answer.json.json().at(&["error", "code"]).map(Json::text) {
-        Some(METHOD_NOT_FOUND) => Symbol::known(evidence.session.text(call.method)).is_none(),
-        Some(INVALID_PARAMS | RESOURCE_NOT_FOUND) => {
+    let invites_retry = matches!(
+        error_code(evidence, id)?,
+        Some(code::URL_ELICITATION_REQUIRED | code::CAPABILITY_MISSING | code::HEADER_MISMATCH)
+    );
+    Ok(evidence.was_negotiation(call) || (invites_retry && evidence.was_retried(call)))
+}
+
+/// Whether the responder was right to refuse, as when it was asked for something that does not exist.
+fn is_requesters_fault(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
+    let call = &evidence.session[id];
+    Ok(match error_code(evidence, id)? {
+        Some(code::URL_ELICITATION_REQUIRED | code::CAPABILITY_MISSING | code::HEADER_MISMATCH) => true,
+        Some(code::METHOD_NOT_FOUND) => !was_offered(evidence, call),
+        // For a tool, `tool-unknown` and `arguments-rejected` decide that from the list of tools.
+        Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND) => {
             matches!(call.method, Symbol::RESOURCES_READ | Symbol::PROMPTS_GET)
+                || has_made_up_cursor(evidence, id)?
         }
         _ => false,
     })
+}
+
+/// Whether the revision has a call's method, and its responder declared the capability for it.
+fn was_offered(evidence: &Evidence<'_>, call: &Call) -> bool {
+    let method = evidence.session.text(call.method);
+    let conversation = &evidence.session[call.conversation];
+    let Some(revision) = conversation.revision() else { return Symbol::known(method).is_some() };
+    if shape::method(method, revision).is_none() {
+        return false;
+    }
+    if call.from == Side::Client {
+        let needed = capabilities::of_server_method(method, revision);
+        return needed.is_none_or(|needed| !evidence.server_lacks(conversation, needed));
+    }
+    let Some(declared) = &conversation.client.capabilities else { return true };
+    capabilities::missing_on_client(declared.json(), method, Json::NULL).is_none()
+}
+
+/// Whether a call asks for a page that none of the pages shortly before it pointed to.
+fn has_made_up_cursor(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
+    const CALLS_SEARCHED: usize = 100;
+
+    let session = evidence.session;
+    let Some(params) = session.payloads().params(id)? else { return Ok(false) };
+    let Some(cursor) = params.json().get("cursor") else { return Ok(false) };
+    for earlier in (0..id.index()).rev().take(CALLS_SEARCHED).map(CallId::at) {
+        if session[earlier].method == session[id].method
+            && let Some(page) = evidence.answer(earlier)?
+            && page.json.json().at(&["result", "nextCursor"]).map(Json::as_str) == Some(cursor.as_str())
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn describe_failure(evidence: &Evidence<'_>, id: CallId, end: MessageRef) -> String {

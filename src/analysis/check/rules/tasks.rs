@@ -1,19 +1,20 @@
 //! Calls that run as tasks.
 
-use crate::analysis::check::evidence::{Evidence, IndexedMessage, ParsedMessage};
-use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::evidence::{Evidence, IndexedMessage, ParsedMessage, capabilities};
+use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
+use crate::protocol::meta::TASKS_EXTENSION;
 use crate::protocol::{Id, Revision, Symbol, meta};
-use crate::session::{Call, CallFlags, CallId, ConversationId, FrameId, Kind, MessageRef, Session, Side};
+use crate::session::{
+    Call, CallFlags, CallId, ConversationId, FrameId, Kind, MessageRef, Outcome, Session, Side,
+};
 use crate::text;
 use anyhow::Result;
 use foldhash::HashMap;
 
 pub const RULES: &[Rule] =
     &[TASK_STATE_CHANGED, TASK_CANCELLED_WRONGLY, TASK_SUPPORT, TASK_UNTAGGED, TASK_UNWANTED];
-
-const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 const TASK_STATE_CHANGED: Rule = Rule {
     name: "task-state-changed",
@@ -115,7 +116,8 @@ fn task_cancelled_wrongly(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) 
 const TASK_SUPPORT: Rule = Rule {
     name: "task-support",
     signal: Signal::Warn,
-    about: "A call goes against its tool's `execution.taskSupport` (2025-11-25).",
+    about: "A call goes against its tool's `execution.taskSupport`, or a tool requires tasks that its \
+            server did not declare (2025-11-25).",
     fix: "Send `params.task` to tools that require it, and to no tool that forbids it.",
     check: Check::Message(task_support),
 };
@@ -127,7 +129,25 @@ fn task_support(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     let Some(call) = message.call else { return };
     let Some(definition) = message.evidence.tools.definition_for(message.session, call) else { return };
     let support = definition.json().str_at(&["execution", "taskSupport"]);
-    let asks_for_task = message.param("task").is_some();
+    let asks_for_task = message.param("task").and_then(Json::present).is_some();
+    let is_required = support.as_deref() == Some("required");
+
+    // Without the capability no client may ask for a task, whatever the tool says.
+    if message.evidence.server_lacks(message.conversation, capabilities::TOOL_TASKS) {
+        if is_required && !asks_for_task && call.outcome() == Outcome::Err {
+            reporter.add_cause(Side::Server, (), [message.frame], || {
+                let name = message.describe();
+                let capability = capabilities::TOOL_TASKS;
+                let problem =
+                    format!("{name} runs only as a task, but the server did not declare {capability}.");
+                Wording::with_fix(
+                    problem,
+                    "Declare the capability, or let the tool run without a task.".to_owned(),
+                )
+            });
+        }
+        return;
+    }
     let problem = match support.as_deref() {
         Some("required") if !asks_for_task => "runs only as a task, but was called without params.task",
         Some("forbidden") | None if asks_for_task => "does not run as a task, but was called as one",

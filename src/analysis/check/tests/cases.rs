@@ -2,7 +2,7 @@
 //!
 //! The cases are in `cases/`, in a file for each file of rules, with a blank line between them. A case is a
 //! script with a line `expect RULE: TEXT` for each finding that it must give, where the finding's message
-//! holds `TEXT`. Lines that begin with `#` are comments.
+//! holds `TEXT`. `expect RULE on SIDE: TEXT` also says who is at fault. Lines that begin with `#` are comments.
 
 use super::{findings, listing};
 use crate::analysis::check::{Finding, rules};
@@ -33,12 +33,13 @@ pub struct Case {
 #[derive(Debug)]
 struct Expected {
     rule: String,
+    side: Option<String>,
     text: String,
 }
 
 impl Case {
     fn new(rule: &str, text: &str, script: &str) -> Self {
-        let expected = Expected { rule: rule.to_owned(), text: text.to_owned() };
+        let expected = Expected { rule: rule.to_owned(), side: None, text: text.to_owned() };
         Self { expected: vec![expected], script: script.to_owned() }
     }
 
@@ -47,7 +48,11 @@ impl Case {
         for line in paragraph.lines().filter(|line| !line.starts_with('#')) {
             if let Some(expectation) = line.strip_prefix("expect ") {
                 let (rule, text) = expectation.split_once(": ").expect("`expect RULE: TEXT`");
-                case.expected.push(Expected { rule: rule.to_owned(), text: text.to_owned() });
+                let (rule, side) = match rule.split_once(" on ") {
+                    Some((rule, side)) => (rule, Some(side.to_owned())),
+                    None => (rule, None),
+                };
+                case.expected.push(Expected { rule: rule.to_owned(), side, text: text.to_owned() });
             } else {
                 case.script += line;
                 case.script += "\n";
@@ -58,7 +63,8 @@ impl Case {
 
     fn is_met_by(&self, found: &[Finding]) -> bool {
         let is_match = |(finding, expected): (&Finding, &Expected)| {
-            finding.rule == expected.rule && finding.message.contains(&expected.text)
+            let is_right_side = expected.side.as_ref().is_none_or(|side| side == finding.side.name());
+            finding.rule == expected.rule && is_right_side && finding.message.contains(&expected.text)
         };
         found.len() == self.expected.len() && found.iter().zip(&self.expected).all(is_match)
     }
