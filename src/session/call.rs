@@ -191,7 +191,7 @@ impl Session {
     /// Whether its requester gave up waiting, or it is slow and still owed an answer.
     pub fn is_hung(&self, call: &Call, timing: Timing) -> bool {
         // An older server may ignore it, and the client then falls back.
-        if call.method == Symbol::DISCOVER {
+        if call.method == Symbol::DISCOVER && !self.is_last_over_http(call) {
             return false;
         }
         match call.outcome() {
@@ -202,6 +202,11 @@ impl Session {
             Outcome::Pending => self.is_slow(call, timing),
             _ => false,
         }
+    }
+
+    /// On stdio, a client may fall back in a new process, and so in another session.
+    fn is_last_over_http(&self, call: &Call) -> bool {
+        self.exchange_id(call.request).is_some() && self.calls.last() == Some(call)
     }
 
     /// The call whose method, tool, status and duration a message shares. A notification is linked

@@ -109,6 +109,12 @@ impl HttpExchange<'_> {
             && self.body.is_some()
     }
 
+    /// Whether the client had already ended the session that it names.
+    pub fn follows_deletion(&self) -> bool {
+        let id = self.session.exchange_id(self.frames[0]);
+        self.conversation.deletion.is_some_and(|deletion| Some(deletion) < id)
+    }
+
     pub fn body_frame(&self) -> Option<FrameId> {
         Some(self.body.as_ref()?.message.at.frame)
     }

@@ -1,14 +1,18 @@
 //! HTTP requests that failed, by their status.
 
-use crate::analysis::check::evidence::{HttpExchange, ParsedMessage};
+use crate::analysis::check::evidence::{Evidence, HttpExchange, ParsedMessage};
 use crate::analysis::check::quote::{quoted, start_of};
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::protocol::Symbol;
-use crate::session::{FrameId, Kind, Side};
+use crate::protocol::{Symbol, code};
+use crate::session::{Exchange, FrameId, Kind, Outcome, Side};
+use crate::text;
+use anyhow::Result;
+use indexmap::IndexSet;
+use mcpcap::Traits;
 
 pub const RULES: &[Rule] =
-    &[SERVER_UNREACHABLE, HTTP_401, HTTP_403, HTTP_404, HTTP_421, HTTP_FAILURE, ERROR_STATUS];
+    &[SERVER_UNREACHABLE, HTTP_401, HTTP_403, HTTP_404, HTTP_421, HTTP_FAILURE, ERROR_STATUS, ALL_REFUSED];
 
 /// Whether the exchange failed with this status, in a way that mattered and that no rule has explained. A
 /// failure that the client got past is marked as explained, so that later rules leave it alone too.
@@ -34,7 +38,13 @@ fn client_got_past(exchange: &HttpExchange<'_>, status: u16) -> bool {
     let is_expired_session = status == 404 && exchange.in_session;
     let invites_retry =
         matches!(status, 401 | 403) || is_expired_session || method.is_some_and(Symbol::is_opening);
-    is_optional || (invites_retry && last_success > exchange.frames[0])
+    if is_optional || (invites_retry && last_success > exchange.frames[0]) {
+        return true;
+    }
+    let Some(call) = exchange.body.as_ref().and_then(|body| body.message.call) else { return false };
+    let call = &exchange.session[call];
+    let evidence = exchange.evidence;
+    evidence.was_negotiation(call) || (status == 429 && evidence.was_retried(call))
 }
 
 /// Reports the status and the start of the body, followed by the sentence `why`.
@@ -66,7 +76,15 @@ const SERVER_UNREACHABLE: Rule = Rule {
 };
 
 fn server_unreachable(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
-    if exchange.is_answered_by_proxy() && exchange.status == Some(502) {
+    if !exchange.is_answered_by_proxy() || exchange.status != Some(502) {
+        return;
+    }
+    // A client may reopen its stream as it leaves, when the server is free to be gone.
+    if exchange.method == Some(Symbol::GET) && exchange.follows_deletion() {
+        for &frame in exchange.frames {
+            reporter.mark_explained(frame);
+        }
+    } else {
         report_failure(exchange, reporter, Side::Server, "mcpsnoop could not get an answer from the server");
     }
 }
@@ -202,7 +220,8 @@ fn http_failure(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
 
 /// Whether the response complains about the session, though the request named one that the server had given.
 fn has_forgotten_session(exchange: &HttpExchange<'_>, response: FrameId) -> bool {
-    if exchange.request_header("mcp-session-id").is_none() || exchange.conversation.opening.is_none() {
+    let was_given = exchange.conversation.opening.is_some() && !exchange.follows_deletion();
+    if exchange.request_header("mcp-session-id").is_none() || !was_given {
         return false;
     }
     let complaint = exchange.evidence.frame_summary(response).to_lowercase();
@@ -224,8 +243,8 @@ fn error_status(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     }
     let Some(code) = message.error_code() else { return };
     let expected = match code {
-        -32022..=-32020 => 400,
-        -32601 => 404,
+        code::HEADER_MISMATCH | code::CAPABILITY_MISSING | code::VERSION_UNSUPPORTED => 400,
+        code::METHOD_NOT_FOUND => 404,
         _ => return,
     };
     let Some(exchange) = message.session.exchange_of(message.frame) else { return };
@@ -237,4 +256,56 @@ fn error_status(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
             format!("The error {code} for {name} came with HTTP {status} in place of {expected}.")
         });
     }
+}
+
+const ALL_REFUSED: Rule = Rule {
+    name: "all-refused",
+    signal: Signal::Error,
+    about: "The server took no HTTP request, although each refusal would be harmless by itself.",
+    fix: "Check the URL's path, and that client and server use the same transport and revision. A client \
+          that begins with a GET speaks HTTP+SSE; set it to streamable HTTP.",
+    check: Check::Session(all_refused),
+};
+
+fn all_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    // A call that failed has a finding of its own.
+    let has_answer = session.calls().any(|(_, call)| matches!(call.outcome(), Outcome::Ok | Outcome::Err));
+    if has_answer || session.start.traits.contains(Traits::FILTERED) {
+        return Ok(());
+    }
+    let mut frames = Vec::new();
+    let mut refusals = IndexSet::new();
+    for frame in session.frame_ids() {
+        let Some(exchange) = session.exchange_of(frame) else { continue };
+        let Some(status) = exchange.status else { continue };
+        if was_taken(exchange) || reporter.cause_of(frame).is_some() {
+            return Ok(());
+        }
+        if status >= 300 {
+            frames.push(frame);
+            refusals.insert((exchange.method, exchange.url, status));
+        }
+    }
+    if frames.is_empty() {
+        return Ok(());
+    }
+    reporter.add_cause(Side::Client, (), frames, || {
+        let words =
+            |symbol: Option<Symbol>| text::excerpt(symbol.map_or("", |symbol| session.text(symbol)), 100);
+        let refusals = refusals
+            .iter()
+            .map(|&(method, url, status)| format!("{} {} got {status}", words(method), words(url)));
+        format!(
+            "The server took no request, and the client tried nothing else: {}.",
+            text::some_of(refusals, 4)
+        )
+    });
+    Ok(())
+}
+
+/// A preflight, or a request for metadata, succeeds without anything having worked.
+fn was_taken(exchange: &Exchange) -> bool {
+    let carries_messages = matches!(exchange.method, Some(Symbol::GET | Symbol::POST));
+    carries_messages && exchange.to_endpoint && exchange.status.is_some_and(|status| status < 300)
 }
