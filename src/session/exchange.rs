@@ -1,7 +1,7 @@
 //! One HTTP request with its response.
 
 use super::{ConversationId, ExchangeId, FrameId, Session};
-use crate::protocol::Symbol;
+use crate::protocol::{Revision, Symbol};
 use crate::source::Location;
 use std::ops::Index;
 
@@ -13,6 +13,8 @@ pub struct Exchange {
     pub url: Option<Symbol>,
     pub status: Option<u16>,
     pub conversation: ConversationId,
+    /// What its `MCP-Protocol-Version` names.
+    pub revision: Option<Revision>,
     /// It goes to the MCP endpoint, and not to another path such as that of OAuth metadata.
     pub to_endpoint: bool,
     /// It carries or receives a session id, or is part of HTTP+SSE.

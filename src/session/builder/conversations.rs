@@ -41,17 +41,17 @@ impl ConversationIndex {
         if let Some(&known) = self.by_scope.get(&scope) {
             return known;
         }
+        let revision = version.and_then(|version| Revision::parse(session.symbols.text(version)));
+        // A modern request says in its body whose it is.
+        if revision == Some(Revision::Jul2026) {
+            return ConversationId::UNKNOWN;
+        }
         if let Handshakes::OneClient(conversation) = self.handshakes {
             return conversation;
         }
-        let Some(version) = version else { return ConversationId::UNKNOWN };
-        let name = session.symbols.text(version);
-        let is_legacy = Revision::parse(name).is_some_and(|revision| revision < Revision::Jul2026);
-        if !is_legacy {
-            return ConversationId::UNKNOWN;
-        }
+        let (Some(version), Some(revision)) = (version, revision) else { return ConversationId::UNKNOWN };
         *self.by_version.entry(version).or_insert_with(|| {
-            let agreed = Some(name.to_owned());
+            let agreed = Some(revision.name().to_owned());
             session.conversations.add(Conversation { era: Era::Legacy, agreed, ..Conversation::default() })
         })
     }
@@ -74,7 +74,7 @@ impl ConversationIndex {
         });
         self.handshakes = match self.handshakes {
             Handshakes::None => Handshakes::OneClient(id),
-            Handshakes::OneClient(earlier) if session[earlier].client == session[id].client => {
+            Handshakes::OneClient(earlier) if is_same_client(&session[earlier], &session[id]) => {
                 Handshakes::OneClient(id)
             }
             _ => Handshakes::SeveralClients,
@@ -125,6 +125,11 @@ impl ConversationIndex {
     }
 }
 
+/// A client that was refused may ask again for another revision.
+fn is_same_client(earlier: &Conversation, later: &Conversation) -> bool {
+    earlier.client == later.client && (earlier.agreed.is_none() || earlier.requested == later.requested)
+}
+
 impl Builder {
     /// The conversation of a call that is about to be added.
     #[inline]
@@ -139,6 +144,10 @@ impl Builder {
         if arrival.is_http() {
             return self.join_exchange(session, arrival, stated);
         }
+        // A server may speak both eras at once, and a modern request always names its revision.
+        let legacy = self.conversations.by_scope.get(&Scope::SHARED).copied();
+        let stated =
+            stated.or(legacy.filter(|&id| arrival.from == Side::Client && session[id].agreed.is_some()));
         let turns = &mut session.conversations.turns;
         let current = turns.last().map_or(ConversationId::UNKNOWN, |&(_, conversation)| conversation);
         let Some(stated) = stated else { return current };

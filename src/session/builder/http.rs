@@ -4,7 +4,7 @@
 use super::requests::{Arrival, Key, OpenRequest, Scope};
 use super::{Builder, refusals};
 use crate::index::entry::{Content, PayloadFact, RequestFact, ResponseFact};
-use crate::protocol::{Envelope, Id, Symbol, Symbols, sse};
+use crate::protocol::{Envelope, Id, Revision, Symbol, Symbols, sse};
 use crate::session::{
     CallId, Era, Exchange, ExchangeId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side,
 };
@@ -177,6 +177,7 @@ impl Builder {
             url: request.url,
             status: None,
             conversation,
+            revision: request.version.and_then(|version| Revision::parse(session.text(version))),
             to_endpoint: request.to_endpoint || announced.is_some(),
             in_session: session_scope.is_some(),
             is_legacy_sse: announced.is_some(),

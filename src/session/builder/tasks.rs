@@ -5,7 +5,7 @@ use super::Builder;
 use super::requests::{Arrival, OpenRequest, Scope};
 use crate::json::Json;
 use crate::protocol::{Symbol, meta};
-use crate::session::{CallFlags, CallId, MessageRef, Outcome, Session, Side, Status};
+use crate::session::{CallFlags, CallId, MessageRef, Outcome, Round, Session, Side, Status};
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,6 +82,10 @@ impl Builder {
 /// `outcome` is that of the response itself.
 pub fn add_poll_response(session: &mut Session, poll: OpenRequest, arrival: Arrival, outcome: Outcome) {
     if poll.method == Symbol::TASKS_RESULT {
+        // This error may overtake the answer to `tasks/cancel`.
+        if outcome == Outcome::Err && has_asked_to_cancel(session, poll.call) {
+            session.settle(poll.call, Outcome::Cancelled, arrival.at);
+        }
         if session[poll.call].status() != Status::Cancelled {
             end_task(session, poll.call, outcome, arrival.at);
         }
@@ -95,6 +99,13 @@ pub fn add_poll_response(session: &mut Session, poll: OpenRequest, arrival: Arri
     if poll.method == Symbol::TASKS_CANCEL {
         session.settle(poll.call, Outcome::Cancelled, arrival.at);
     }
+}
+
+fn has_asked_to_cancel(session: &Session, call: CallId) -> bool {
+    let is_open_cancel = |round: &Round| {
+        round.response.is_none() && session.message(round.request).method == Some(Symbol::TASKS_CANCEL)
+    };
+    session.details(call).is_some_and(|details| details.rounds.iter().any(is_open_cancel))
 }
 
 /// For a message that names a task in its `_meta`.

@@ -4,7 +4,7 @@ use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::Schema;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Revision, Symbol};
-use crate::session::{Call, FrameId, ItemKind, MessageRef, Session};
+use crate::session::{Call, ConversationId, Era, FrameId, ItemKind, MessageRef, Session};
 use anyhow::Result;
 use indexmap::IndexMap;
 use std::cell::OnceCell;
@@ -65,6 +65,7 @@ impl Definition {
 /// One appearance of a tool in a result of `tools/list`.
 pub struct Listing {
     pub page: MessageRef,
+    conversation: ConversationId,
     /// Shared with the previous listing if nothing changed, so that its schemas are compiled once.
     pub definition: Rc<Definition>,
 }
@@ -85,12 +86,12 @@ impl ToolListings {
         let mut tools = Self { by_name: IndexMap::new(), changes };
 
         let mut payloads = session.payloads();
-        for (id, _) in session.calls().filter(|(_, call)| call.method == Symbol::TOOLS_LIST) {
+        for (id, call) in session.calls().filter(|(_, call)| call.method == Symbol::TOOLS_LIST) {
             let Some(page) = session.answer(id) else { continue };
             let Some(response) = payloads.json(page)? else { continue };
             let Some(result) = response.json().get("result") else { continue };
             for (name, definition) in ItemKind::Tool.items_in(result) {
-                tools.add(name, page, definition);
+                tools.add(name, page, call.conversation, definition);
             }
         }
         // Responses need not come in the order of their requests.
@@ -100,13 +101,13 @@ impl ToolListings {
         Ok(tools)
     }
 
-    fn add(&mut self, name: String, page: MessageRef, json: Json<'_>) {
+    fn add(&mut self, name: String, page: MessageRef, conversation: ConversationId, json: Json<'_>) {
         let listings = self.by_name.entry(name).or_default();
         let definition = match listings.last() {
             Some(last) if last.definition.json() == json => Rc::clone(&last.definition),
             _ => Rc::new(Definition::new(json)),
         };
-        listings.push(Listing { page, definition });
+        listings.push(Listing { page, conversation, definition });
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -134,14 +135,27 @@ impl ToolListings {
         tools
     }
 
-    /// The definition of a call's tool, unless the server had announced a change since listing it.
+    /// The definition of a call's tool, unless it may have changed by the time that the call ended.
     pub fn definition_for(&self, session: &Session, call: &Call) -> Option<&Definition> {
+        /// How far back to look for a listing of the call's own conversation.
+        const LISTINGS_SEARCHED: usize = 100;
+
         let listings = self.by_name.get(session.text(call.tool?))?;
-        let earlier_count = listings.partition_point(|listing| listing.page.frame < call.request);
-        let latest = listings[..earlier_count].last()?;
+        let (earlier, later) =
+            listings.split_at(listings.partition_point(|listing| listing.page.frame < call.request));
+        // A server may give each client its own tools.
+        let is_own = |listing: &&Listing| listing.conversation == call.conversation;
+        let latest = earlier.iter().rev().take(LISTINGS_SEARCHED).find(is_own).or(earlier.last())?;
 
         let next_change = self.changes.partition_point(|&change| change < latest.page.frame);
-        let is_stale = self.changes.get(next_change).is_some_and(|&change| change <= call.request);
-        if is_stale { None } else { Some(&latest.definition) }
+        let end = call.end.unwrap_or(call.request);
+        let was_announced = self.changes.get(next_change).is_some_and(|&change| change <= end);
+        // On 2026-07-28 a list expires, and only a subscriber hears of changes.
+        let has_expired = session[call.conversation].era == Era::Modern
+            && later
+                .first()
+                .filter(is_own)
+                .is_some_and(|next| next.definition.json() != latest.definition.json());
+        if was_announced || has_expired { None } else { Some(&latest.definition) }
     }
 }

@@ -1,6 +1,7 @@
 //! The schemas of tools, and the arguments and results that violate them.
 
 use crate::analysis::check::evidence::{ListedTool, ParsedMessage};
+use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::{Schema, Unusable, most_similar};
 use crate::analysis::check::shape::{self, Basis};
@@ -111,7 +112,13 @@ fn arguments_rejected(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) 
     let Some(violation) = arguments_violation(message, reporter, call) else { return };
     let frames = [Some(message.frame), call.end].into_iter().flatten();
     reporter.add_cause(Side::Client, call.tool, frames, || {
-        format!("{} failed, and its arguments break the inputSchema: {violation}.", message.describe())
+        // The arguments need not be why it failed, so the server has its say.
+        let error = message.call_answer().map(|answer| message.evidence.summary(answer)).unwrap_or_default();
+        let name = message.describe();
+        format!(
+            "{name} failed, and its arguments break the inputSchema: {violation}. The server said {}.",
+            quoted(&error)
+        )
     });
 }
 

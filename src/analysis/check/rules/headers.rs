@@ -151,7 +151,7 @@ fn session_outlives_delete(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>)
 const VERSION_HEADER: Rule = Rule {
     name: "version-header",
     signal: Signal::Warn,
-    about: "After `initialize`, a request lacks `MCP-Protocol-Version` or names another revision \
+    about: "After `initialize`, a request lacks `MCP-Protocol-Version` or is refused for naming another \
             (2025-06-18 and 2025-11-25).",
     fix: "Send the agreed revision in `MCP-Protocol-Version`.",
     check: Check::Exchange(version_header),
@@ -168,7 +168,8 @@ fn version_header(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
         return;
     }
     let sent = match exchange.request_header("mcp-protocol-version") {
-        Some(version) if version == agreed.name() => return,
+        // The value only SHOULD be the agreed one, so it is a fault only if the server minds.
+        Some(version) if version == agreed.name() || exchange.status != Some(400) => return,
         Some(version) => quoted(version),
         None => "nothing".to_owned(),
     };
@@ -235,6 +236,9 @@ const TOKEN_IN_URL: Rule = Rule {
 
 fn token_in_url(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
     let Some((_, query)) = exchange.request.url.split_once('?') else { return };
+    if exchange.conversation.revision() == Some(Revision::Nov2024) {
+        return;
+    }
     if exchange.request.to_endpoint && query.split('&').any(|pair| pair.starts_with("access_token=")) {
         reporter.add(Side::Client, (), [exchange.frames[0]], || {
             format!("{} has an access token in its URL.", exchange.describe())

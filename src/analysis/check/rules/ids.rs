@@ -177,7 +177,12 @@ fn id_reused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()>
     for Reuse { earlier, later, was_open } in reuses(evidence) {
         let is_forbidden = match evidence.conversation(later.frame).era {
             Era::Legacy => true,
-            Era::Modern => evidence.session.message(earlier).call == later.call,
+            // The polls of a task are part of its call, but no rounds.
+            Era::Modern => {
+                let is_round =
+                    later.call.is_some_and(|call| Some(evidence.session[call].method) == later.method);
+                is_round && evidence.session.message(earlier).call == later.call
+            }
             Era::Unknown => false,
         };
         if is_forbidden && !was_open {

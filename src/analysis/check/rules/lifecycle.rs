@@ -7,12 +7,13 @@ use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
 use crate::protocol::{Revision, Symbol};
 use crate::session::{
-    Call, ConversationId, Era, FrameId, ItemKind, MessageRef, Outcome, Session, Side, State,
+    Call, CallId, ConversationId, Era, FrameId, ItemKind, MessageRef, Outcome, Session, Side, State,
 };
 use crate::text;
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use mcpcap::{Traits, Transport};
+use std::iter;
 
 pub const RULES: &[Rule] =
     &[VERSION_REFUSED, INITIALIZE_FIRST, INITIALIZED_MISSING, INITIALIZE_CANCELLED, ENDLESS_LIST];
@@ -126,18 +127,29 @@ fn initialize_first(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Res
     if !has_the_start {
         return Ok(());
     }
-    let Some(earlier_calls) = session.calls().position(|(_, call)| call.method == Symbol::INITIALIZE) else {
-        return Ok(());
-    };
-    for (_, call) in session.calls().take(earlier_calls) {
+    let handshake = session.calls().position(|(_, call)| call.method == Symbol::INITIALIZE);
+    for (id, call) in session.calls().take(handshake.unwrap_or(usize::MAX)) {
         let may_come_first = matches!(call.method, Symbol::PING | Symbol::DISCOVER);
-        if call.conversation == ConversationId::UNKNOWN && !may_come_first {
+        if call.conversation != ConversationId::UNKNOWN || may_come_first {
+            continue;
+        }
+        // Without any handshake the revision is unknown, so only the server's complaint shows that it wants one.
+        if handshake.is_some() || is_refused_as_early(evidence, id) {
             reporter.add_cause(call.from, (), [call.request], || {
                 format!("{} was sent before initialize.", evidence.describe_call(call))
             });
         }
     }
     Ok(())
+}
+
+fn is_refused_as_early(evidence: &Evidence<'_>, call: CallId) -> bool {
+    if evidence.session[call].outcome() != Outcome::Err {
+        return false;
+    }
+    let Ok(Some(answer)) = evidence.answer(call) else { return false };
+    let complaint = answer.json.json().str_at(&["error", "message"]).unwrap_or_default();
+    complaint.to_lowercase().contains("initializ")
 }
 
 const INITIALIZED_MISSING: Rule = Rule {
@@ -153,12 +165,14 @@ fn initialized_missing(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> 
     if !evidence.is_complete || has_initialized(evidence) {
         return Ok(());
     }
-    if let Some((_, call)) = session.calls().find(|(_, call)| needs_initialized(session, call)) {
-        reporter.add_cause(Side::Client, (), [call.request], || {
-            let name = evidence.describe_call(call);
-            format!("The client sent {name} without having sent notifications/initialized.")
-        });
-    }
+    let mut calls = session.calls().filter(|(_, call)| needs_initialized(session, call));
+    let Some((_, first)) = calls.next() else { return Ok(()) };
+    let mut frames = vec![first.request];
+    frames.extend(calls.filter(|&(id, _)| is_refused_as_early(evidence, id)).map(|(_, call)| call.request));
+    reporter.add_cause(Side::Client, (), frames, || {
+        let name = evidence.describe_call(first);
+        format!("The client sent {name} without having sent notifications/initialized.")
+    });
     Ok(())
 }
 
@@ -203,31 +217,24 @@ const ENDLESS_LIST: Rule = Rule {
 
 fn endless_list(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
-    // For each list, the cursors that were asked for since its first page.
-    let mut cursors_by_list = HashMap::<(ConversationId, Symbol), HashSet<String>>::default();
-    for (id, call) in session.calls().filter(|(_, call)| ItemKind::listed_by(call.method).is_some()) {
+    let mut lists = HashMap::<(ConversationId, Symbol), Pages>::default();
+    for (id, call) in session.calls() {
+        let Some(kind) = ItemKind::listed_by(call.method) else { continue };
         let Some(request) = evidence.json(call.request_ref())? else { continue };
         let Some(answer) = evidence.answer(id)? else { continue };
 
-        let cursors = cursors_by_list.entry((call.conversation, call.method)).or_default();
-        let cursor = request.json().str_at(&["params", "cursor"]);
-        if let Some(cursor) = &cursor {
-            cursors.insert(cursor.to_string());
-        } else {
-            cursors.clear();
-        }
-
-        let Some(next_cursor) = answer.json.json().str_at(&["result", "nextCursor"]) else { continue };
-        // Over HTTP several clients may page at once, so only a page that points to itself is proof.
-        let is_http = session.exchange_id(answer.at.frame).is_some();
-        let repeats = if is_http {
-            cursor.as_ref() == Some(&next_cursor)
-        } else {
-            cursors.contains(next_cursor.as_ref())
+        let pages = lists.entry((call.conversation, call.method)).or_default();
+        let Some(cursor) = request.json().str_at(&["params", "cursor"]) else {
+            pages.clear();
+            continue;
         };
-        let problem = if repeats {
+        let Some(next_cursor) = answer.json.json().str_at(&["result", "nextCursor"]) else { continue };
+        pages.insert(cursor.to_string(), next_cursor.to_string());
+
+        let has_ended = session.catalog.listing(kind).is_some_and(|listing| listing.finished);
+        let problem = if leads_back(pages, &cursor) {
             format!("gave the cursor {} again", quoted(&next_cursor))
-        } else if cursors.len() > PAGE_LIMIT {
+        } else if pages.len() > PAGE_LIMIT && !has_ended {
             format!("has gone on for over {PAGE_LIMIT} pages")
         } else {
             continue;
@@ -237,4 +244,13 @@ fn endless_list(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<
         });
     }
     Ok(())
+}
+
+/// The cursor that each page since the first pointed to, by the page's own cursor.
+type Pages = HashMap<String, String>;
+
+/// A client may fetch a page twice, so only a circle is proof.
+fn leads_back(pages: &Pages, start: &str) -> bool {
+    let chain = iter::successors(pages.get(start), |&cursor| pages.get(cursor));
+    chain.take(pages.len().min(PAGE_LIMIT)).any(|cursor| cursor == start)
 }

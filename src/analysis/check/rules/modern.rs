@@ -4,7 +4,7 @@ use crate::analysis::check::evidence::{Evidence, ListedTool, ParsedMessage};
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::Json;
-use crate::protocol::{Revision, Symbol, header_annotations, meta};
+use crate::protocol::{Revision, Symbol, code, header_annotations, meta};
 use crate::session::{Call, CallFlags, CallId, Era, ItemKind, Kind, Side};
 use anyhow::Result;
 use std::ops::RangeInclusive;
@@ -38,7 +38,10 @@ fn metadata_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     // A request that lacks the revision can still be known as modern by the rest of its metadata.
     let conversation = message.conversation;
     let opens_modern = conversation.era == Era::Modern && conversation.opening == message.call_id;
-    if !message.is_modern() && !opens_modern {
+    // Or by its header, which some older clients also set on `initialize`.
+    let header = message.session.exchange_of(message.frame).and_then(|exchange| exchange.revision);
+    let has_modern_header = header == Some(Revision::Jul2026) && conversation.era != Era::Legacy;
+    if !message.is_modern() && !opens_modern && !has_modern_header {
         return;
     }
     let metadata = message.param("_meta").unwrap_or(Json::EMPTY_OBJECT);
@@ -308,7 +311,7 @@ const ERROR_CODE_RESERVED: Rule = Rule {
 
 fn error_code_reserved(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     /// Earlier revisions use this for a resource that is not found.
-    const RETIRED: i64 = -32002;
+    const RETIRED: i64 = code::RESOURCE_NOT_FOUND;
     const RESERVED: RangeInclusive<i64> = -32099..=-32023;
 
     if !message.is_modern() {

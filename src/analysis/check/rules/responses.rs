@@ -4,7 +4,7 @@ use crate::analysis::check::evidence::{Evidence, IndexedMessage};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::protocol::Id;
+use crate::protocol::{Id, code};
 use crate::session::{Call, FrameId, Kind, Message, Session, Side};
 use anyhow::Result;
 use foldhash::HashMap;
@@ -37,6 +37,10 @@ const REPLY_TO_NOTIFICATION: Rule = Rule {
 fn reply_to_notification(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     for response in evidence.unpaired_responses().filter(|response| !response.id.is_usable()) {
+        if refuses_bad_message(evidence, reporter, response)? {
+            reporter.mark_explained(response.frame);
+            continue;
+        }
         let summary = evidence.summary(response.at);
         let Some(cause) = cause_of_reply(session, reporter, response, &summary) else { continue };
         if cause.kind == Kind::Invalid {
@@ -55,6 +59,21 @@ fn reply_to_notification(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -
         }
     }
     Ok(())
+}
+
+/// Whether a response is the error that JSON-RPC asks for in reply to something that is already reported.
+fn refuses_bad_message(
+    evidence: &Evidence<'_>,
+    reporter: &Reporter<'_>,
+    response: IndexedMessage,
+) -> Result<bool> {
+    let Some(json) = evidence.json(response.at)? else { return Ok(false) };
+    let code = json.json().get("error").and_then(code::of);
+    if !matches!(code, Some(code::PARSE_ERROR | code::INVALID_REQUEST)) {
+        return Ok(false);
+    }
+    let mut earlier = sent_before(evidence.session, response);
+    Ok(earlier.any(|message| reporter.cause_of(message.at.frame).is_some()))
 }
 
 /// What a response without an id most likely replies to: a notification that it names, or else the latest
@@ -113,6 +132,9 @@ fn response_unmatched(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> R
         }
     }
     for response in responses {
+        if refuses_bad_message(evidence, reporter, response)? {
+            continue;
+        }
         match calls_by_id.get(&(response.from.other(), response.id)) {
             Some(call) if call.request < response.frame => {
                 report_second_answer(evidence, reporter, response, call)
@@ -129,6 +151,11 @@ fn report_second_answer(
     response: IndexedMessage,
     call: &Call,
 ) {
+    // After a redirect or a 401, a client posts its answer again.
+    let first_post = call.end.and_then(|end| evidence.session.exchange_of(end));
+    if response.from == Side::Client && first_post.is_some_and(|exchange| exchange.status >= Some(300)) {
+        return;
+    }
     let frames = [call.end, Some(response.frame)].into_iter().flatten();
     reporter.add(response.from, "second answer", frames, || {
         format!("The {} answered {} a second time.", response.from.name(), evidence.describe_call(call))
