@@ -22,7 +22,7 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Exit with 1 if there is a regression
+    /// Exit with 1 if there is a regression, and with 2 if too little could be compared to tell
     #[arg(long)]
     exit_code: bool,
     #[command(flatten)]
@@ -44,6 +44,8 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         view::diff::changes(&compared.diff, &mut page);
         out.page(&page)
     };
-    let status = Status::of_verdict(verdict, printed)?;
-    Ok(if args.exit_code { status } else { Status::Success })
+    if !args.exit_code {
+        return Status::of_printing(printed);
+    }
+    Status::of_verdict(verdict, printed)
 }

@@ -14,14 +14,16 @@ pub enum Status {
 }
 
 impl Status {
-    /// `printed` is the result of printing the report. A verdict stands even if the reader of the
-    /// report has left before its end.
-    pub fn of_verdict(verdict: Verdict, printed: io::Result<()>) -> Result<Self> {
-        if let Err(error) = printed
-            && error.kind() != io::ErrorKind::BrokenPipe
-        {
-            return Err(error.into());
+    /// `printed` is the result of printing a report. Its reader may leave before the end.
+    pub fn of_printing(printed: io::Result<()>) -> Result<Self> {
+        match printed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(Self::Success),
         }
+    }
+
+    pub fn of_verdict(verdict: Verdict, printed: io::Result<()>) -> Result<Self> {
+        Self::of_printing(printed)?;
         match verdict {
             Verdict::Passed { .. } => Ok(Self::Success),
             Verdict::Failed { .. } => Ok(Self::Found),

@@ -52,9 +52,6 @@ pub fn summary(diff: &Diff, verdict: &Verdict, sessions: Sides<&Session>, page: 
     page.line(verdict::headline(verdict).and(Tone::Dim, compared));
     page.field("before", session_line(sessions.before));
     page.field("after", session_line(sessions.after));
-    for note in &diff.notes {
-        page.field("note", Line::of(Tone::Warning, note));
-    }
 }
 
 fn session_line(session: &Session) -> Line {
@@ -63,7 +60,7 @@ fn session_line(session: &Session) -> Line {
         .then(&state::in_full(session))
 }
 
-/// A section for each kind of change, with its regressions first.
+/// A section for each kind of change, with its regressions first, and then what was not compared.
 pub fn changes(diff: &Diff, page: &mut Page) {
     for section in diff.changes.chunk_by(|one, next| one.kind == next.kind) {
         page.heading(heading(section[0].kind));
@@ -75,6 +72,14 @@ pub fn changes(diff: &Diff, page: &mut Page) {
         }
         note_omitted(page, "  ", section.len(), CHANGES_PER_KIND);
     }
+    if !diff.uncompared.is_empty() {
+        page.heading("Not compared");
+    }
+    for uncompared in diff.uncompared.iter().take(CHANGES_PER_KIND) {
+        let subject = Line::of(Tone::Key, format!("  {}", text::excerpt(&uncompared.subject, SUBJECT_LIMIT)));
+        page.hanging(4, subject.and(Tone::Warning, format!("  {}", uncompared.why)));
+    }
+    note_omitted(page, "  ", diff.uncompared.len(), CHANGES_PER_KIND);
 }
 
 fn note_omitted(page: &mut Page, indent: &str, count: usize, limit: usize) {

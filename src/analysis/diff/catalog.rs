@@ -17,20 +17,6 @@ fn has_whole_listing(sessions: Sides<&Session>, kind: ItemKind) -> Option<Sides<
     Some(Sides { before: before.is_whole(), after: after.is_whole() })
 }
 
-/// Says which lists could be compared only in part.
-pub fn notes(sessions: Sides<&Session>) -> Vec<String> {
-    let mut notes = Vec::new();
-    for kind in ItemKind::ALL {
-        let Some(is_whole) = has_whole_listing(sessions, kind) else { continue };
-        if !is_whole.before || !is_whole.after {
-            let name = kind.name();
-            notes
-                .push(format!("not every page of {name}s was fetched, so some may have come or gone unseen"));
-        }
-    }
-    notes
-}
-
 pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
     ItemKind::ALL.into_iter().flat_map(|kind| changes_of_kind(sessions, kind, ignore)).collect()
 }
@@ -78,7 +64,7 @@ pub fn of_definition(name: &str, definitions: Sides<Json<'_>>, ignore: &Ignore) 
         return Vec::new();
     }
     let definitions = definitions.map(|definition| {
-        let mut definition = ignore.value(definition.to_value());
+        let mut definition = ignore.definition(definition.to_value());
         sort_sets(&mut definition);
         definition
     });

@@ -7,6 +7,9 @@ use regex::Regex;
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
+/// The members of a definition that say how to call it, and what comes back.
+const CONTRACT_KEYS: [&str; 3] = ["inputSchema", "outputSchema", "arguments"];
+
 /// What the user has asked to leave out of the comparison.
 #[derive(Clone, Default)]
 pub struct Ignore {
@@ -84,6 +87,22 @@ impl Ignore {
         value
     }
 
+    /// The definition of a tool, a prompt or a resource, ready for comparison. A path such as `$..id` is meant
+    /// for values that change with each run, so it leaves the contract alone unless it names that.
+    pub(super) fn definition(&self, mut definition: Value) -> Value {
+        self.normalize(&mut definition, None, 0);
+        for path in &self.paths {
+            let text = path.to_string();
+            let names_contract = CONTRACT_KEYS.iter().chain(&["properties"]).any(|key| text.contains(key));
+            for pointer in pointers(path, &definition) {
+                if names_contract || !is_in_contract(&pointer) {
+                    remove(&mut definition, &pointer);
+                }
+            }
+        }
+        definition
+    }
+
     /// Masks the ignored texts, parses the JSON in text blocks, and replaces base64 with a summary.
     /// `key` is that of the member which holds `value`.
     fn normalize(&self, value: &mut Value, key: Option<&str>, depth: usize) {
@@ -123,14 +142,36 @@ impl Ignore {
 
     fn remove_paths(&self, value: &mut Value) {
         for path in &self.paths {
-            let found = path.query_located(value);
-            let pointers: Vec<String> =
-                found.locations().map(|location| location.to_json_pointer()).collect();
-            for pointer in pointers {
+            for pointer in pointers(path, value) {
                 remove(value, &pointer);
             }
         }
     }
+}
+
+fn pointers(path: &JsonPath, value: &Value) -> Vec<String> {
+    path.query_located(value).locations().map(|location| location.to_json_pointer()).collect()
+}
+
+/// Whether a place in a definition is part of its contract, and not just a remark on that.
+fn is_in_contract(pointer: &str) -> bool {
+    const REMARKS: [&str; 4] = ["description", "title", "default", "examples"];
+    /// Under these, a key is a name and no keyword.
+    const NAME_MAPS: [&str; 4] = ["properties", "patternProperties", "$defs", "definitions"];
+
+    let mut keys = pointer.split('/').skip(1);
+    if !keys.next().is_some_and(|first| CONTRACT_KEYS.contains(&first)) {
+        return false;
+    }
+    while let Some(key) = keys.next() {
+        if REMARKS.contains(&key) {
+            return false;
+        }
+        if NAME_MAPS.contains(&key) {
+            keys.next();
+        }
+    }
+    true
 }
 
 fn summarize_base64(encoded: &str) -> String {

@@ -1,7 +1,7 @@
 //! What changed between two sessions. [`Diff`] is the JSON that scripts depend on.
 //!
 //! `matching` pairs the calls of the two sessions. Then `handshake`, `catalog`, `calls`, `latency`,
-//! `leftovers` and `exit` each find the changes of their own kinds.
+//! `leftovers` and `exit` each find the changes of their own kinds, and `uncompared` says what is left.
 
 mod breaking;
 mod calls;
@@ -17,12 +17,14 @@ mod matching;
 mod sides;
 #[cfg(test)]
 mod tests;
+mod uncompared;
 mod values;
 
 pub use catalog::of_definition;
 pub use change::{Change, Impact, Kind};
 pub use ignore::Ignore;
 pub use sides::Sides;
+pub use uncompared::Uncompared;
 pub use values::Detail;
 
 use super::Verdict;
@@ -61,8 +63,9 @@ pub struct Diff {
     pub compared: usize,
     /// Sorted by kind.
     pub changes: Vec<Change>,
-    /// What could not be compared.
-    pub notes: Vec<String>,
+    pub uncompared: Vec<Uncompared>,
+    /// The same as `uncompared`, in sentences.
+    notes: Vec<String>,
 }
 
 impl Diff {
@@ -88,15 +91,16 @@ impl Diff {
         changes.extend(latency::changes(sessions, &matched.pairs, options));
         changes.sort_by_key(|change| change.kind);
 
-        let mut notes = catalog::notes(sessions);
-        for (ordinal, session) in [("first", sessions.before), ("second", sessions.after)] {
-            if is_incomplete(session) {
-                notes.push(format!(
-                    "the {ordinal} capture is incomplete, so a difference may be missed or false"
-                ));
-            }
-        }
-        Ok(Self { compared: matched.count_compared(sessions.before), changes, notes })
+        let mut diff = Self { compared: matched.count_compared(sessions.before), changes, ..Self::default() };
+        diff.add_uncompared(uncompared::of_captures(sessions));
+        diff.add_uncompared(uncompared::of_lists(sessions));
+        diff.add_uncompared(uncompared::of_calls(sessions, matched));
+        Ok(diff)
+    }
+
+    pub fn add_uncompared(&mut self, uncompared: Vec<Uncompared>) {
+        self.notes.extend(uncompared.iter().map(Uncompared::to_string));
+        self.uncompared.extend(uncompared);
     }
 
     pub fn headline(&self) -> String {
@@ -114,14 +118,14 @@ impl Diff {
         if self.regressions() > 0 {
             return Verdict::Failed { headline: self.headline() };
         }
+        if let Some(uncompared) = self.uncompared.iter().find(|uncompared| uncompared.prevents_verdict) {
+            let reason = format!("no regression was found, but not all was compared ({uncompared})");
+            return Verdict::CouldNotJudge { reason };
+        }
         Verdict::Passed { headline: self.headline(), has_warnings: !self.changes.is_empty() }
     }
 
     pub fn regressions(&self) -> usize {
         self.changes.iter().filter(|change| change.regression).count()
     }
-}
-
-fn is_incomplete(session: &Session) -> bool {
-    session.dropped() > 0 || !session.losses.is_empty() || !session.cut_frames.is_empty()
 }

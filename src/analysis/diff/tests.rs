@@ -182,3 +182,68 @@ fn each_call_of_a_batch_is_compared_on_its_own() {
     assert_eq!(changes[0].subject, "b");
     assert_eq!(changes[0].summary, "was ok, now failed, given y=2");
 }
+
+fn uncompared(diff: &Diff) -> Vec<String> {
+    diff.uncompared.iter().map(Uncompared::to_string).collect()
+}
+
+#[test]
+fn calls_with_other_arguments_leave_no_verdict() {
+    let same = call(1, "a", "{}", "{}");
+    let diff = diff(
+        &(same.clone() + &call(2, "b", r#"{"x":1}"#, "{}")),
+        &(same + &call(2, "b", r#"{"x":2}"#, "{}")),
+    );
+    assert_eq!(uncompared(&diff), ["b: 1 call before and 1 after had other arguments"]);
+    assert!(matches!(diff.verdict(), Verdict::CouldNotJudge { .. }));
+}
+
+#[test]
+fn calls_of_one_side_leave_a_verdict_only_if_others_were_compared() {
+    let [a, b] = ["a", "b"].map(|tool| call(1, tool, "{}", "{}"));
+    let fewer = diff(&format!("{a}{b}"), &a);
+    assert_eq!(uncompared(&fewer), ["b: 1 call only in the first session"]);
+    assert!(matches!(fewer.verdict(), Verdict::Passed { .. }));
+    assert!(matches!(diff(&a, &format!("{a}{b}")).verdict(), Verdict::Passed { .. }));
+    assert!(matches!(diff(&a, &b).verdict(), Verdict::CouldNotJudge { .. }));
+}
+
+#[test]
+fn a_list_that_one_side_lacks_is_named() {
+    let a = call(1, "a", "{}", "{}");
+    let diff = diff(&(listing(r#""title":"T""#) + &a), &a);
+    assert_eq!(uncompared(&diff), ["tools: only the first session listed them"]);
+}
+
+#[test]
+fn a_gap_leaves_no_verdict() {
+    let a = call(1, "a", "{}", "{}");
+    assert!(matches!(diff(&a, &format!("{a}gap")).verdict(), Verdict::CouldNotJudge { .. }));
+}
+
+fn changes_ignoring(path: &str, properties: Sides<&str>) -> Vec<Change> {
+    let scripts =
+        properties.map(|properties| listing(&format!(r#""inputSchema":{{"properties":{properties}}}"#)));
+    let ignore = Ignore { paths: vec![path.parse().unwrap()], ..Ignore::default() };
+    diff_ignoring(&scripts.before, &scripts.after, ignore).changes
+}
+
+#[test]
+fn a_path_for_values_hides_no_change_to_a_schema() {
+    for name in ["id", "type", "title", "description"] {
+        let before = &format!(r#"{{"{name}":{{"type":"string"}}}}"#);
+        let after = &before.replace("string", "integer");
+        let changes = changes_ignoring(&format!("$..{name}"), Sides { before, after });
+        assert!(changes.iter().any(|change| change.regression), "{name}");
+    }
+}
+
+#[test]
+fn a_path_hides_a_remark_in_a_schema_or_a_part_that_it_names() {
+    let remarks = Sides { before: r#"{"id":{"description":"a"}}"#, after: r#"{"id":{"description":"b"}}"# };
+    assert!(changes_ignoring("$..description", remarks).is_empty());
+
+    let types = Sides { before: r#"{"id":{"type":"string"}}"#, after: r#"{"id":{"type":"integer"}}"# };
+    assert!(changes_ignoring("$.inputSchema.properties.id", types).is_empty());
+    assert!(changes_ignoring("$..inputSchema", types).is_empty());
+}

@@ -14,6 +14,7 @@ pub use selection::Selection;
 pub use step::Step;
 
 use crate::analysis::answers::sole_conversation;
+use crate::analysis::diff::Uncompared;
 use crate::json::Json;
 use crate::protocol::Symbol;
 use crate::session::{Call, CallId, ItemKind, Session, Side};
@@ -122,21 +123,19 @@ impl Plan {
     }
 
     /// Why fewer calls are compared than the capture has.
-    pub(super) fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+    /// The recorded calls that are sent and not compared, or are left out on purpose.
+    pub(super) fn uncompared(&self) -> Vec<Uncompared> {
+        let mut uncompared = Vec::new();
         if self.skipped_writes > 0 {
             let calls = units::count(self.skipped_writes, "call");
-            notes.push(format!("{calls} left out, as not marked read-only"));
+            uncompared.push(Uncompared::new(calls, "left out, as not marked read-only"));
         }
-        let uncompared = self.steps.iter().filter(|step| step.is_uncompared_recording()).count();
-        if uncompared > 0 {
-            let calls = units::count(uncompared, "call");
-            notes.push(format!(
-                "{calls} sent but not compared: cancelled or unfinished in the recording, \
-                 or only setting the scene"
-            ));
+        let sent = self.steps.iter().filter(|step| step.is_uncompared_recording()).count();
+        if sent > 0 {
+            let why = "sent, but cancelled or unfinished in the recording, or only setting the scene";
+            uncompared.push(Uncompared::new(units::count(sent, "call"), why));
         }
-        notes
+        uncompared
     }
 
     pub fn describe(&self, page: &mut Page) {

@@ -60,7 +60,7 @@ fn read_only_keeps_lists_and_marked_tools() {
     let session = session(TOOLS);
     let plan = Plan::new(&session, &all_calls(&session), true).unwrap();
     assert_eq!(names(&plan), ["tools/list", "look"]);
-    assert_eq!(plan.notes(), ["2 calls left out, as not marked read-only"]);
+    assert_eq!(plan.uncompared()[0].to_string(), "2 calls: left out, as not marked read-only");
 
     let new_call = |tool: &str| Plan::new(&session, &Selection::Tool(tool.to_owned(), Vec::new()), true);
     assert!(new_call("look").is_ok());

@@ -70,7 +70,7 @@ impl Replayed {
         let sent_calls = find_sent_calls(&session, &log);
         let sessions = Sides { before: recorded, after: &session };
         let mut diff = Diff::of_pairs(sessions, &pairs_to_compare(&sent_calls), options)?;
-        diff.notes.extend(plan.notes());
+        diff.add_uncompared(plan.uncompared());
 
         let stderr = if log.problems.is_empty() { Vec::new() } else { last_stderr(&session)? };
         let mut problems = log.problems;

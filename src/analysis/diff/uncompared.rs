@@ -1,0 +1,124 @@
+//! What a diff could not compare, so that to have found no change is not taken for more than it is.
+
+use super::matching::{Digest, Matched, is_housekeeping};
+use super::{CHANGE_LIMIT, Sides};
+use crate::session::{Call, ItemKind, Session, Side};
+use crate::text::units;
+use indexmap::IndexMap;
+use mcpcap::Traits;
+use serde::Serialize;
+use std::fmt;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Uncompared {
+    pub subject: String,
+    pub why: String,
+    /// Without it, nobody can say that there is no regression.
+    #[serde(skip)]
+    pub prevents_verdict: bool,
+}
+
+impl Uncompared {
+    pub fn new(subject: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { subject: subject.into(), why: why.into(), prevents_verdict: false }
+    }
+
+    fn preventing_verdict_if(self, prevents_verdict: bool) -> Self {
+        Self { prevents_verdict, ..self }
+    }
+}
+
+impl fmt::Display for Uncompared {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.subject, self.why)
+    }
+}
+
+/// What either capture lacks.
+pub(super) fn of_captures(sessions: Sides<&Session>) -> Vec<Uncompared> {
+    let mut uncompared = Vec::new();
+    for (subject, session) in [("the first capture", sessions.before), ("the second capture", sessions.after)]
+    {
+        let has_lost_frames = session.dropped() > 0 || session.losses.iter().any(|loss| !loss.is_harmless());
+        if has_lost_frames || !session.cut_frames.is_empty() {
+            let why = "it is incomplete, so a difference may be missed or false";
+            uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
+        }
+        if session.start.traits.contains(Traits::STRUCTURE_ONLY) {
+            let why = "it keeps no values of arguments or results";
+            uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
+        }
+    }
+    uncompared
+}
+
+pub(super) fn of_lists(sessions: Sides<&Session>) -> Vec<Uncompared> {
+    let mut uncompared = Vec::new();
+    for kind in ItemKind::ALL {
+        let listings = sessions.map(|session| session.catalog.listing(kind));
+        let why = match (listings.before, listings.after) {
+            (Some(_), None) => "only the first session listed them",
+            (None, Some(_)) => "only the second session listed them",
+            (Some(before), Some(after)) if !before.is_whole() || !after.is_whole() => {
+                "not every page was fetched, so some may have come or gone unseen"
+            }
+            _ => continue,
+        };
+        uncompared.push(Uncompared::new(format!("{}s", kind.name()), why));
+    }
+    uncompared
+}
+
+/// The calls of one tool or method whose results were not compared.
+#[derive(Default)]
+struct Unmatched {
+    counts: Sides<usize>,
+    /// They were matched, but neither side has an answer.
+    unanswered: usize,
+    is_from_client: bool,
+}
+
+/// One entry for each tool or method.
+pub(super) fn of_calls(sessions: Sides<&Session>, matched: &Matched) -> Vec<Uncompared> {
+    let mut by_name: IndexMap<&str, Unmatched> = IndexMap::new();
+    for call in real_calls(sessions.before, &matched.leftovers.before) {
+        let unmatched = by_name.entry(sessions.before.call_name(call)).or_default();
+        unmatched.counts.before += 1;
+        unmatched.is_from_client = call.from == Side::Client;
+    }
+    for call in real_calls(sessions.after, &matched.leftovers.after) {
+        by_name.entry(sessions.after.call_name(call)).or_default().counts.after += 1;
+    }
+    for pair in &matched.pairs {
+        let before = &sessions.before[pair.before.call];
+        let after = &sessions.after[pair.after.call];
+        if !before.outcome().is_answered() && !after.outcome().is_answered() && !is_housekeeping(before) {
+            by_name.entry(sessions.before.call_name(before)).or_default().unanswered += 1;
+        }
+    }
+
+    let compared_nothing = matched.count_compared(sessions.before) == 0;
+    let mut uncompared: Vec<_> =
+        by_name.iter().map(|(name, calls)| describe(name, calls, compared_nothing)).collect();
+    uncompared.sort_by_key(|uncompared| !uncompared.prevents_verdict);
+    uncompared.truncate(CHANGE_LIMIT);
+    uncompared
+}
+
+fn real_calls<'a>(session: &'a Session, digests: &'a [Digest]) -> impl Iterator<Item = &'a Call> {
+    digests.iter().map(|digest| &session[digest.call]).filter(|call| !is_housekeeping(call))
+}
+
+fn describe(name: &str, calls: &Unmatched, compared_nothing: bool) -> Uncompared {
+    let count = |count: usize| units::count(count, "call");
+    let Sides { before, after } = calls.counts;
+    let why = match (before, after) {
+        (0, 0) => format!("{} had no answer in either session", count(calls.unanswered)),
+        (0, _) => format!("{} only in the second session", count(after)),
+        (_, 0) => format!("{} only in the first session", count(before)),
+        _ => format!("{} before and {after} after had other arguments", count(before)),
+    };
+    // A client that calls less has tested less, but one that calls with other arguments may seem to have tested all.
+    let prevents_verdict = calls.is_from_client && (after > 0 || compared_nothing);
+    Uncompared::new(name, why).preventing_verdict_if(prevents_verdict)
+}
