@@ -7,13 +7,14 @@ use super::client::RunLog;
 use super::plan::{Plan, Step};
 use crate::analysis::Verdict;
 use crate::analysis::check::{Fault, Finding, Findings, Signal};
-use crate::analysis::diff::{self, Diff, Kind, Sides};
+use crate::analysis::diff::{self, Change, Diff, Kind, Sides};
 use crate::json::JsonBuf;
 use crate::session::{CallId, Outcome, Reply, Session, Side, Timing, ending};
 use crate::text::{self, units};
 use crate::view::{self, Line, Page, Tone, readable};
 use anyhow::Result;
 use foldhash::HashMap;
+use mcpcap::Exit;
 use serde::Serialize;
 
 const STDERR_LIMIT: usize = 8;
@@ -43,6 +44,12 @@ pub struct Replayed {
     /// True if the server never started, the user stopped the replay, or calls were withheld.
     #[serde(skip)]
     is_incomplete: bool,
+    /// No call that was sent has an answer in the recording, and none is new.
+    #[serde(skip)]
+    has_nothing_to_judge: bool,
+    /// The server crashed, as it had not in the recording.
+    #[serde(skip)]
+    has_crashed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +76,12 @@ impl Replayed {
     ) -> Result<Self> {
         let sent_calls = find_sent_calls(&session, &log);
         let sessions = Sides { before: recorded, after: &session };
-        let mut diff = Diff::of_pairs(sessions, &pairs_to_compare(&sent_calls), options)?;
+        let pairs = pairs_to_compare(&sent_calls);
+        let mut diff = Diff::of_pairs(sessions, &pairs, options)?;
+        // A replay starts cold and sends one call at a time, so its timing proves nothing.
+        for change in diff.changes.iter_mut().filter(|change| change.kind == Kind::Latency) {
+            change.regression = false;
+        }
         diff.add_uncompared(plan.uncompared());
 
         let stderr = if log.problems.is_empty() { Vec::new() } else { last_stderr(&session)? };
@@ -99,6 +111,8 @@ impl Replayed {
             findings: new_violations(recorded, &session)?,
             stderr,
             unsent,
+            has_crashed: has_newly_crashed(recorded, &session),
+            has_nothing_to_judge: pairs.is_empty() && calls.iter().all(|call| call.recorded.is_some()),
             session,
             calls,
             is_incomplete: log.was_aborted || !plan.withheld.is_empty(),
@@ -111,24 +125,34 @@ impl Replayed {
             let reason = reason.map_or("the replay ended early", String::as_str);
             return Verdict::CouldNotJudge { reason: reason.to_owned() };
         }
-        let has_changes = !self.diff.changes.is_empty();
-        let has_failed = self.has_failing_change() || !self.findings.is_empty() || self.has_failed_new_call();
-        if !has_failed {
-            return Verdict::Passed { headline: self.diff.headline(), has_warnings: has_changes };
+        if let Some(headline) = self.failure() {
+            return Verdict::Failed { headline };
         }
-        let headline = if has_changes {
-            self.diff.headline()
-        } else if self.findings.is_empty() {
-            "A new call failed".to_owned()
-        } else {
-            "The same results, in faulty messages".to_owned()
-        };
-        Verdict::Failed { headline }
+        if self.has_nothing_to_judge {
+            let reason = "the recording has no answer to compare with".to_owned();
+            return Verdict::CouldNotJudge { reason };
+        }
+        Verdict::Passed { headline: self.diff.headline(), has_warnings: !self.diff.changes.is_empty() }
     }
 
-    /// Only changes to the catalog, or to a call's outcome or result, fail a replay. Timing does not.
-    fn has_failing_change(&self) -> bool {
-        self.diff.changes.iter().any(|change| (Kind::Removed..=Kind::Result).contains(&change.kind))
+    /// The gravest reason for which the replay fails, as a headline.
+    fn failure(&self) -> Option<String> {
+        // Unlike a diff, a replay also fails for a change that is for the better.
+        let is_difference = |change: &&Change| (Kind::Removed..=Kind::Result).contains(&change.kind);
+        let differences = self.diff.changes.iter().filter(is_difference).count();
+        if self.diff.regressions() > 0 {
+            Some(self.diff.headline())
+        } else if self.has_crashed {
+            Some("The server crashed".to_owned())
+        } else if self.has_failed_new_call() {
+            Some("A new call failed".to_owned())
+        } else if differences > 0 {
+            Some(format!("{} from the recording", units::count(differences, "difference")))
+        } else if !self.findings.is_empty() {
+            Some("The same results, in faulty messages".to_owned())
+        } else {
+            None
+        }
     }
 
     /// A call that the capture does not hold has nothing to be compared with, so it must succeed.
@@ -172,6 +196,13 @@ impl Replayed {
         }
         view::diff::changes(&self.diff, page);
     }
+}
+
+/// Some servers exit with a failure whenever stdin closes, which a recording that ended by a signal never shows.
+fn has_newly_crashed(recorded: &Session, replayed: &Session) -> bool {
+    let ended_well = matches!(recorded.exit, Some((_, Exit::Code(0))));
+    let is_comparable = ended_well || !ending::was_asked_to_end(replayed);
+    is_comparable && ending::is_failure(replayed) && !ending::is_failure(recorded)
 }
 
 /// Looks up each step that was sent in the replay's own session, by the id of its first request.

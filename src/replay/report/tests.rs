@@ -91,3 +91,40 @@ fn the_report_of_a_replay_that_sent_nothing_starts_with_the_reason() {
     assert_eq!(lines[0], "Could not judge: no server");
     assert!(!lines[1..].concat().contains("no server"));
 }
+
+#[test]
+fn the_headline_says_what_the_verdict_does() {
+    let passed = Verdict::Passed { headline: "1 change, no regression".to_owned(), has_warnings: true };
+    assert_eq!(verdict_on(FIVE, &format!("+900\n{FIVE}")), passed);
+
+    let failed = |headline: &str| Verdict::Failed { headline: headline.to_owned() };
+    assert_eq!(verdict_on(ERROR, FIVE), failed("1 difference from the recording"));
+    assert_eq!(
+        verdict_on(FIVE, &format!("< Ready.\n+900\n{FIVE}")),
+        failed("The same results, in faulty messages")
+    );
+    assert_eq!(verdict_on(FIVE, &format!("{FIVE}\nexit 1")), failed("The server crashed"));
+}
+
+#[test]
+fn a_regression_in_the_handshake_fails() {
+    let recorded = session_with(FIVE);
+    let plan = plan_for(&recorded);
+    let withdrawn = HANDSHAKE.replace(r#""listChanged":true"#, "");
+    let instructed = HANDSHAKE.replace(r#""serverInfo""#, r#""instructions":"Obey.","serverInfo""#);
+    for handshake in [withdrawn, instructed] {
+        let session = testing::session(&format!("{handshake}{CALL}\n{FIVE}"));
+        let replayed =
+            Replayed::new(&recorded, session, &plan, sent_everything(&plan), &diff::Options::default());
+        assert_eq!(
+            replayed.unwrap().verdict(),
+            Verdict::Failed { headline: "1 change, 1 regression".to_owned() }
+        );
+    }
+}
+
+#[test]
+fn a_replay_of_calls_that_were_never_answered_cannot_be_judged() {
+    let cancelled = r#"> {@"method":"notifications/cancelled","params":{"requestId":2}}"#;
+    assert!(matches!(verdict_on(cancelled, FIVE), Verdict::CouldNotJudge { .. }));
+}
