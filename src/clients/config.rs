@@ -1,7 +1,7 @@
 //! One config file: reading its servers, and writing it back safely.
 
 use super::edit;
-use super::server::{Connection, Launch, Server};
+use super::server::{self, Connection, Launch, Server};
 use super::shim::Shim;
 use super::table::{CLIENTS, Client};
 use super::tree::{Node, Syntax};
@@ -15,6 +15,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 const SIZE_LIMIT: u64 = 256 << 20;
+/// Under these keys, servers stand among other things, such as settings and built-in extensions.
+const SHARED_KEYS: [&str; 2] = ["mcp", "extensions"];
 
 /// A config file that has not been read yet.
 #[derive(Clone)]
@@ -66,14 +68,14 @@ impl ConfigFile {
         let mut servers = Vec::new();
         for key in self.server_keys() {
             if let Some(table) = root.get(key) {
-                servers.extend(servers_of_table(table, scope, text));
+                servers.extend(servers_of_table(table, key, scope, text));
             }
         }
         // Claude Code keeps each project's private servers in the user's file.
         if let Some(projects) = root.get("projects") {
             for project in projects.members() {
                 if let Some(table) = project.node.get("mcpServers") {
-                    servers.extend(servers_of_table(table, &project.key, text));
+                    servers.extend(servers_of_table(table, "mcpServers", &project.key, text));
                 }
             }
         }
@@ -81,11 +83,14 @@ impl ConfigFile {
     }
 }
 
-fn servers_of_table(table: &Node, scope: &str, text: &str) -> Vec<Server> {
+fn servers_of_table(table: &Node, key: &str, scope: &str, text: &str) -> Vec<Server> {
     // Of two entries with one name, the last counts, as it does in the clients.
     let mut entries = IndexMap::new();
     for member in table.members() {
         entries.insert(&member.key, &member.node);
+    }
+    if SHARED_KEYS.contains(&key) {
+        entries.retain(|_, entry| server::is_server(entry));
     }
     let mut servers = Vec::new();
     for (name, entry) in entries {

@@ -14,7 +14,7 @@ pub fn sources(directory: &Path) -> Vec<ConfigFile> {
     for client in CLIENTS {
         for (base, name) in client.files {
             for folder in folders(base, directory) {
-                let path = folder.join(name);
+                let path = if name.is_empty() { folder } else { folder.join(name) };
                 let Ok(real_path) = path.canonicalize() else { continue };
                 if seen.insert((real_path, client.key)) {
                     let is_project = matches!(base, Base::Project);
@@ -34,6 +34,7 @@ fn folders(base: &Base, directory: &Path) -> Vec<PathBuf> {
         Base::Applications | Base::DotConfig if cfg!(windows) => vec![from_variable("APPDATA")],
         Base::Applications if cfg!(target_os = "macos") => vec![in_home("Library/Application Support")],
         Base::Applications | Base::DotConfig => vec![from_variable("XDG_CONFIG_HOME"), in_home(".config")],
+        Base::IfSet(name) => vec![from_variable(name)],
         Base::Variable { name, default } => vec![from_variable(name).or_else(|| in_home(default))],
     };
     candidates.into_iter().flatten().collect()

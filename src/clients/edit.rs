@@ -1,7 +1,7 @@
 //! Wrapping and unwrapping as edits of spans. Each is the exact inverse of the other.
 //!
 //! Wrapping replaces the command with the shim, and puts the shim's flags, `--` and the old command in
-//! front of the arguments.
+//! front of the arguments. Where all words stand in one list, it only puts the shim's in front.
 
 use super::server::Launch;
 use super::shim::Shim;
@@ -41,14 +41,20 @@ pub fn apply(source: &str, mut edits: Vec<Edit>) -> String {
 
 /// An entry that is wrapped already changes only if its shim has moved.
 pub fn wrap(launch: &Launch, source: &str, syntax: Syntax, label: &str, shim: &Shim) -> Vec<Edit> {
-    let set_command = Edit::replace(&launch.command.node, quote(&shim.path));
+    let program = launch.one_list().map_or(&launch.command.node, |words| &words[0]);
+    let set_command = Edit::replace(program, quote(&shim.path));
     if launch.has_lost_shim() {
         return vec![set_command];
     }
     if launch.is_wrapped() {
         return Vec::new();
     }
-    let words = shim_arguments(launch, source, label, shim);
+    let mut words = shim_arguments(launch, label, shim);
+    if launch.one_list().is_some() {
+        words.insert(0, quote(&shim.path));
+        return vec![prepend_to_list(&launch.command.node, source, &words)];
+    }
+    words.push(program.written_in(source).to_owned());
     let add_words = match &launch.args {
         Some(args) => prepend_to_list(&args.node, source, &words),
         None => add_args_member(launch, source, syntax, &words),
@@ -56,8 +62,8 @@ pub fn wrap(launch: &Launch, source: &str, syntax: Syntax, label: &str, shim: &S
     vec![set_command, add_words]
 }
 
-/// The shim's flags, `--` and the server's command, as they are written in the file.
-fn shim_arguments(launch: &Launch, source: &str, label: &str, shim: &Shim) -> Vec<String> {
+/// The shim's flags and `--`, as they are written in the file.
+fn shim_arguments(launch: &Launch, label: &str, shim: &Shim) -> Vec<String> {
     let mut words = Vec::new();
     // The spelling with `=` tells `unwrap` to leave an empty list, and not to remove `args`.
     let has_empty_list = launch.args.as_ref().is_some_and(|args| args.node.elements().is_empty());
@@ -72,7 +78,6 @@ fn shim_arguments(launch: &Launch, source: &str, label: &str, shim: &Shim) -> Ve
         words.push(quote(home));
     }
     words.push(quote("--"));
-    words.push(launch.command.node.written_in(source).to_owned());
     words
 }
 
@@ -113,6 +118,9 @@ fn add_args_member(launch: &Launch, source: &str, syntax: Syntax, words: &[Strin
 }
 
 pub fn unwrap(launch: &Launch, source: &str) -> Vec<Edit> {
+    if let Some(words) = launch.one_list() {
+        return delete_words(&words[..launch.shim_len()], source);
+    }
     let Some(args) = &launch.args else { return Vec::new() };
     let (shim_words, server_words) = args.node.elements().split_at(launch.shim_len());
     // The last of the words that wrapping added is the server's command.
@@ -124,11 +132,13 @@ pub fn unwrap(launch: &Launch, source: &str) -> Vec<Edit> {
         edits.push(Edit::delete(member));
         return edits;
     }
-    // One by one, so that a comment between them stays.
-    for word in shim_words {
-        edits.push(Edit::delete(word.span.start..skip_comma(source, word.span.end)));
-    }
+    edits.extend(delete_words(shim_words, source));
     edits
+}
+
+/// One by one, so that a comment between them stays.
+fn delete_words(words: &[Node], source: &str) -> Vec<Edit> {
+    words.iter().map(|word| Edit::delete(word.span.start..skip_comma(source, word.span.end))).collect()
 }
 
 /// The span to delete, if `args` stands where [`add_args_member`] puts it.

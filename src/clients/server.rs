@@ -5,7 +5,10 @@ use std::env;
 use std::path::Path;
 
 /// The keys under which clients keep a server's URL.
-const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
+const URL_KEYS: [&str; 4] = ["url", "serverUrl", "httpUrl", "uri"];
+/// And its program, and its variables.
+const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
+const VARIABLE_KEYS: [&str; 3] = ["env", "environment", "envs"];
 
 pub struct Server {
     pub name: String,
@@ -28,14 +31,22 @@ pub struct Launch {
     pub words: Vec<String>,
     /// The names and values of its environment variables.
     pub variables: Vec<(String, String)>,
+    /// Holds the program, or in opencode's file a list of all the words.
     pub(super) command: Member,
     pub(super) args: Option<Member>,
     /// That of the table which holds `command` and `args`.
     pub(super) separator: Separator,
 }
 
+/// Whether an entry says how to reach a server at all.
+pub(super) fn is_server(entry: &Node) -> bool {
+    COMMAND_KEYS.iter().chain(&URL_KEYS).any(|key| entry.get(key).is_some())
+}
+
 impl Connection {
     pub(super) fn of(entry: &Node, source: &str) -> Self {
+        // Cline may keep it all one level down.
+        let entry = entry.get("transport").filter(|nested| is_server(nested)).unwrap_or(entry);
         if let Some(launch) = Launch::of(entry, source) {
             return match launch.why_not_wrappable() {
                 Some(reason) => Self::Unsupported(reason),
@@ -57,26 +68,27 @@ impl Launch {
     /// Returns `None` if the entry has no command.
     fn of(entry: &Node, source: &str) -> Option<Self> {
         // Older files of Zed have `"command": {"path": …, "args": …, "env": …}`.
-        let (table, command_key) = match entry.get("command") {
-            Some(nested) if nested.get("path").is_some() => (nested, "path"),
-            _ => (entry, "command"),
+        let (table, command) = match entry.get("command") {
+            Some(nested) if nested.get("path").is_some() => (nested, nested.member("path")?),
+            _ => (entry, COMMAND_KEYS.iter().find_map(|key| entry.member(key))?),
         };
         let Value::Table(_, separator) = table.value else { return None };
-        let command = table.member(command_key)?;
-        let program = command.node.text()?;
+        let (program, listed) = command.node.elements().split_first().unwrap_or((&command.node, &[]));
+        let program = program.text()?;
         if program.is_empty() {
             return None;
         }
 
         let mut words = vec![program.to_owned()];
-        let args = table.member("args");
+        words.extend(listed.iter().map(|word| to_word(word, source)));
+        let args = table.member("args").filter(|_| command.node.elements().is_empty());
         if let Some(args) = args {
             for argument in args.node.elements() {
                 words.push(to_word(argument, source));
             }
         }
         let mut variables = Vec::new();
-        if let Some(environment) = table.get("env") {
+        if let Some(environment) = VARIABLE_KEYS.iter().find_map(|key| table.get(key)) {
             for variable in environment.members() {
                 variables.push((variable.key.clone(), to_word(&variable.node, source)));
             }
@@ -88,12 +100,21 @@ impl Launch {
         &self.words[0]
     }
 
+    /// All of its words, if they stand in one list.
+    pub(super) fn one_list(&self) -> Option<&[Node]> {
+        let words = self.command.node.elements();
+        if words.is_empty() { None } else { Some(words) }
+    }
+
     fn why_not_wrappable(&self) -> Option<&'static str> {
         if self.args.as_ref().is_some_and(|args| !matches!(args.node.value, Value::List(_))) {
             Some("its args are not a list")
         } else if self.has_arguments_in_command() {
             // Some clients split such a command, and the shim would not.
-            Some("its command holds its arguments; move those to args")
+            match self.one_list() {
+                Some(_) => Some("its program holds its arguments; make each a word of the list"),
+                None => Some("its command holds its arguments; move those to args"),
+            }
         } else if self.runs_shim() && !self.is_wrapped() {
             Some("it runs mcpsnoop, but lacks the -- before the server's command")
         } else {

@@ -25,6 +25,8 @@ pub(super) enum Base {
         name: &'static str,
         default: &'static str,
     },
+    /// The folder that this environment variable names, if it is set. With an empty path, it names the file.
+    IfSet(&'static str),
     /// The private `%APPDATA%` of each Windows Store package whose name has this prefix.
     Package(&'static str),
     /// The working folder, and its parents up to the root of its repository.
@@ -95,12 +97,62 @@ pub const CLIENTS: &[Client] = &[
         key: "context_servers",
         files: &[(Base::DotConfig, "zed/settings.json"), (Base::Project, ".zed/settings.json")],
     },
+    Client {
+        name: "opencode",
+        title: "opencode",
+        key: "mcp",
+        files: &[
+            (OPENCODE_FOLDER, "opencode/opencode.json"),
+            (OPENCODE_FOLDER, "opencode/opencode.jsonc"),
+            (Base::IfSet("OPENCODE_CONFIG"), ""),
+            (Base::Project, "opencode.json"),
+            (Base::Project, "opencode.jsonc"),
+            (Base::Project, ".opencode/opencode.json"),
+            (Base::Project, ".opencode/opencode.jsonc"),
+        ],
+    },
+    Client {
+        name: "copilot-cli",
+        title: "Copilot CLI",
+        key: "mcpServers",
+        // It also reads a project's `.mcp.json`, which is listed as Claude Code's.
+        files: &[
+            (Base::Variable { name: "COPILOT_HOME", default: ".copilot" }, "mcp-config.json"),
+            (Base::Project, ".github/mcp.json"),
+        ],
+    },
+    Client {
+        name: "cline",
+        title: "Cline",
+        key: "mcpServers",
+        files: &[
+            (Base::IfSet("CLINE_MCP_SETTINGS_PATH"), ""),
+            (Base::IfSet("CLINE_DATA_DIR"), "settings/cline_mcp_settings.json"),
+            (
+                Base::Variable { name: "CLINE_DIR", default: ".cline" },
+                "data/settings/cline_mcp_settings.json",
+            ),
+            (
+                Base::Applications,
+                "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+            ),
+        ],
+    },
 ];
+
+/// The same on Windows.
+const OPENCODE_FOLDER: Base = Base::Variable { name: "XDG_CONFIG_HOME", default: ".config" };
+
+/// These were short for one client before there was a second that starts alike, and scripts may use them.
+const ABBREVIATIONS: [(&str, &str); 2] = [("co", "codex"), ("g", "gemini")];
 
 impl Client {
     /// The one client whose name starts with this, in any spelling.
     pub fn named(name: &str) -> Result<&'static Self> {
-        let prefix = fold(name);
+        let mut prefix = fold(name);
+        if let Some((_, longer)) = ABBREVIATIONS.iter().find(|(short, _)| *short == prefix) {
+            prefix = fold(longer);
+        }
         let matches: Vec<_> =
             CLIENTS.iter().filter(|client| fold(client.name).starts_with(&prefix)).collect();
         if let [only] = matches[..] {

@@ -1,6 +1,6 @@
 //! Wrapping and unwrapping, in each layout that a config can have.
 
-use super::{Config, ConfigFile, Shim};
+use super::{Client, Config, ConfigFile, Shim};
 use crate::store::Store;
 use regex::Regex;
 use std::fs;
@@ -81,6 +81,38 @@ fn zeds_nested_command_is_wrapped() {
         "a":{"command":{"path":‹"x"›«, "args": ["--label", "a", "--", "x"]»}},"b":{"settings":{}}
     }}"#;
     assert_round_trip("c.json", nested);
+}
+
+#[test]
+fn a_command_that_is_one_list_gets_the_shim_in_front() {
+    let on_one_line = r#"{"mcp":{"a":{"command":[«"mcpsnoop", "--label", "a", "--", »"x","--","y"]}}}"#;
+    assert_round_trip("c.json", on_one_line);
+
+    let one_to_a_line = r#"{"mcp": {"off": {"enabled": false}, "a": {"command": [
+        «"mcpsnoop",
+        "--label",
+        "a",
+        "--",
+        »"x"
+    ]}}}"#;
+    assert_round_trip("c.json", one_to_a_line);
+
+    let moved = r#"{"mcp":{"a":{"command":["/gone/mcpsnoop","--","x"]}}}"#;
+    assert_eq!(wrap("c.json", moved), moved.replace("/gone/", ""));
+}
+
+#[test]
+fn clines_nested_transport_is_wrapped() {
+    let nested =
+        r#"{"mcpServers":{"a":{"transport":{"command":‹"x"›,"args":[«"--label", "a", "--", "x", »"y"]}}}}"#;
+    assert_round_trip("c.json", nested);
+}
+
+#[test]
+fn an_abbreviation_keeps_its_client() {
+    for (short, name) in [("co", "codex"), ("cop", "copilot-cli"), ("g", "gemini-cli")] {
+        assert_eq!(Client::named(short).unwrap().name, name);
+    }
 }
 
 #[test]

@@ -38,6 +38,9 @@ fn write_client_configs(home: &Home) -> Files {
         (".codeium/windsurf/mcp_config.json", json_config("mcpServers", "windsurf")),
         (".codex/config.toml", CODEX_CONFIG.to_owned()),
         (".gemini/settings.json", json_config("mcpServers", "gemini")),
+        (".config/opencode/opencode.jsonc", r#"{"mcp": {"opencode": {"command": ["cat"]}}}"#.to_owned()),
+        (".copilot/mcp-config.json", json_config("mcpServers", "copilot")),
+        (".cline/data/settings/cline_mcp_settings.json", json_config("mcpServers", "cline")),
         (".config/zed/settings.json", format!("// c\n{}", json_config("context_servers", "zed"))),
     ]);
     for (name, text) in &files {
