@@ -172,7 +172,11 @@ pub fn log(input: &[u8]) -> Result<()> {
 
 /// Unwrapping gives back the bytes of a client's file.
 pub fn config(input: &[u8]) -> Result<()> {
-    let path = if input.starts_with(b"{") { "c.json" } else { "c.toml" };
+    let path = match input.first() {
+        Some(b'{') => "c.json",
+        Some(b'e') => "c.yaml",
+        _ => "c.toml",
+    };
     let source = || clients::ConfigFile { path: path.into(), client: None, is_project: false };
     let plain = source().parse(input.to_vec())?;
     let mut bare = Vec::new();

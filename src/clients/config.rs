@@ -49,9 +49,12 @@ impl ConfigFile {
     }
 
     fn syntax(&self) -> Syntax {
-        let has_toml_name = self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
-        let is_codex = self.client.is_some_and(|client| client.name == "codex");
-        if has_toml_name || is_codex { Syntax::Toml } else { Syntax::Json }
+        let ending = self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match (ending.as_str(), self.client.map(|client| client.name)) {
+            ("toml", _) | (_, Some("codex")) => Syntax::Toml,
+            ("yaml" | "yml", _) | (_, Some("goose")) => Syntax::Yaml,
+            _ => Syntax::Json,
+        }
     }
 
     /// The top-level keys that may hold servers. In a file of no known client, any client's may.

@@ -5,7 +5,7 @@
 
 use super::server::Launch;
 use super::shim::Shim;
-use super::tree::{Member, Node, Separator, Syntax};
+use super::tree::{Member, Node, Separator, Syntax, Value};
 use crate::json::string::quote;
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -87,14 +87,18 @@ fn prepend_to_list(list: &Node, source: &str, words: &[String]) -> Edit {
         let after_bracket = list.span.start + 1;
         return Edit::insert(after_bracket, words.join(", "));
     };
-    let spacing = spacing_before(source, first.span.start);
-    let mut text = String::new();
-    for word in words {
-        text.push_str(word);
-        text.push(',');
-        text.push_str(spacing);
-    }
-    Edit::insert(first.span.start, text)
+    let start = first.span.start;
+    let separator = if is_yaml_block(list) {
+        // The line end, the indentation and the dash.
+        source[previous_line_end(source, start)..start].to_owned()
+    } else {
+        format!(",{}", spacing_before(source, start))
+    };
+    Edit::insert(start, words.join(&separator) + &separator)
+}
+
+fn is_yaml_block(list: &Node) -> bool {
+    matches!(list.value, Value::List(_, Separator::Newline))
 }
 
 /// Adds `args` right after the command, laid out like it.
@@ -102,17 +106,18 @@ fn add_args_member(launch: &Launch, source: &str, syntax: Syntax, words: &[Strin
     let list = format!("[{}]", words.join(", "));
     let key_start = launch.command.key_span.start;
     let command_end = launch.command.node.span.end;
+    let member = if syntax == Syntax::Yaml { format!("args: {list}") } else { format!("args = {list}") };
     match (syntax, launch.separator) {
         (Syntax::Json, _) => {
             let spacing = spacing_before(source, key_start);
             Edit::insert(command_end, format!(",{spacing}\"args\": {list}"))
         }
-        (Syntax::Toml, Separator::Comma) => Edit::insert(command_end, format!(", args = {list}")),
-        (Syntax::Toml, Separator::Newline) => {
+        (_, Separator::Comma) => Edit::insert(command_end, format!(", {member}")),
+        (_, Separator::Newline) => {
             let newline = if source.contains("\r\n") { "\r\n" } else { "\n" };
             // The indentation, and the first parts of a dotted key.
             let prefix = &source[line_start(source, key_start)..key_start];
-            Edit::insert(line_end(source, command_end), format!("{newline}{prefix}args = {list}"))
+            Edit::insert(line_end(source, command_end), format!("{newline}{prefix}{member}"))
         }
     }
 }
@@ -132,7 +137,14 @@ pub fn unwrap(launch: &Launch, source: &str) -> Vec<Edit> {
         edits.push(Edit::delete(member));
         return edits;
     }
-    edits.extend(delete_words(shim_words, source));
+    match (is_yaml_block(&args.node), server_words.first()) {
+        (false, _) => edits.extend(delete_words(shim_words, source)),
+        (true, Some(first)) => edits.push(Edit::delete(shim_words[0].span.start..first.span.start)),
+        // A block cannot be empty.
+        (true, None) => {
+            edits.push(Edit { span: args.key_span.end..command.span.end, replacement: ": []".to_owned() })
+        }
+    }
     edits
 }
 

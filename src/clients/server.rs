@@ -40,13 +40,25 @@ pub struct Launch {
 
 /// Whether an entry says how to reach a server at all.
 pub(super) fn is_server(entry: &Node) -> bool {
-    COMMAND_KEYS.iter().chain(&URL_KEYS).any(|key| entry.get(key).is_some())
+    COMMAND_KEYS.iter().chain(&URL_KEYS).any(|key| entry.get(key).is_some()) || is_shared(entry)
+}
+
+/// Whether YAML shares the entry, or any of its words, with another place in the file.
+fn is_shared(entry: &Node) -> bool {
+    let parts = COMMAND_KEYS.iter().chain(&["args"]).filter_map(|key| entry.get(key));
+    let mut nodes = parts.flat_map(|part| part.elements().iter().chain([part])).chain([entry]);
+    nodes.any(|node| matches!(node.value, Value::Shared))
 }
 
 impl Connection {
     pub(super) fn of(entry: &Node, source: &str) -> Self {
         // Cline may keep it all one level down.
         let entry = entry.get("transport").filter(|nested| is_server(nested)).unwrap_or(entry);
+        if is_shared(entry) {
+            return Self::Unsupported(
+                "it uses a YAML anchor or alias, so an edit could change other entries",
+            );
+        }
         if let Some(launch) = Launch::of(entry, source) {
             return match launch.why_not_wrappable() {
                 Some(reason) => Self::Unsupported(reason),
@@ -107,7 +119,7 @@ impl Launch {
     }
 
     fn why_not_wrappable(&self) -> Option<&'static str> {
-        if self.args.as_ref().is_some_and(|args| !matches!(args.node.value, Value::List(_))) {
+        if self.args.as_ref().is_some_and(|args| !matches!(args.node.value, Value::List(..))) {
             Some("its args are not a list")
         } else if self.has_arguments_in_command() {
             // Some clients split such a command, and the shim would not.

@@ -138,6 +138,12 @@ pub const CLIENTS: &[Client] = &[
             ),
         ],
     },
+    Client {
+        name: "goose",
+        title: "Goose",
+        key: "extensions",
+        files: &[(Base::DotConfig, "goose/config.yaml"), (Base::DotConfig, "Block/goose/config/config.yaml")],
+    },
 ];
 
 /// The same on Windows.

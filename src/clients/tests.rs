@@ -135,6 +135,53 @@ fn toml_is_wrapped_in_each_kind_of_table() {
 }
 
 #[test]
+fn yaml_is_wrapped_in_blocks_and_between_brackets() {
+    let blocks = r#"
+extensions:
+  developer: {type: builtin}
+  a:
+    cmd: ‹npx› # why
+    args:
+    - «"--label"
+    - "a"
+    - "--"
+    - npx
+    - »-y
+    - 'é'
+    envs: {}
+  b:
+    cmd: ‹'C:\x'›«
+    args: ["--label", "b", "--", 'C:\x']»
+  c:
+    args: [«"--label=c", "--", x»]
+    cmd: ‹x›
+  d: {cmd: ‹"x"›«, args: ["--label", "d", "--", "x"]»}
+  e: {cmd: ‹x›, args: [«"--label", "e", "--", x, »1, two]}
+"#;
+    assert_round_trip("c.yaml", blocks);
+}
+
+#[test]
+fn yaml_that_its_client_has_rewritten_is_unwrapped() {
+    let entry = |rest: &str| format!("extensions:\n  a:\n    cmd: {rest}\n    timeout: 9\n");
+    let had_empty_list = entry("mcpsnoop\n    args:\n    - --label=a\n    - --\n    - x");
+    assert_eq!(unwrap("c.yaml", &had_empty_list), entry("x\n    args: []"));
+    let had_no_list = entry("mcpsnoop\n    args:\n    - --label\n    - a\n    - --\n    - x");
+    assert_eq!(unwrap("c.yaml", &had_no_list), entry("x"));
+}
+
+#[test]
+fn what_yaml_shares_between_entries_is_left_alone() {
+    let shared = "extensions:
+      a: &base {cmd: x, args: [y]}
+      b: {<<: *base, cmd: z}
+      c: {cmd: x, args: &words [y]}
+      d: {cmd: x, args: *words}";
+    assert_eq!(config("c.yaml", shared).servers.len(), 4);
+    assert_eq!(wrap("c.yaml", shared), shared);
+}
+
+#[test]
 fn the_servers_own_dashes_stay() {
     let config = r#"[mcp_servers.a]
         command = ‹"x"›

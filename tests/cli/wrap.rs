@@ -41,6 +41,7 @@ fn write_client_configs(home: &Home) -> Files {
         (".config/opencode/opencode.jsonc", r#"{"mcp": {"opencode": {"command": ["cat"]}}}"#.to_owned()),
         (".copilot/mcp-config.json", json_config("mcpServers", "copilot")),
         (".cline/data/settings/cline_mcp_settings.json", json_config("mcpServers", "cline")),
+        (".config/goose/config.yaml", "extensions:\n  goose:\n    cmd: cat\n    args: []\n".to_owned()),
         (".config/zed/settings.json", format!("// c\n{}", json_config("context_servers", "zed"))),
     ]);
     for (name, text) in &files {
