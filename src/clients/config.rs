@@ -1,6 +1,7 @@
 //! One config file: reading its servers, and writing it back safely.
 
 use super::edit;
+use super::parse::parse;
 use super::server::{self, Connection, Launch, Server};
 use super::shim::Shim;
 use super::table::{CLIENTS, Client};
@@ -66,7 +67,7 @@ impl ConfigFile {
     }
 
     fn servers_in(&self, text: &str) -> Result<Vec<Server>> {
-        let root = Node::parse(text, self.syntax())?;
+        let root = parse(text, self.syntax())?;
         let scope = if self.is_project { "project" } else { "user" };
         let mut servers = Vec::new();
         for key in self.server_keys() {

@@ -7,6 +7,7 @@
 mod config;
 mod discover;
 mod edit;
+mod parse;
 mod server;
 mod shim;
 mod table;
