@@ -97,7 +97,7 @@ fn every_client_is_wrapped_and_unwrapped_to_the_same_bytes() {
     let wrapped_servers = listed.as_array().unwrap().iter().filter(|server| server["wrapped"] == true);
     assert_eq!(
         column(wrapped_servers, "name").join(" "),
-        "desktop code cursor vscode windsurf codex gemini zed"
+        "desktop code cursor vscode windsurf codex gemini zed opencode copilot cline goose"
     );
 
     let wrapped = read_again(&home, &original);

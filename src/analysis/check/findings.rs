@@ -1,6 +1,6 @@
 //! The result of a check. Scripts depend on the JSON of these types.
 
-use super::{Signal, Unchecked};
+use super::Signal;
 use crate::query::Mark;
 use crate::session::{FrameId, Side};
 use serde::Serialize;
@@ -99,5 +99,39 @@ impl Findings {
             }
         }
         marks
+    }
+}
+
+/// Something that a check could not look at.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unchecked {
+    pub what: String,
+    pub why: String,
+    #[serde(skip)]
+    pub needed_by: NeededBy,
+}
+
+/// The gate that cannot be applied without something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NeededBy {
+    Nothing,
+    Signal(Signal),
+    /// A flag that fails the check whatever the signals.
+    Flag,
+}
+
+impl Unchecked {
+    pub(super) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { what: what.into(), why: why.into(), needed_by: NeededBy::Nothing }
+    }
+
+    pub(super) fn needed_by(self, needed_by: NeededBy) -> Self {
+        Self { needed_by, ..self }
+    }
+
+    /// For a user who asks about drift, and gives no baseline.
+    pub fn drift_between_sessions() -> Self {
+        let why = "there is no --baseline, so tools were compared only within this session";
+        Self::new("drift since an earlier session", why)
     }
 }

@@ -1,7 +1,7 @@
 //! Which findings fail a check.
 
+use super::findings::NeededBy;
 use super::rules::{NO_TRAFFIC, is_expectation};
-use super::unchecked::NeededBy;
 use super::{Finding, Findings, Signal, Unchecked};
 use crate::analysis::Verdict;
 use crate::text::units;

@@ -38,11 +38,10 @@ mod unchecked;
 pub mod unused;
 
 pub use evidence::Expectations;
-pub use findings::{Fault, Finding, Findings};
+pub use findings::{Fault, Finding, Findings, Unchecked};
 pub use gate::Gate;
 pub use rules::rules;
 pub use signal::Signal;
-pub use unchecked::Unchecked;
 
 use crate::query::Query;
 use anyhow::{Context, Result};

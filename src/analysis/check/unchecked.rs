@@ -1,47 +1,14 @@
 //! What a check could not look at, so that to have found nothing is not taken for more than it is.
 
-use super::Signal;
 use super::evidence::Evidence;
+use super::findings::NeededBy;
+use super::{Signal, Unchecked};
 use crate::session::{Call, ItemKind, Outcome, Session, Side, State, ending};
 use crate::text::{self, units};
 use indexmap::IndexSet;
 use mcpcap::Traits;
-use serde::Serialize;
 
 const NAMES_SHOWN: usize = 3;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Unchecked {
-    pub what: String,
-    pub why: String,
-    #[serde(skip)]
-    pub needed_by: NeededBy,
-}
-
-/// The gate that cannot be applied without something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NeededBy {
-    Nothing,
-    Signal(Signal),
-    /// A flag that fails the check whatever the signals.
-    Flag,
-}
-
-impl Unchecked {
-    pub(super) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { what: what.into(), why: why.into(), needed_by: NeededBy::Nothing }
-    }
-
-    fn needed_by(self, needed_by: NeededBy) -> Self {
-        Self { needed_by, ..self }
-    }
-
-    /// For a user who asks about drift, and gives no baseline.
-    pub fn drift_between_sessions() -> Self {
-        let why = "there is no --baseline, so tools were compared only within this session";
-        Self::new("drift since an earlier session", why)
-    }
-}
 
 pub fn of(evidence: &Evidence<'_>) -> Vec<Unchecked> {
     let mut unchecked = flags(evidence);
@@ -150,7 +117,8 @@ fn lost_answers(evidence: &Evidence<'_>) -> Option<Unchecked> {
 
 fn open_calls(evidence: &Evidence<'_>) -> Option<Unchecked> {
     let session = evidence.session;
-    let has_died = session.exit.is_some() && !ending::was_asked_to_end(session);
+    let has_died =
+        ending::is_failure(session) || (session.exit.is_some() && !ending::was_asked_to_end(session));
     if has_died {
         return None;
     }

@@ -19,6 +19,7 @@ pub struct Counts {
     /// These are among the pending and the cancelled.
     pub hung: usize,
     /// These are among the ok.
+    #[serde(skip)]
     pub declined: usize,
 }
 

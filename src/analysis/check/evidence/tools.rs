@@ -145,10 +145,12 @@ impl ToolListings {
             listings.split_at(listings.partition_point(|listing| listing.page.frame < call.request));
         // A server may give each client its own tools.
         let is_own = |listing: &&Listing| listing.conversation == call.conversation;
-        let latest = earlier.iter().rev().take(LISTINGS_SEARCHED).find(is_own).or(earlier.last())?;
+        let latest = earlier.iter().rev().take(LISTINGS_SEARCHED).find(is_own).or(earlier.last());
+        // A client may send its call without waiting for the list.
+        let end = call.end.unwrap_or(call.request);
+        let latest = latest.or(later.first().filter(|first| first.page.frame < end))?;
 
         let next_change = self.changes.partition_point(|&change| change < latest.page.frame);
-        let end = call.end.unwrap_or(call.request);
         let was_announced = self.changes.get(next_change).is_some_and(|&change| change <= end);
         // On 2026-07-28 a list expires, and only a subscriber hears of changes.
         let has_expired = session[call.conversation].era == Era::Modern

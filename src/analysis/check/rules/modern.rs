@@ -35,13 +35,7 @@ fn metadata_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     if message.from != Side::Client || message.kind != Kind::Request {
         return;
     }
-    // A request that lacks the revision can still be known as modern by the rest of its metadata.
-    let conversation = message.conversation;
-    let opens_modern = conversation.era == Era::Modern && conversation.opening == message.call_id;
-    // Or by its header, which some older clients also set on `initialize`.
-    let header = message.session.exchange_of(message.frame).and_then(|exchange| exchange.revision);
-    let has_modern_header = header == Some(Revision::Jul2026) && conversation.era != Era::Legacy;
-    if !message.is_modern() && !opens_modern && !has_modern_header {
+    if !message.is_modern() && !is_meant_as_modern(message) {
         return;
     }
     let metadata = message.param("_meta").unwrap_or(Json::EMPTY_OBJECT);
@@ -51,6 +45,18 @@ fn metadata_missing(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
             format!("{} lacks {key} in its _meta.", message.describe())
         });
     }
+}
+
+/// For a request whose revision the server has not agreed to, by what is there of its metadata and headers.
+fn is_meant_as_modern(request: &ParsedMessage<'_>) -> bool {
+    let conversation = request.conversation;
+    // Some older clients set the header on `initialize` too.
+    if conversation.era == Era::Legacy {
+        return false;
+    }
+    let opens_modern = conversation.era == Era::Modern && conversation.opening == request.call_id;
+    let header = request.session.exchange_of(request.frame).and_then(|exchange| exchange.revision);
+    opens_modern || header == Some(Revision::Jul2026) || request.meta(meta::PROTOCOL_VERSION).is_some()
 }
 
 const RESULT_TYPE_MISSING: Rule = Rule {

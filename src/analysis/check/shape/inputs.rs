@@ -71,8 +71,8 @@ const TITLED_CHOICES: Shape = Array(&Object(&[required("const", Text), required(
 const TEXT_INPUT: Shape = AnyOf(&[
     Object(&[
         optional("format", Word(&["email", "uri", "date", "date-time"])),
-        optional("minLength", Integer),
-        optional("maxLength", Integer),
+        optional("minLength", Number),
+        optional("maxLength", Number),
         TITLE,
         DESCRIPTION,
         TEXT_DEFAULT,
@@ -96,8 +96,8 @@ const CHOICES: Shape = AnyOf(&[
 
 const MULTIPLE_CHOICE_INPUT: Shape = Object(&[
     required("items", CHOICES),
-    optional("minItems", Integer),
-    optional("maxItems", Integer),
+    optional("minItems", Number),
+    optional("maxItems", Number),
     optional("default", TEXTS),
     TITLE,
     DESCRIPTION,

@@ -188,8 +188,8 @@ const TASK: Shape = Object(&[
     TASK_STATUS,
     required("createdAt", Text),
     required("lastUpdatedAt", Text),
-    required("ttl", AnyOf(&[Integer, Null])),
-    optional("pollInterval", Integer),
+    required("ttl", AnyOf(&[Number, Null])),
+    optional("pollInterval", Number),
     optional("statusMessage", Text),
     RESULT_META,
 ]);

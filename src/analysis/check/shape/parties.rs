@@ -1,7 +1,7 @@
 //! What a client and a server say of themselves, and the `_meta` of their messages.
 
 use super::content::{ICONS, NAME, TITLE};
-use super::notation::Shape::{Boolean, Integer, Map, Object, Text, Word};
+use super::notation::Shape::{Boolean, Map, Number, Object, Text, Word};
 use super::notation::{Field, ID, OBJECT, Shape, optional, required};
 use crate::protocol::Revision::{Jul2026, Jun2025, Mar2025, Nov2025};
 use crate::protocol::meta;
@@ -64,8 +64,7 @@ pub const LOG_LEVEL: Shape =
     Word(&["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]);
 
 /// In a request that asks to be run as a task.
-pub const AS_TASK: Field =
-    optional("task", Object(&[optional("ttl", Integer)])).since(Nov2025).until(Nov2025);
+pub const AS_TASK: Field = optional("task", Object(&[optional("ttl", Number)])).since(Nov2025).until(Nov2025);
 
 const RELATED_TASK: Field =
     optional(meta::RELATED_TASK, Object(&[required("taskId", Text)])).since(Nov2025).until(Nov2025);
