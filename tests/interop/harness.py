@@ -49,6 +49,8 @@ class Case(unittest.TestCase):
     """A test with a home folder of its own, in which all its commands run."""
 
     maxDiff = None
+    # The words that go before each command.
+    launcher = []
 
     def setUp(self):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -56,7 +58,7 @@ class Case(unittest.TestCase):
 
     def run_unchecked(self, command):
         return subprocess.run(
-            command,
+            [*self.launcher, *command],
             env=self.env,
             cwd=self.home,
             stdin=subprocess.DEVNULL,
@@ -92,7 +94,11 @@ class Case(unittest.TestCase):
         with tempfile.NamedTemporaryFile(dir=self.home, delete=False) as stderr:
             log = Path(stderr.name)
             process = subprocess.Popen(
-                command, env=self.env | variables, cwd=self.home, stdout=subprocess.DEVNULL, stderr=stderr
+                [*self.launcher, *command],
+                env=self.env | variables,
+                cwd=self.home,
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
             )
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
@@ -105,6 +111,12 @@ class Case(unittest.TestCase):
                 return process, found[0]
             self.assertIsNone(process.poll(), output)
             self.assertLess(time.monotonic(), deadline, output)
+            time.sleep(0.02)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
             time.sleep(0.02)
 
     def start_everything_server(self, transport):
@@ -135,6 +147,11 @@ class Case(unittest.TestCase):
     def frames(self, *arguments):
         lines = self.snoop("show", "--json", *arguments).split("\n")
         return [json.loads(line) for line in lines if line]
+
+    def findings(self, capture):
+        """Returns the rules that `check` reports."""
+        result = self.run_unchecked([MCPSNOOP, "check", "--json", capture])
+        return [finding["rule"] for finding in json.loads(result.stdout)["findings"]]
 
     def decompress(self, capture):
         """Reads a capture with a stock zstd library."""

@@ -1,0 +1,125 @@
+// A mock of four model APIs. It asks once for the MCP tool `echo`, and then says whether the tool's
+// result reached it. It prints its URL on stderr.
+import { createServer } from "node:http";
+import { text as readText } from "node:stream/consumers";
+
+const ARGUMENTS = { message: "high tide" };
+const RESULT = "Echo: high tide";
+
+const isEcho = (tool) => /(^|_)echo$/.test(tool.name ?? "");
+const lastWords = (request) => (JSON.stringify(request).includes(RESULT) ? "echo worked" : "echo failed");
+
+function openAiResponses(request) {
+  const tools = (request.tools ?? []).flatMap((tool) =>
+    tool.type === "namespace" ? tool.tools.map((inner) => ({ ...inner, namespace: tool.name })) : [tool],
+  );
+  const echo = tools.find(isEcho);
+  const hasCalled = request.input.some((item) => item.type === "function_call_output");
+
+  const content = [{ type: "output_text", text: lastWords(request) }];
+  let item = { type: "message", role: "assistant", id: "message", content };
+  if (echo && !hasCalled) {
+    const { name, namespace } = echo;
+    item = { type: "function_call", call_id: "call", name, namespace, arguments: JSON.stringify(ARGUMENTS) };
+  }
+  const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
+  return [
+    { type: "response.created", response: { id: "response" } },
+    { type: "response.output_item.done", item },
+    { type: "response.completed", response: { id: "response", usage } },
+  ];
+}
+
+function openAiChat(request) {
+  const echo = (request.tools ?? []).map((tool) => tool.function).find(isEcho);
+  const hasCalled = request.messages.some((message) => message.role === "tool");
+
+  let delta = { content: lastWords(request) };
+  let finish_reason = "stop";
+  if (echo && !hasCalled) {
+    const call = { name: echo.name, arguments: JSON.stringify(ARGUMENTS) };
+    delta = { tool_calls: [{ index: 0, id: "call", type: "function", function: call }] };
+    finish_reason = "tool_calls";
+  }
+  return [
+    { id: "response", choices: [{ index: 0, delta }] },
+    { id: "response", choices: [{ index: 0, delta: {}, finish_reason }] },
+    "[DONE]",
+  ];
+}
+
+function gemini(request) {
+  const echo = (request.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).find(isEcho);
+  const hasCalled = request.contents.flatMap((content) => content.parts).some((part) => part.functionResponse);
+
+  let part = { text: lastWords(request) };
+  if (echo && !hasCalled) {
+    part = { functionCall: { name: echo.name, args: ARGUMENTS } };
+  }
+  return [{ candidates: [{ finishReason: "STOP", content: { role: "model", parts: [part] } }] }];
+}
+
+function nextAnthropicCall(request) {
+  const blocks = request.messages.flatMap((message) => message.content);
+  const calls = blocks.filter((block) => block.type === "tool_use");
+  const tools = request.tools ?? [];
+  if (calls.some(isEcho)) return undefined;
+
+  const echo = tools.find(isEcho);
+  if (echo) return { name: echo.name, input: ARGUMENTS };
+  // Claude Code holds MCP tools back until the model asks for them.
+  if (calls.length === 0 && tools.some((tool) => tool.name === "ToolSearch")) {
+    return { name: "ToolSearch", input: { query: "select:mcp__everything__echo" } };
+  }
+  return undefined;
+}
+
+function anthropic(request) {
+  const id = `${request.messages.length}`;
+  const call = nextAnthropicCall(request);
+
+  let block = { type: "text", text: "" };
+  let delta = { type: "text_delta", text: lastWords(request) };
+  if (call) {
+    block = { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} };
+    delta = { type: "input_json_delta", partial_json: JSON.stringify(call.input) };
+  }
+  const usage = { input_tokens: 1, output_tokens: 1 };
+  const message = { id, type: "message", role: "assistant", model: request.model, content: [], usage };
+  return [
+    { type: "message_start", message },
+    { type: "content_block_start", index: 0, content_block: block },
+    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage },
+    { type: "message_stop" },
+  ];
+}
+
+// By the end of the path.
+const APIS = {
+  "/responses": openAiResponses,
+  "/chat/completions": openAiChat,
+  ":streamGenerateContent": gemini,
+  "/messages": anthropic,
+};
+
+function toServerSentEvent(event) {
+  const name = event.type ? `event: ${event.type}\n` : "";
+  const data = typeof event === "string" ? event : JSON.stringify(event);
+  return `${name}data: ${data}\n\n`;
+}
+
+const server = createServer(async (request, response) => {
+  const body = await readText(request);
+  const [path] = request.url.split("?");
+  const ending = Object.keys(APIS).find((ending) => path.endsWith(ending));
+  if (!ending || request.method !== "POST") {
+    response.writeHead(404).end();
+    return;
+  }
+  const events = APIS[ending](JSON.parse(body));
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.end(events.map(toServerSentEvent).join(""));
+});
+server.listen(0, "127.0.0.1", () => console.error(`http://127.0.0.1:${server.address().port}/`));

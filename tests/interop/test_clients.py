@@ -1,0 +1,218 @@
+"""Real AI clients call a tool through mcpsnoop, and `check` blames nobody.
+
+A client runs only in a network namespace that has loopback alone, with a fresh home folder, none of
+our environment, a made-up key and a mock model. So it can reach no service and no one's account.
+"""
+
+import json
+import os
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import EVERYTHING_SERVER, NODE, PEERS, Case, node_script
+
+PACKAGES = PEERS / "clients/node_modules"
+NEW_NAMESPACE = ["unshare", "--map-root-user", "--net"]
+KEY = "made-up"
+PROMPT = "call echo"
+
+
+def has_namespaces():
+    try:
+        return subprocess.run([*NEW_NAMESPACE, "true"], capture_output=True).returncode == 0
+    except FileNotFoundError:
+        return False
+
+
+def native_binary(pattern):
+    """Some packages only link to their binary in an install script, and we run none of those."""
+    return str(min(PACKAGES.glob(pattern)))
+
+
+@unittest.skipUnless(
+    has_namespaces(), "real clients run only in a network namespace, and there are none here"
+)
+class Isolated(Case):
+    """A test whose commands all run in one network namespace of its own."""
+
+    def setUp(self):
+        super().setUp()
+        # The namespace lives until this process's stdin closes.
+        holder = subprocess.Popen(
+            [*NEW_NAMESPACE, "sh", "-c", "PATH=$PATH:/usr/sbin:/sbin ip link set lo up && echo up && cat"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.enterContext(holder)
+        self.assertEqual(holder.stdout.readline(), "up\n")
+        self.launcher = ["nsenter", f"--target={holder.pid}", "--user", "--net", "--preserve-credentials"]
+        self.env["PATH"] = f"{Path(NODE).parent}:/usr/bin:/bin"
+
+        namespace = self.run_command(["readlink", "/proc/self/ns/net"]).strip()
+        self.assertNotEqual(namespace, os.readlink("/proc/self/ns/net"))
+        _, url = self.start_server(node_script("clients/model.mjs"), r"http://127\.0\.0\.1:\d+/")
+        self.model = url.removesuffix("/")
+
+
+class ClientTests:
+    """What each client must pass. A subclass says how to set its client up, and how to drive it."""
+
+    config_name: str
+
+    @property
+    def config(self):
+        return self.home / self.config_name
+
+    def write_config(self, text):
+        self.config.parent.mkdir(parents=True, exist_ok=True)
+        self.config.write_text(text)
+
+    def client(self, *arguments):
+        return self.run_command([*self.program, *arguments])
+
+    def assert_echo_was_recorded_and_nothing_blamed(self):
+        self.wait_until(lambda: not any(session["live"] for session in self.snoop_json("ls")))
+        echo_calls = 0
+        for session in self.snoop_json("ls"):
+            path = session["path"]
+            frames = self.snoop("show", path)
+            self.assertEqual(self.findings(path), self.expected_findings(session), frames)
+            self.assertEqual(self.frames(path, "-f", "status:err"), [], frames)
+            stats = self.snoop_json("stats", path)
+            self.assertEqual(stats["calls"]["err"], 0, frames)
+            self.assertEqual(stats["calls"]["hung"], 0, frames)
+            echo_calls += sum(tool["calls"] for tool in stats["tools"] if tool["name"] == "echo")
+        self.assertEqual(echo_calls, 1)
+
+    def expected_findings(self, session):
+        return []
+
+    def test_wrapped_server_on_stdio(self):
+        self.add_command(EVERYTHING_SERVER)
+        original = self.config.read_bytes()
+        self.snoop("wrap", "everything")
+        self.assertNotEqual(self.config.read_bytes(), original)
+        self.snoop("unwrap", "everything")
+        self.assertEqual(self.config.read_bytes(), original)
+
+        self.snoop("wrap", "everything")
+        self.client("mcp", "list")
+        self.assertIn("echo worked", self.ask())
+        self.assert_echo_was_recorded_and_nothing_blamed()
+
+        # The client may have written to the file meanwhile.
+        self.snoop("unwrap", "everything")
+        [entry] = self.snoop_json("wrap")
+        self.assertFalse(entry["wrapped"])
+
+    def test_server_behind_the_proxy(self):
+        with self.listening("http", "--target", self.start_streamable_server()) as url:
+            self.add_url(url)
+            self.assertIn("echo worked", self.ask())
+        self.assert_echo_was_recorded_and_nothing_blamed()
+
+
+class ClaudeCode(ClientTests, Isolated):
+    config_name = ".claude.json"
+
+    def setUp(self):
+        super().setUp()
+        self.program = [native_binary("@anthropic-ai/claude-code-linux-*/claude")]
+        self.env["ANTHROPIC_API_KEY"] = KEY
+        self.env["ANTHROPIC_BASE_URL"] = self.model
+        self.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+
+    def add_command(self, command):
+        self.client("mcp", "add", "everything", "--", *command)
+
+    def add_url(self, url):
+        self.client("mcp", "add", "--transport", "http", "everything", url)
+
+    def ask(self):
+        return self.client("-p", PROMPT, "--allowedTools", "mcp__everything__echo")
+
+
+class Codex(ClientTests, Isolated):
+    config_name = ".codex/config.toml"
+
+    def setUp(self):
+        super().setUp()
+        self.program = [str(PACKAGES / ".bin/codex")]
+        self.env["MOCK_KEY"] = KEY
+        self.write_config(
+            'model = "mock"\n'
+            'model_provider = "mock"\n'
+            "[model_providers.mock]\n"
+            'name = "mock"\n'
+            f'base_url = "{self.model}/v1"\n'
+            'env_key = "MOCK_KEY"\n'
+            'wire_api = "responses"\n'
+        )
+
+    def add_command(self, command):
+        self.client("mcp", "add", "everything", "--", *command)
+
+    def add_url(self, url):
+        self.client("mcp", "add", "everything", "--url", url)
+
+    def ask(self):
+        # Otherwise it does not wait for a server that is slow to start.
+        wait = "mcp_servers.everything.required=true"
+        return self.client("exec", "--skip-git-repo-check", "--config", wait, PROMPT)
+
+
+class GeminiCli(ClientTests, Isolated):
+    config_name = ".gemini/settings.json"
+
+    def setUp(self):
+        super().setUp()
+        self.program = [str(PACKAGES / ".bin/gemini")]
+        self.env["GEMINI_API_KEY"] = KEY
+        self.env["GOOGLE_GEMINI_BASE_URL"] = self.model
+        self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        self.write_config(json.dumps(settings))
+
+    def add_command(self, command):
+        self.client("mcp", "add", "--scope", "user", "--trust", "everything", *command)
+
+    def add_url(self, url):
+        self.client("mcp", "add", "--scope", "user", "--trust", "--transport", "http", "everything", url)
+
+    def ask(self):
+        return self.client("--model", "gemini-2.5-flash", "--prompt", PROMPT)
+
+    def expected_findings(self, session):
+        # It really sends no MCP-Protocol-Version, which the specification requires.
+        return ["version-header"] if session["transport"] == "http" else []
+
+
+class Opencode(ClientTests, Isolated):
+    config_name = ".config/opencode/opencode.json"
+
+    def setUp(self):
+        super().setUp()
+        self.program = [native_binary("opencode-linux-*/bin/opencode")]
+        self.env["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
+        self.env["OPENCODE_DISABLE_AUTOUPDATE"] = "1"
+        self.env["npm_config_offline"] = "true"
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model}/v1", "apiKey": KEY},
+            "models": {"mock": {}},
+        }
+        self.write_config(json.dumps({"model": "mock/mock", "provider": {"mock": provider}}))
+
+    def add_command(self, command):
+        self.client("mcp", "add", "everything", "--", *command)
+
+    def add_url(self, url):
+        self.client("mcp", "add", "everything", "--url", url)
+
+    def ask(self):
+        return self.client("run", PROMPT)
