@@ -111,8 +111,7 @@ impl HttpExchange<'_> {
 
     /// Whether the client had already ended the session that it names.
     pub fn follows_deletion(&self) -> bool {
-        let id = self.session.exchange_id(self.frames[0]);
-        self.conversation.deletion.is_some_and(|deletion| Some(deletion) < id)
+        self.evidence.follows_deletion(self.frames[0])
     }
 
     pub fn body_frame(&self) -> Option<FrameId> {

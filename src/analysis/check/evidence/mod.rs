@@ -170,6 +170,12 @@ impl<'a> Evidence<'a> {
         &self.session[self.session.conversation_of(frame)]
     }
 
+    /// Whether a frame's HTTP exchange began after the client had ended its session.
+    pub fn follows_deletion(&self, frame: FrameId) -> bool {
+        let deletion = self.conversation(frame).deletion;
+        deletion.is_some() && deletion < self.session.exchange_id(frame)
+    }
+
     /// Whether the capture has the start of a frame's conversation. An HTTP proxy may have been started
     /// later.
     pub fn has_start_of_conversation(&self, frame: FrameId) -> bool {

@@ -4,9 +4,9 @@ use crate::analysis::check::evidence::{Evidence, Unmet, UnmetRequests, capabilit
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal, shape};
-use crate::json::Json;
+use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, code};
-use crate::session::{Call, CallFlags, CallId, Kind, MessageRef, Outcome, Session, Side};
+use crate::session::{Call, CallFlags, CallId, Kind, MessageRef, Outcome, Session, Side, summary};
 use anyhow::Result;
 
 pub const RULES: &[Rule] = &[CALL_FAILED];
@@ -90,12 +90,18 @@ fn was_step_on_the_way(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
 /// Whether the responder was right to refuse, as when it was asked for something that does not exist.
 fn is_requesters_fault(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
     let call = &evidence.session[id];
+    if call.from == Side::Client && evidence.follows_deletion(call.request) {
+        return Ok(true);
+    }
     Ok(match error_code(evidence, id)? {
         Some(code::URL_ELICITATION_REQUIRED | code::CAPABILITY_MISSING | code::HEADER_MISMATCH) => true,
         Some(code::METHOD_NOT_FOUND) => !was_offered(evidence, call),
         // For a tool, `tool-unknown` and `arguments-rejected` decide that from the list of tools.
         Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND) => {
+            // A request about a task is a call of its own only if nobody gave that task out.
+            let names_no_task = evidence.session.text(call.method).starts_with("tasks/");
             matches!(call.method, Symbol::RESOURCES_READ | Symbol::PROMPTS_GET)
+                || names_no_task
                 || has_made_up_cursor(evidence, id)?
         }
         _ => false,
@@ -140,13 +146,24 @@ fn describe_failure(evidence: &Evidence<'_>, id: CallId, end: MessageRef) -> Str
     let call = &evidence.session[id];
     let cause = match status_without_answer(evidence.session, id, end) {
         Some(status) => format!("its HTTP exchange ended with {status} and no answer"),
-        None => quoted(&evidence.summary(end)),
+        None => quoted(&words_of_task_result(evidence, id).unwrap_or_else(|| evidence.summary(end))),
     };
     let mut message = format!("{} failed: {cause}.", evidence.describe_call(call));
     if call.tool.is_some() && !evidence.has_values() {
         message += " This copy has no values, so the fault may also lie in the arguments.";
     }
     message
+}
+
+/// A task whose tool failed may itself say only that it completed.
+fn words_of_task_result(evidence: &Evidence<'_>, id: CallId) -> Option<String> {
+    let call = &evidence.session[id];
+    if !call.flags.contains(CallFlags::TASK) {
+        return None;
+    }
+    let response =
+        evidence.session.payloads().with_reply(id, |reply| JsonBuf::object([reply.member()])).ok()??;
+    Some(summary::of_message(response.json(), Some(call.method)))
 }
 
 /// The HTTP status, if what ended a failed call does not itself say what went wrong.

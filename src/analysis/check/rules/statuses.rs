@@ -2,7 +2,7 @@
 
 use crate::analysis::check::evidence::{Evidence, HttpExchange, ParsedMessage};
 use crate::analysis::check::quote::{quoted, start_of};
-use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::protocol::{Symbol, code};
 use crate::session::{Exchange, FrameId, Kind, Outcome, Side};
@@ -290,17 +290,22 @@ fn all_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     if frames.is_empty() {
         return Ok(());
     }
-    reporter.add_cause(Side::Client, (), frames, || {
-        let words =
-            |symbol: Option<Symbol>| text::excerpt(symbol.map_or("", |symbol| session.text(symbol)), 100);
-        let refusals = refusals
-            .iter()
-            .map(|&(method, url, status)| format!("{} {} got {status}", words(method), words(url)));
-        format!(
-            "The server took no request, and the client tried nothing else: {}.",
-            text::some_of(refusals, 4)
-        )
-    });
+    let words = |symbol: Option<Symbol>| text::excerpt(symbol.map_or("", |symbol| session.text(symbol)), 100);
+    let sentences = refusals
+        .iter()
+        .map(|&(method, url, status)| format!("{} {} got {status}", words(method), words(url)));
+    let summary = text::some_of(sentences, 4);
+
+    if refusals.iter().all(|&(method, ..)| words(method) == "OPTIONS") {
+        let message =
+            format!("The server refused the CORS preflight, so the browser sent nothing more: {summary}.");
+        let fix = "Answer OPTIONS with 204 and the `Access-Control-Allow-*` headers that it asks for.";
+        reporter.add_cause(Side::Server, (), frames, || Wording::with_fix(message, fix.to_owned()));
+    } else {
+        reporter.add_cause(Side::Client, (), frames, || {
+            format!("The server took no request, and the client tried nothing else: {summary}.")
+        });
+    }
     Ok(())
 }
 
