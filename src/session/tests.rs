@@ -237,7 +237,7 @@ fn sampling_that_the_user_refuses_is_no_failure() {
     };
     assert_eq!(outcome(r#""code":-1,"message":"no""#), Outcome::Declined);
     assert_eq!(outcome(r#""code":-32000,"message":"The User has denied this""#), Outcome::Declined);
-    assert_eq!(outcome(r#""code":-32603,"message":"connection refused""#), Outcome::Err);
+    assert_eq!(outcome(r#""code":-32603,"message":"AccessDenied: User a may not""#), Outcome::Err);
 }
 
 #[test]

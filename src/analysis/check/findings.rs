@@ -1,6 +1,6 @@
 //! The result of a check. Scripts depend on the JSON of these types.
 
-use super::Signal;
+use super::{Rule, Signal};
 use crate::query::Mark;
 use crate::session::{FrameId, Side};
 use serde::Serialize;
@@ -84,6 +84,10 @@ impl Findings {
             }
         }
         self.sort();
+        self.unchecked.retain(|unchecked| match unchecked.needed_by {
+            NeededBy::AllButRule(rule) => !rules.contains(&rule.name),
+            _ => true,
+        });
     }
 
     pub fn of_frame(&self, frame: FrameId) -> impl Iterator<Item = &Finding> {
@@ -112,12 +116,14 @@ pub struct Unchecked {
 }
 
 /// The gate that cannot be applied without something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub enum NeededBy {
     Nothing,
     Signal(Signal),
     /// A flag that fails the check whatever the signals.
     Flag,
+    /// Any gate, unless it fails on this rule's finding anyway, or the user allows that.
+    AllButRule(&'static Rule),
 }
 
 impl Unchecked {

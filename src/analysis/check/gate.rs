@@ -1,7 +1,7 @@
 //! Which findings fail a check.
 
 use super::findings::NeededBy;
-use super::rules::{NO_TRAFFIC, is_expectation};
+use super::rules::is_expectation;
 use super::{Finding, Findings, Signal, Unchecked};
 use crate::analysis::Verdict;
 use crate::text::units;
@@ -28,6 +28,7 @@ impl Gate {
             NeededBy::Nothing => false,
             NeededBy::Signal(signal) => self.0.contains(&signal),
             NeededBy::Flag => true,
+            NeededBy::AllButRule(rule) => !self.0.contains(&rule.signal),
         }
     }
 
@@ -38,9 +39,6 @@ impl Gate {
         }
         if let Some(Unchecked { what, why, .. }) = findings.unchecked.iter().find(|item| self.needs(item)) {
             return Verdict::CouldNotJudge { reason: format!("{what} could not be checked, since {why}") };
-        }
-        if findings.findings.iter().any(|finding| finding.rule == NO_TRAFFIC.name) {
-            return Verdict::CouldNotJudge { reason: "no client sent anything".to_owned() };
         }
         if findings.findings.is_empty() {
             return Verdict::Passed { headline: "no findings".to_owned(), has_warnings: false };

@@ -48,6 +48,7 @@ use anyhow::{Context, Result};
 use evidence::{Evidence, HttpExchange, InvalidBytes, ListedTool, ParsedMessage};
 use reporter::Reporter;
 
+#[derive(Debug)]
 pub struct Rule {
     /// Scripts use it, so it never changes.
     pub name: &'static str,
@@ -61,6 +62,7 @@ pub struct Rule {
 }
 
 /// A rule's function, by what it is given. The kinds run in this order.
+#[derive(Debug)]
 enum Check {
     /// Runs for each stretch of bytes that is no message, until one rule has reported it.
     InvalidBytes(fn(&InvalidBytes<'_>, &mut Reporter<'_>)),

@@ -21,7 +21,8 @@ impl Findings {
         check_session(&evidence, &mut collector)?;
 
         let mut findings = collector.finish(session);
-        findings.unchecked.splice(..0, unchecked::of(&evidence));
+        let unchecked = unchecked::of(&evidence, &findings);
+        findings.unchecked.splice(..0, unchecked);
         Ok(findings)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::evidence::Evidence;
 use super::findings::NeededBy;
-use super::{Signal, Unchecked};
+use super::rules::NO_TRAFFIC;
+use super::{Findings, Signal, Unchecked};
 use crate::session::{Call, ItemKind, Outcome, Session, Side, State, ending};
 use crate::text::{self, units};
 use indexmap::IndexSet;
@@ -10,7 +11,11 @@ use mcpcap::Traits;
 
 const NAMES_SHOWN: usize = 3;
 
-pub fn of(evidence: &Evidence<'_>) -> Vec<Unchecked> {
+pub fn of(evidence: &Evidence<'_>, findings: &Findings) -> Vec<Unchecked> {
+    if findings.findings.iter().any(|finding| finding.rule == NO_TRAFFIC.name) {
+        let traffic = Unchecked::new("the server's answers", "no client sent anything");
+        return vec![traffic.needed_by(NeededBy::AllButRule(&NO_TRAFFIC))];
+    }
     let mut unchecked = flags(evidence);
     let others = [
         baseline(evidence),

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     /// Look only in this client's configs: claude-desktop, claude-code, cursor, vscode, windsurf, codex,
-    /// gemini-cli or zed
+    /// gemini-cli, zed, opencode, copilot-cli, cline or goose
     #[arg(long, value_name = "NAME", value_parser = Client::named)]
     client: Option<&'static Client>,
     /// Look only in this config file, which may be anywhere

@@ -122,7 +122,6 @@ impl Plan {
         Ok(())
     }
 
-    /// Why fewer calls are compared than the capture has.
     /// The recorded calls that are sent and not compared, or are left out on purpose.
     pub(super) fn uncompared(&self) -> Vec<Uncompared> {
         let mut uncompared = Vec::new();

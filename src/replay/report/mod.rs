@@ -132,7 +132,7 @@ impl Replayed {
             let reason = "the recording has no answer to compare with".to_owned();
             return Verdict::CouldNotJudge { reason };
         }
-        Verdict::Passed { headline: self.diff.headline(), has_warnings: !self.diff.changes.is_empty() }
+        self.diff.verdict()
     }
 
     /// The gravest reason for which the replay fails, as a headline.

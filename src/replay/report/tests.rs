@@ -128,3 +128,8 @@ fn a_replay_of_calls_that_were_never_answered_cannot_be_judged() {
     let cancelled = r#"> {@"method":"notifications/cancelled","params":{"requestId":2}}"#;
     assert!(matches!(verdict_on(cancelled, FIVE), Verdict::CouldNotJudge { .. }));
 }
+
+#[test]
+fn a_replay_of_an_incomplete_capture_cannot_be_judged() {
+    assert!(matches!(verdict_on(&format!("{FIVE}\ngap"), FIVE), Verdict::CouldNotJudge { .. }));
+}

@@ -18,15 +18,16 @@ impl Departures {
 
     /// The client has dropped this exchange, or ended its session.
     pub fn leave(&mut self, session: &mut Session, exchange: u64, scope: Scope) {
-        for call in self.calls_by_exchange.remove(&exchange).unwrap_or_default() {
+        let now = session.last_time;
+        for &call in self.calls_by_exchange.get(&exchange).into_iter().flatten() {
             if session[call].outcome() == Outcome::Pending {
-                session.details_mut(call).client_left = Some(session.last_time);
+                session.details_mut(call).client_left.get_or_insert(now);
                 self.left_behind.entry(scope).or_default().push(call);
             }
         }
     }
 
-    /// The client is resuming a stream, and so waits again.
+    /// The client is resuming a stream, or its session goes on after all, and so it waits again.
     pub fn come_back(&mut self, session: &mut Session, scope: Scope) {
         for call in self.left_behind.remove(&scope).unwrap_or_default() {
             session.details_mut(call).client_left = None;

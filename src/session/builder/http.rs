@@ -6,7 +6,8 @@ use super::{Builder, refusals};
 use crate::index::entry::{Content, PayloadFact, RequestFact, ResponseFact};
 use crate::protocol::{Envelope, Id, Revision, Symbol, Symbols, sse};
 use crate::session::{
-    CallId, Era, Exchange, ExchangeId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side,
+    CallId, ConversationId, Era, Exchange, ExchangeId, FrameId, Kind, Message, MessageRef, Outcome, Session,
+    Side,
 };
 use crate::source::Location;
 use foldhash::HashMap;
@@ -205,13 +206,23 @@ impl Builder {
         }
     }
 
+    /// The server may close the session's streams before it answers, so this cannot wait for the answer.
     fn end_session(&mut self, session: &mut Session, scope: Scope) {
         for (&exchange, flight) in &mut self.http.in_flight {
-            if flight.scope == scope {
+            if flight.scope == scope && !flight.is_deleted {
                 flight.is_deleted = true;
                 self.departures.leave(session, exchange, scope);
             }
         }
+    }
+
+    /// The server has refused to end a session.
+    fn keep_session(&mut self, session: &mut Session, scope: Scope, conversation: ConversationId) {
+        session.conversations.all[conversation.index()].deletion = None;
+        for flight in self.http.in_flight.values_mut().filter(|flight| flight.scope == scope) {
+            flight.is_deleted = false;
+        }
+        self.departures.come_back(session, scope);
     }
 
     pub(super) fn answer_exchange(
@@ -231,6 +242,11 @@ impl Builder {
             self.http.sessions.insert(session_id, flight.scope);
             flight.has_session = true;
             exchange.in_session = true;
+        }
+        if flight.is_deleted && exchange.method == Some(Symbol::DELETE) && response.status == 405 {
+            let scope = flight.scope;
+            let conversation = exchange.conversation;
+            self.keep_session(session, scope, conversation);
         }
     }
 

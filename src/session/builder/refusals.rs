@@ -9,7 +9,7 @@ pub fn outcome(session: &Session, call: CallId, refusal: MessageRef) -> Outcome 
     let call = &session[call];
     let is_normal = match call.method {
         Symbol::DISCOVER => {
-            session[call.conversation].agreed.is_none() && says_method_is_unknown(session, refusal)
+            session[call.conversation].agreed.is_none() && is_ordinary_refusal(session, refusal)
         }
         Symbol::SAMPLING => session.read_json(refusal).is_some_and(|error| says_user_declined(error.json())),
         _ => false,
@@ -17,20 +17,13 @@ pub fn outcome(session: &Session, call: CallId, refusal: MessageRef) -> Outcome 
     if is_normal { Outcome::Declined } else { Outcome::Err }
 }
 
-/// An older server answers `server/discover` with an error of its choice, and the client falls back.
-fn says_method_is_unknown(session: &Session, refusal: MessageRef) -> bool {
+/// An older server answers `server/discover` with an error of its choice, and the client falls back. But a
+/// status such as 401 or 502 says that the request never reached it.
+fn is_ordinary_refusal(session: &Session, refusal: MessageRef) -> bool {
     let Some(exchange) = session.exchange_of(refusal.frame) else { return true };
     matches!(exchange.status, Some(200 | 400 | 404 | 405))
 }
 
-/// The specification gives a code for this, but clients that use another say it in words.
 fn says_user_declined(response: Json<'_>) -> bool {
-    const REFUSALS: [&str; 5] = ["reject", "declin", "denied", "refus", "cancel"];
-
-    let Some(error) = response.get("error") else { return false };
-    if code::of(error) == Some(code::USER_REJECTED) {
-        return true;
-    }
-    let words = error.str_at(&["message"]).unwrap_or_default().to_lowercase();
-    words.contains("user") && REFUSALS.iter().any(|refusal| words.contains(refusal))
+    response.get("error").is_some_and(code::is_users_refusal)
 }

@@ -102,10 +102,15 @@ pub fn add_poll_response(session: &mut Session, poll: OpenRequest, arrival: Arri
 }
 
 fn has_asked_to_cancel(session: &Session, call: CallId) -> bool {
+    /// A task can have any number of polls, and a cancellation that is still open is among the last.
+    const ROUNDS_SEARCHED: usize = 16;
+
     let is_open_cancel = |round: &Round| {
         round.response.is_none() && session.message(round.request).method == Some(Symbol::TASKS_CANCEL)
     };
-    session.details(call).is_some_and(|details| details.rounds.iter().any(is_open_cancel))
+    session
+        .details(call)
+        .is_some_and(|details| details.rounds.iter().rev().take(ROUNDS_SEARCHED).any(is_open_cancel))
 }
 
 /// For a message that names a task in its `_meta`.

@@ -15,7 +15,7 @@ pub use tools::{ListedTool, ToolListings};
 pub use unmet::{Unmet, UnmetRequests};
 
 use crate::json::JsonBuf;
-use crate::protocol::{Id, Symbol};
+use crate::protocol::{Id, Symbol, code};
 use crate::session::{
     Call, CallId, Conversation, Era, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
     summary,
@@ -46,6 +46,8 @@ pub struct Evidence<'a> {
     /// The request of the last call that succeeded.
     pub last_success: Option<FrameId>,
     pub tools: ToolListings,
+    /// The server has served a request of 2026-07-28.
+    is_server_modern: bool,
     /// For each method and tool, the request of the last call that succeeded. Most checks never need it.
     last_successes: OnceCell<HashMap<(Symbol, Option<Symbol>), FrameId>>,
     /// The frame number at which frames were last lost, to a gap or to damage.
@@ -83,6 +85,10 @@ impl<'a> Evidence<'a> {
             is_complete: !has_gap && !has_lost_frames && session.cut_frames.is_empty(),
             last_success: last_success.map(|(_, call)| call.request),
             tools: ToolListings::of(session)?,
+            is_server_modern: session
+                .conversations()
+                .iter()
+                .any(|conversation| conversation.era == Era::Modern && conversation.agreed.is_some()),
             last_successes: OnceCell::new(),
             last_loss: last_loss(session),
         })
@@ -109,8 +115,7 @@ impl<'a> Evidence<'a> {
     /// Whether a call that failed was only finding out what the server speaks, and the client then went on.
     /// Any request of 2026-07-28 may serve for that.
     pub fn was_negotiation(&self, call: &Call) -> bool {
-        let conversation = &self.session[call.conversation];
-        let tried_modern = conversation.era == Era::Modern && conversation.agreed.is_none();
+        let tried_modern = self.session[call.conversation].era == Era::Modern && !self.is_server_modern;
         let went_on = self.last_success.is_some_and(|success| success > call.request);
         went_on && (call.method.is_opening() || tried_modern)
     }
@@ -201,6 +206,12 @@ impl<'a> Evidence<'a> {
     pub fn answer(&self, call: CallId) -> Result<Option<Answer>> {
         let Some(at) = self.session.answer(call) else { return Ok(None) };
         Ok(self.json(at)?.map(|json| Answer { at, json }))
+    }
+
+    /// The code of the JSON-RPC error that answered a call.
+    pub fn error_code(&self, call: CallId) -> Result<Option<i64>> {
+        let Some(answer) = self.answer(call)? else { return Ok(None) };
+        Ok(answer.json.json().get("error").and_then(code::of))
     }
 
     /// The canonical text of the id that a `notifications/cancelled` names.

@@ -2,8 +2,8 @@
 
 use super::Evidence;
 use crate::json::Json;
-use crate::protocol::Symbol;
-use crate::session::{CallId, FrameId, Outcome, Side};
+use crate::protocol::{Symbol, code};
+use crate::session::{Call, CallId, FrameId, Outcome, Session, Side};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -44,22 +44,44 @@ impl UnmetRequests {
         let Some(end) = call.end.filter(|&end| end > call.request && call.from == Side::Client) else {
             return Ok(None);
         };
-        if last_round_declines(evidence, id)? {
+        let is_polite = is_polite_failure(evidence, id)?;
+        if is_polite && last_round_declines(evidence, id)? {
             return Ok(Some(Unmet::DeclinedByUser));
         }
         let Some((&frame, &(inner, unmet))) = self.0.range(call.request..end).next_back() else {
             return Ok(None);
         };
-        let inner = &session[inner];
-        // Over HTTP, a request on the stream of one POST is no part of another.
-        let is_on_other_post = session.exchange_id(frame) != session.exchange_id(call.request)
-            && session.exchange_of(frame).is_some_and(|exchange| exchange.method == Some(Symbol::POST));
-        if inner.conversation != call.conversation || inner.end > call.end || is_on_other_post {
+        let is_crash_after_refusal = matches!(unmet, Unmet::DeclinedByUser) && !is_polite;
+        if session[inner].end > call.end || is_crash_after_refusal || !is_part_of(session, inner, id) {
             return Ok(None);
         }
         self.0.remove(&frame);
         Ok(Some(unmet))
     }
+}
+
+/// Whether a call failed as a tool may when it gives up: with `isError`, or by passing the refusal on.
+fn is_polite_failure(evidence: &Evidence<'_>, call: CallId) -> Result<bool> {
+    let Some(answer) = evidence.answer(call)? else { return Ok(false) };
+    Ok(answer.json.json().get("error").is_none_or(code::is_users_refusal))
+}
+
+/// Whether a request of the server can belong only to this call of the client.
+fn is_part_of(session: &Session, request: CallId, call: CallId) -> bool {
+    const CALLS_SEARCHED: usize = 1000;
+
+    let asked = &session[request];
+    if session.exchange_of(asked.request).is_some_and(|exchange| exchange.method == Some(Symbol::POST)) {
+        return session.exchange_id(asked.request) == session.exchange_id(session[call].request);
+    }
+    let could_own = |other: &Call| {
+        let was_open = other.end.is_none_or(|end| end > asked.request);
+        let may_ask =
+            other.tool.is_some() || matches!(other.method, Symbol::PROMPTS_GET | Symbol::RESOURCES_READ);
+        was_open && may_ask && other.conversation == asked.conversation
+    };
+    let earlier = (0..request.index()).rev().take(CALLS_SEARCHED).map(CallId::at);
+    earlier.filter(|&other| could_own(&session[other])).eq([call])
 }
 
 fn was_declined(evidence: &Evidence<'_>, elicitation: CallId) -> Result<bool> {

@@ -4,7 +4,7 @@ use crate::analysis::check::evidence::{ParsedMessage, capabilities};
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::Json;
-use crate::protocol::{Revision, Symbol, meta};
+use crate::protocol::{Revision, Symbol, code, meta};
 use crate::session::{ItemKind, Kind, Outcome, Side};
 
 pub const RULES: &[Rule] = &[CAPABILITY_UNDECLARED, CAPABILITY_UNAVAILABLE];
@@ -71,13 +71,13 @@ fn capability_unavailable(message: &ParsedMessage<'_>, reporter: &mut Reporter<'
     }
 }
 
-/// Whether a request only finds out what the other side has, so that its sender can do without.
+/// Whether a request only found out that the other side lacks something which its sender can do without.
 fn is_only_asking(request: &ParsedMessage<'_>) -> bool {
     let Some(method) = request.method else { return false };
     let is_optional =
         matches!(method, Symbol::ROOTS_LIST | Symbol::SET_LEVEL | Symbol::SUBSCRIBE | Symbol::COMPLETE);
-    // A server that never answers is still at fault.
-    request.call_answer().is_some() && (is_optional || ItemKind::listed_by(method).is_some())
+    let code = request.call_id.and_then(|call| request.evidence.error_code(call).ok()?);
+    code == Some(code::METHOD_NOT_FOUND) && (is_optional || ItemKind::listed_by(method).is_some())
 }
 
 fn missing_for_client_request(request: &ParsedMessage<'_>) -> Option<&'static str> {

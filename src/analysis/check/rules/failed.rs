@@ -6,7 +6,7 @@ use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal, shape};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, code};
-use crate::session::{Call, CallFlags, CallId, Kind, MessageRef, Outcome, Session, Side, summary};
+use crate::session::{Call, CallFlags, CallId, ItemKind, Kind, MessageRef, Outcome, Session, Side, summary};
 use anyhow::Result;
 
 pub const RULES: &[Rule] = &[CALL_FAILED];
@@ -32,15 +32,16 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
 
     for (id, call) in failures {
         let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
-        let mut cause = reporter.cause_of(call.request);
-        // A cause with the same signal is this failure under a better name.
-        let is_effect = cause.is_some_and(|cause| cause.signal != Signal::Error);
-        let is_explained = reporter.is_explained(call.request) || was_refused_round(session, reporter, call);
-        if (is_explained && !is_effect) || was_step_on_the_way(evidence, id)? {
+        if is_dealt_with(session, reporter, call) || was_step_on_the_way(evidence, id)? {
             continue;
         }
+        let mut cause = reporter.cause_of(call.request).or(reporter.cause_of(end.frame));
         match unmet.take_during(evidence, id)? {
-            Some(Unmet::DeclinedByUser) => continue,
+            Some(Unmet::DeclinedByUser) => {
+                let what = format!("why {} failed", evidence.describe_call(call));
+                reporter.skip(what, "the user had just said no to it, which is taken to be the reason");
+                continue;
+            }
             Some(Unmet::Failed(request)) => cause = cause.or(reporter.cause_of(request)),
             None => {}
         }
@@ -66,24 +67,25 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     Ok(())
 }
 
-/// Whether a later round failed in an HTTP exchange of its own, which another rule has dealt with.
-fn was_refused_round(session: &Session, reporter: &Reporter<'_>, call: &Call) -> bool {
-    let Some(end) = call.end else { return false };
-    session.exchange_id(end) != session.exchange_id(call.request) && reporter.is_explained(end)
-}
+/// The errors that tell a client what to do before it asks again.
+const INVITES_RETRY: [i64; 3] =
+    [code::URL_ELICITATION_REQUIRED, code::CAPABILITY_MISSING, code::HEADER_MISMATCH];
 
-fn error_code(evidence: &Evidence<'_>, call: CallId) -> Result<Option<i64>> {
-    let Some(answer) = evidence.answer(call)? else { return Ok(None) };
-    Ok(answer.json.json().get("error").and_then(code::of))
+/// Whether another rule has found a failure harmless, or has reported it under a better name.
+fn is_dealt_with(session: &Session, reporter: &Reporter<'_>, call: &Call) -> bool {
+    // A later round can fail in an HTTP exchange of its own.
+    let later_round = call.end.filter(|&end| session.exchange_id(end) != session.exchange_id(call.request));
+    let frame = later_round.filter(|&end| reporter.is_explained(end)).unwrap_or(call.request);
+    match reporter.cause_of(frame) {
+        Some(cause) => cause.signal == Signal::Error,
+        None => reporter.is_explained(frame),
+    }
 }
 
 /// Whether the error only told the client what to do first, and the client did so with success.
 fn was_step_on_the_way(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
     let call = &evidence.session[id];
-    let invites_retry = matches!(
-        error_code(evidence, id)?,
-        Some(code::URL_ELICITATION_REQUIRED | code::CAPABILITY_MISSING | code::HEADER_MISMATCH)
-    );
+    let invites_retry = evidence.error_code(id)?.is_some_and(|code| INVITES_RETRY.contains(&code));
     Ok(evidence.was_negotiation(call) || (invites_retry && evidence.was_retried(call)))
 }
 
@@ -93,19 +95,32 @@ fn is_requesters_fault(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
     if call.from == Side::Client && evidence.follows_deletion(call.request) {
         return Ok(true);
     }
-    Ok(match error_code(evidence, id)? {
-        Some(code::URL_ELICITATION_REQUIRED | code::CAPABILITY_MISSING | code::HEADER_MISMATCH) => true,
-        Some(code::METHOD_NOT_FOUND) => !was_offered(evidence, call),
-        // For a tool, `tool-unknown` and `arguments-rejected` decide that from the list of tools.
-        Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND) => {
-            // A request about a task is a call of its own only if nobody gave that task out.
-            let names_no_task = evidence.session.text(call.method).starts_with("tasks/");
-            matches!(call.method, Symbol::RESOURCES_READ | Symbol::PROMPTS_GET)
-                || names_no_task
-                || has_made_up_cursor(evidence, id)?
+    let Some(code) = evidence.error_code(id)? else { return Ok(false) };
+    match code {
+        code::METHOD_NOT_FOUND => Ok(!was_offered(evidence, call)),
+        code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND => names_something_unknown(evidence, id),
+        _ => Ok(INVITES_RETRY.contains(&code)),
+    }
+}
+
+/// For a tool, `tool-unknown` and `arguments-rejected` decide that from the list of tools.
+fn names_something_unknown(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
+    let session = evidence.session;
+    match session[id].method {
+        // A request about a task is a call of its own only if nobody gave that task out.
+        Symbol::PROMPTS_GET
+        | Symbol::TASKS_GET
+        | Symbol::TASKS_RESULT
+        | Symbol::TASKS_UPDATE
+        | Symbol::TASKS_CANCEL => Ok(true),
+        Symbol::RESOURCES_READ => {
+            let Some(params) = session.payloads().params(id)? else { return Ok(true) };
+            let uri = params.json().str_at(&["uri"]).unwrap_or_default();
+            let is_listed = session.catalog.get(ItemKind::Resource, &uri).is_some_and(|item| !item.withdrawn);
+            Ok(!is_listed || session.catalog.ignored_change(ItemKind::Resource).is_some())
         }
-        _ => false,
-    })
+        _ => has_made_up_cursor(evidence, id),
+    }
 }
 
 /// Whether the revision has a call's method, and its responder declared the capability for it.

@@ -159,8 +159,8 @@ fn latest_progress(session: &Session, call: CallId) -> Option<MessageRef> {
 const CALL_HUNG: Rule = Rule {
     name: "call-hung",
     signal: Signal::Pending,
-    about: "A call is slow and has no answer, or its requester gave up for a timeout and no result came \
-            later.",
+    about: "A call is slow and has no answer, or its requester gave up and no result came later. To give up \
+            is to cancel for a timeout, or on 2026-07-28 to close the stream after a long silence.",
     fix: "Answer every request, with an error if need be, and put a deadline on whatever the handler waits \
           for.",
     check: Check::Session(call_hung),

@@ -7,7 +7,7 @@ use crate::analysis::check::{Check, Rule, Signal};
 use crate::protocol::{Id, code};
 use crate::session::{Call, FrameId, Kind, Message, Session, Side};
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub const RULES: &[Rule] = &[REPLY_TO_NOTIFICATION, RESPONSE_UNMATCHED];
 
@@ -36,9 +36,9 @@ const REPLY_TO_NOTIFICATION: Rule = Rule {
 
 fn reply_to_notification(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
+    explain_refusals(evidence, reporter)?;
     for response in evidence.unpaired_responses().filter(|response| !response.id.is_usable()) {
-        if refuses_bad_message(evidence, reporter, response)? {
-            reporter.mark_explained(response.frame);
+        if reporter.is_explained(response.frame) {
             continue;
         }
         let summary = evidence.summary(response.at);
@@ -61,19 +61,26 @@ fn reply_to_notification(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -
     Ok(())
 }
 
-/// Whether a response is the error that JSON-RPC asks for in reply to something that is already reported.
-fn refuses_bad_message(
-    evidence: &Evidence<'_>,
-    reporter: &Reporter<'_>,
-    response: IndexedMessage,
-) -> Result<bool> {
-    let Some(json) = evidence.json(response.at)? else { return Ok(false) };
-    let code = json.json().get("error").and_then(code::of);
-    if !matches!(code, Some(code::PARSE_ERROR | code::INVALID_REQUEST)) {
-        return Ok(false);
+/// Marks the errors that JSON-RPC asks for in reply to a bad message, one for each that is already reported.
+fn explain_refusals(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let mut refused = HashSet::default();
+    for response in evidence.unpaired_responses() {
+        let Some(json) = evidence.json(response.at)? else { continue };
+        let code = json.json().get("error").and_then(code::of);
+        if !matches!(code, Some(code::PARSE_ERROR | code::INVALID_REQUEST)) {
+            continue;
+        }
+        let bad_message = sent_before(session, response).find(|message| {
+            let has_answer = message.call.is_some_and(|call| session.answer(call).is_some());
+            reporter.cause_of(message.at.frame).is_some() && !has_answer && !refused.contains(&message.at)
+        });
+        if let Some(message) = bad_message {
+            refused.insert(message.at);
+            reporter.mark_explained(response.frame);
+        }
     }
-    let mut earlier = sent_before(evidence.session, response);
-    Ok(earlier.any(|message| reporter.cause_of(message.at.frame).is_some()))
+    Ok(())
 }
 
 /// What a response without an id most likely replies to: a notification that it names, or else the latest
@@ -132,9 +139,6 @@ fn response_unmatched(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> R
         }
     }
     for response in responses {
-        if refuses_bad_message(evidence, reporter, response)? {
-            continue;
-        }
         match calls_by_id.get(&(response.from.other(), response.id)) {
             Some(call) if call.request < response.frame => {
                 report_second_answer(evidence, reporter, response, call)

@@ -20,7 +20,7 @@ pub struct Problem {
     pub path: String,
     /// The path without its indexes and map keys, which problems with one cause have in common.
     pub pattern: String,
-    pub fault: Fault,
+    pub mismatch: Mismatch,
     pub basis: Basis,
     /// How many more places have the same pattern.
     pub repeats: usize,
@@ -28,7 +28,7 @@ pub struct Problem {
 
 /// Each `value` is an excerpt of JSON.
 #[derive(Debug)]
-pub enum Fault {
+pub enum Mismatch {
     Missing,
     Wrong { value: String, expected: String },
     TooNew { value: String, first: Revision },
@@ -37,10 +37,10 @@ pub enum Fault {
 impl Problem {
     fn describe(&self) -> String {
         let place = if self.path.is_empty() { String::new() } else { format!(" at {}", self.path) };
-        let words = match &self.fault {
-            Fault::Missing => format!("lacks {}", self.path),
-            Fault::Wrong { value, expected } => format!("has {value}{place}, which must be {expected}"),
-            Fault::TooNew { value, first } => {
+        let words = match &self.mismatch {
+            Mismatch::Missing => format!("lacks {}", self.path),
+            Mismatch::Wrong { value, expected } => format!("has {value}{place}, which must be {expected}"),
+            Mismatch::TooNew { value, first } => {
                 format!("has {value}{place}, which is allowed only from {}", first.name())
             }
         };
@@ -56,7 +56,7 @@ pub fn describe(problems: &[Problem]) -> String {
     let mut sentence = String::new();
     let mut follows_missing = false;
     for problem in problems.iter().take(PROBLEMS_SHOWN) {
-        let is_missing = matches!(problem.fault, Fault::Missing) && problem.repeats == 0;
+        let is_missing = matches!(problem.mismatch, Mismatch::Missing) && problem.repeats == 0;
         if is_missing && follows_missing {
             sentence += &format!(" and {}", problem.path);
         } else if sentence.is_empty() {

@@ -1,7 +1,7 @@
 //! Finds where a value does not fit a shape. No shape holds itself, so the depth of a value costs nothing.
 
 use super::notation::{Field, Shape};
-use super::problem::{self, Basis, Fault, Problem};
+use super::problem::{self, Basis, Mismatch, Problem};
 use crate::analysis::check::quote::json_excerpt;
 use crate::json::{Json, Type};
 use crate::protocol::Revision;
@@ -46,7 +46,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn check(&mut self, value: Json<'a>, shape: &Shape) {
-        if !fits_outside(value, shape) {
+        if !fits_top_level(value, shape) {
             self.report_wrong(value, problem::expectation(shape));
             return;
         }
@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
                 }
             }
             Shape::Since(first, _) if self.revision < *first && self.basis == Basis::Specification => {
-                self.report(Fault::TooNew { value: json_excerpt(value), first: *first });
+                self.report(Mismatch::TooNew { value: json_excerpt(value), first: *first });
             }
             Shape::Since(_, shape) => self.check(value, shape),
             Shape::ForSdks(shape) => self.for_sdks(|walk| walk.check(value, shape)),
@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
     fn check_alternatives(&mut self, value: Json<'a>, shapes: &[Shape]) {
         let earlier = std::mem::take(&mut self.problems);
         let mut attempts = Vec::new();
-        for shape in shapes.iter().filter(|shape| fits_outside(value, shape)) {
+        for shape in shapes.iter().filter(|shape| fits_top_level(value, shape)) {
             self.check(value, shape);
             attempts.push(std::mem::take(&mut self.problems));
         }
@@ -151,18 +151,18 @@ impl<'a> Walk<'a> {
 
     fn report_missing(&mut self, key: &'static str) {
         self.path.push(Step::Field(key));
-        self.report(Fault::Missing);
+        self.report(Mismatch::Missing);
         self.path.pop();
     }
 
     fn report_wrong(&mut self, value: Json<'_>, expected: String) {
         // Redaction puts a string in place of any value.
         if value.kind() != Type::String || !value.text().contains(PLACEHOLDER_START) {
-            self.report(Fault::Wrong { value: json_excerpt(value), expected });
+            self.report(Mismatch::Wrong { value: json_excerpt(value), expected });
         }
     }
 
-    fn report(&mut self, fault: Fault) {
+    fn report(&mut self, mismatch: Mismatch) {
         let mut path = String::new();
         let mut pattern = String::new();
         for step in &self.path {
@@ -176,7 +176,7 @@ impl<'a> Walk<'a> {
             }
         }
         let path = path.trim_start_matches('.').to_owned();
-        self.add(Problem { path, pattern, fault, basis: self.basis, repeats: 0 });
+        self.add(Problem { path, pattern, mismatch, basis: self.basis, repeats: 0 });
     }
 
     fn add(&mut self, problem: Problem) {
@@ -191,12 +191,12 @@ impl<'a> Walk<'a> {
 
 /// How far a value is from a shape. A missing member says more about that than a wrong one.
 fn distance(problems: &[Problem]) -> (usize, usize) {
-    let missing = problems.iter().filter(|problem| matches!(problem.fault, Fault::Missing)).count();
+    let missing = problems.iter().filter(|problem| matches!(problem.mismatch, Mismatch::Missing)).count();
     (missing, problems.len())
 }
 
 /// Whether a value has a shape, apart from its members and elements.
-fn fits_outside(value: Json<'_>, shape: &Shape) -> bool {
+fn fits_top_level(value: Json<'_>, shape: &Shape) -> bool {
     let is_number = |test: fn(f64) -> bool| value.as_f64().is_some_and(test);
     let is_text = |test: &dyn Fn(&str) -> bool| value.as_str().is_some_and(|text| test(&text));
     match shape {
@@ -217,9 +217,9 @@ fn fits_outside(value: Json<'_>, shape: &Shape) -> bool {
         Shape::ShortArray(limit, _) => value.kind() == Type::Array && value.elements().nth(*limit).is_none(),
         Shape::Object(_) | Shape::Map(_) | Shape::Tagged(..) => value.kind() == Type::Object,
         Shape::Empty => value.kind() == Type::Object && value.members().all(|(key, _)| key == "_meta"),
-        Shape::AnyOf(shapes) => shapes.iter().any(|shape| fits_outside(value, shape)),
-        Shape::AllOf(shapes) => fits_outside(value, &shapes[0]),
-        Shape::Since(_, shape) => fits_outside(value, shape),
+        Shape::AnyOf(shapes) => shapes.iter().any(|shape| fits_top_level(value, shape)),
+        Shape::AllOf(shapes) => fits_top_level(value, &shapes[0]),
+        Shape::Since(_, shape) => fits_top_level(value, shape),
     }
 }
 
