@@ -68,7 +68,11 @@ pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
 }
 
 pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
-    page.line(summary(findings, verdict));
+    let mut headline = summary(findings, verdict);
+    if matches!(verdict, Verdict::Passed { has_warnings: true, .. }) {
+        headline.push(Tone::Dim, "; the check passes, unless --fail-on names their signals");
+    }
+    page.line(headline);
     for finding in &findings.findings {
         page.gap();
         describe(finding, page);

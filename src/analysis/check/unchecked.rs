@@ -4,7 +4,7 @@ use super::evidence::Evidence;
 use super::findings::NeededBy;
 use super::rules::NO_TRAFFIC;
 use super::{Findings, Signal, Unchecked};
-use crate::session::{Call, ItemKind, Outcome, Session, Side, State, ending};
+use crate::session::{Call, CallFlags, ItemKind, Outcome, Session, Side, State, ending};
 use crate::text::{self, units};
 use indexmap::IndexSet;
 use mcpcap::Traits;
@@ -25,6 +25,8 @@ pub fn of(evidence: &Evidence<'_>, findings: &Findings) -> Vec<Unchecked> {
         tools(evidence),
         lost_answers(evidence),
         open_calls(evidence),
+        open_tasks(evidence),
+        durations(evidence),
         disconnects(evidence),
         end(evidence.session),
     ];
@@ -136,12 +138,28 @@ fn open_calls(evidence: &Evidence<'_>) -> Option<Unchecked> {
     Some(Unchecked::new(format!("whether {calls} would have hung"), why))
 }
 
+fn open_tasks(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let calls = describe_calls(evidence, |call| call.flags.contains(CallFlags::TASK) && call.end.is_none())?;
+    Some(Unchecked::new(format!("the result of {calls}"), "the task never ended"))
+}
+
+fn durations(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let limit = evidence.expectations.max_duration?;
+    let calls = describe_calls(evidence, |call| {
+        call.outcome() == Outcome::Pending && evidence.session.duration(call, evidence.timing) <= limit
+    })?;
+    Some(Unchecked::new(
+        format!("--max-duration for {calls}"),
+        "the capture ends before an answer, or the limit",
+    ))
+}
+
 fn disconnects(evidence: &Evidence<'_>) -> Option<Unchecked> {
     let session = evidence.session;
     let calls = describe_calls(evidence, |call| {
         call.is_counted() && session.was_disconnected(call) && !session.is_hung(call, evidence.timing)
     })?;
-    let why = "the client closed the stream, which it does both to cancel and to time out";
+    let why = "the client closed the stream, which it does both to cancel and to time out; a shorter --slow counts it as hung";
     Some(Unchecked::new(format!("whether {calls} timed out"), why))
 }
 

@@ -117,7 +117,7 @@ impl<'a> Evidence<'a> {
     pub fn was_negotiation(&self, call: &Call) -> bool {
         let tried_modern = self.session[call.conversation].era == Era::Modern && !self.is_server_modern;
         let went_on = self.last_success.is_some_and(|success| success > call.request);
-        went_on && (call.method.is_opening() || tried_modern)
+        went_on && (call.method == Symbol::INITIALIZE || tried_modern)
     }
 
     /// Whether the server is known not to have declared a capability.

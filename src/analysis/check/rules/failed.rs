@@ -22,7 +22,7 @@ const CALL_FAILED: Rule = Rule {
 
 fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
-    let mut failures: Vec<_> = session.calls().filter(|(_, call)| call.outcome() == Outcome::Err).collect();
+    let mut failures: Vec<_> = session.calls().filter(|(_, call)| has_failed(session, call)).collect();
     if failures.is_empty() {
         return Ok(());
     }
@@ -65,6 +65,14 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
         }
     }
     Ok(())
+}
+
+/// A server that goes on to serve 2026-07-28 had to answer `server/discover`, so its refusal was no normal one.
+fn has_failed(session: &Session, call: &Call) -> bool {
+    match call.outcome() {
+        Outcome::Declined => call.method == Symbol::DISCOVER && session[call.conversation].agreed.is_some(),
+        outcome => outcome == Outcome::Err,
+    }
 }
 
 /// The errors that tell a client what to do before it asks again.

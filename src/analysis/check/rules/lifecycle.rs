@@ -47,7 +47,9 @@ fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resu
         if let Some(error) = answer.json.json().get("error") {
             let Some(refusal) = describe_refusal(evidence, call, answer.at, error) else { continue };
             let has_recovered = last_success.is_some_and(|success| success > id);
-            if has_recovered || session.is_probe() {
+            // On stdio, a client may probe in one process and go on in another.
+            let may_go_on = session.is_probe() && session.start.transport == Transport::Stdio;
+            if has_recovered || may_go_on {
                 reporter.mark_explained(call.request);
             } else {
                 reporter.add_cause(Side::Server, (), [call.request, answer.at.frame], || {

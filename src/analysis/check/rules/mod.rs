@@ -14,6 +14,7 @@ mod hung;
 mod ids;
 mod lifecycle;
 mod modern;
+mod polls;
 mod portability;
 mod process;
 mod progress;
@@ -50,6 +51,7 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("HTTP responses and streams", streams::RULES),
     ("HTTP statuses", statuses::RULES),
     ("The process", process::RULES),
+    ("Tasks that gave no result", polls::RULES),
     ("Calls that hung", hung::RULES),
     ("Calls that failed", failed::RULES),
     ("Drift and deprecation", drift::RULES),

@@ -25,7 +25,10 @@ const PROGRESS_TOKEN_UNKNOWN: Rule = Rule {
 
 fn progress_token_unknown(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     let evidence = message.evidence;
-    if message.method != Some(Symbol::PROGRESS) || message.params.is_none() || !evidence.is_complete {
+    if message.method != Some(Symbol::PROGRESS)
+        || message.param("progressToken").is_none()
+        || !evidence.is_complete
+    {
         return;
     }
     if let Some(call) = message.call {

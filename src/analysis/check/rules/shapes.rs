@@ -130,10 +130,9 @@ fn in_result(message: &ParsedMessage<'_>) -> Option<Vec<Problem>> {
     }
     let revision = message.assumed_revision();
     let mut problems = shape::problems("", result, shape_of_result(message, result)?, revision);
-    if message.method == Some(Symbol::TASKS_GET)
-        && let Some(tool_result) = message.tool_result()
-    {
-        problems.extend(shape::problems("result", tool_result, &shape::TOOL_RESULT, revision));
+    let is_modern_poll = message.is_modern() && message.method == Some(Symbol::TASKS_GET);
+    if is_modern_poll && result.str_at(&["status"]).as_deref() == Some("completed") {
+        problems.extend(shape::problems("", result, &shape::COMPLETED_TASK, revision));
     }
     Some(problems)
 }

@@ -12,7 +12,31 @@ use anyhow::Result;
 use foldhash::HashMap;
 use mcpcap::PayloadFlags;
 
-pub const RULES: &[Rule] = &[NOTIFICATION_STATUS, RESPONSE_ON_GET, EVENT_ID_REPEATED, ENDPOINT_MISSING];
+pub const RULES: &[Rule] =
+    &[REQUEST_STATUS, NOTIFICATION_STATUS, RESPONSE_ON_GET, EVENT_ID_REPEATED, ENDPOINT_MISSING];
+
+const REQUEST_STATUS: Rule = Rule {
+    name: "request-status",
+    signal: Signal::Warn,
+    about: "A request gets 202, and no response (from 2025-03-26).",
+    fix: "Answer a POST that holds a request with its response, as JSON or in an event stream; 202 is only \
+          for notifications and responses.",
+    check: Check::Exchange(request_status),
+};
+
+fn request_status(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
+    if exchange.status != Some(202) || !exchange.is_streamable_post() || !exchange.body_is_request() {
+        return;
+    }
+    // The answer may come on a stream that the capture lacks, as one of HTTP+SSE that was opened before it.
+    let is_streamable = exchange.request_header("accept").is_some_and(|accept| accept.contains(EVENT_STREAM));
+    let Some(call) = exchange.body.as_ref().and_then(|body| body.message.call) else { return };
+    if is_streamable && exchange.evidence.is_complete && exchange.session.answer(call).is_none() {
+        reporter.add_cause(Side::Server, (), exchange.first_frames(), || {
+            format!("{} got 202 in place of its response, so the client waits in vain.", exchange.describe())
+        });
+    }
+}
 
 const NOTIFICATION_STATUS: Rule = Rule {
     name: "notification-status",

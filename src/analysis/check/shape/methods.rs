@@ -201,6 +201,8 @@ pub const TASK_CREATED: Shape = Object(&[required("task", TASK), RESULT_META]);
 pub const TASK_HANDLE: Shape =
     Object(&[TASK_ID, TASK_STATUS, optional("inputRequests", inputs::INPUT_REQUESTS), RESULT_META]);
 
+pub const COMPLETED_TASK: Shape = Object(&[required("result", TOOL_RESULT)]);
+
 const FILTER: Field = required(
     "notifications",
     Object(&[

@@ -16,7 +16,9 @@ mod tests;
 mod validate;
 
 pub use catalog::{LISTED_TOOL, TOOL_SCHEMA};
-pub use methods::{CACHE_HINTS, INPUT_REQUIRED, RESULT_TYPE, TASK_CREATED, TASK_HANDLE, TOOL_RESULT, method};
+pub use methods::{
+    CACHE_HINTS, COMPLETED_TASK, INPUT_REQUIRED, RESULT_TYPE, TASK_CREATED, TASK_HANDLE, TOOL_RESULT, method,
+};
 pub use notation::{OBJECT, Shape};
 pub use problem::{Basis, Problem, describe};
 pub use validate::problems;
