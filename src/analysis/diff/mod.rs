@@ -33,6 +33,7 @@ use crate::session::{CallId, Session};
 use crate::text::units;
 use anyhow::Result;
 use matching::Matched;
+use mcpcap::Traits;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -73,6 +74,7 @@ impl Diff {
         let matched = matching::of_sessions(sessions, &options.ignore, progress)?;
         let mut diff = Self::of_matched(sessions, &matched, options)?;
         diff.changes.extend(exit::changes(sessions));
+        diff.add_uncompared(uncompared::of_failed_sessions(sessions));
         Ok(diff)
     }
 
@@ -89,6 +91,11 @@ impl Diff {
         changes.extend(calls::changes(sessions, matched, ignore)?);
         changes.extend(leftovers::changes(sessions, &matched.leftovers, options));
         changes.extend(latency::changes(sessions, &matched.pairs, options));
+        // Without their values, calls neither match nor differ in earnest.
+        let traits = sessions.before.start.traits | sessions.after.start.traits;
+        if traits.contains(Traits::STRUCTURE_ONLY) {
+            changes.retain(|change| !(Kind::Result..=Kind::Leftover).contains(&change.kind));
+        }
         changes.sort_by_key(|change| change.kind);
 
         let mut diff = Self { compared: matched.count_compared(sessions.before), changes, ..Self::default() };

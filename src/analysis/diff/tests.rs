@@ -194,7 +194,10 @@ fn calls_with_other_arguments_leave_no_verdict() {
         &(same.clone() + &call(2, "b", r#"{"x":1}"#, "{}")),
         &(same + &call(2, "b", r#"{"x":2}"#, "{}")),
     );
-    assert_eq!(uncompared(&diff), ["b: 1 call before and 1 after had other arguments"]);
+    assert_eq!(
+        uncompared(&diff),
+        ["b: the arguments differ (1 call before, 1 after); --ignore any that change on each run"]
+    );
     assert!(matches!(diff.verdict(), Verdict::CouldNotJudge { .. }));
 }
 
@@ -246,4 +249,22 @@ fn a_path_hides_a_remark_in_a_schema_or_a_part_that_it_names() {
     let types = Sides { before: r#"{"id":{"type":"string"}}"#, after: r#"{"id":{"type":"integer"}}"# };
     assert!(changes_ignoring("$.inputSchema.properties.id", types).is_empty());
     assert!(changes_ignoring("$..inputSchema", types).is_empty());
+}
+
+#[test]
+fn a_placeholder_matches_what_it_may_have_hidden() {
+    let changes = |before: &str, after: &str| {
+        let [before, after] = [before, after].map(|value| call(1, "a", "{}", &format!(r#"{{"v":{value}}}"#)));
+        diff(&before, &after).changes.len()
+    };
+    assert_eq!(changes(r#""[redacted-1]""#, "7"), 0);
+    assert_eq!(changes(r#""key [redacted-1] of [redacted-2].""#, r#""key abc of [redacted-7].""#), 0);
+    assert_eq!(changes(r#""key abc""#, r#""key [redacted-1]""#), 0);
+    assert_eq!(changes(r#""key [redacted-1] works""#, r#""key abc expired""#), 1);
+}
+
+#[test]
+fn two_sessions_in_which_nothing_worked_leave_no_verdict() {
+    let refused = "req 1 GET /mcp\nres 1 401\n1<";
+    assert!(matches!(diff(refused, refused).verdict(), Verdict::CouldNotJudge { .. }));
 }

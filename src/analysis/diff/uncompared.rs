@@ -2,7 +2,7 @@
 
 use super::matching::{Digest, Matched, is_housekeeping};
 use super::{CHANGE_LIMIT, Sides};
-use crate::session::{Call, ItemKind, Session, Side};
+use crate::session::{Call, FrameFlags, FrameId, ItemKind, Outcome, Session, Side};
 use crate::text::units;
 use indexmap::IndexMap;
 use mcpcap::Traits;
@@ -47,9 +47,27 @@ pub(super) fn of_captures(sessions: Sides<&Session>) -> Vec<Uncompared> {
         if session.start.traits.contains(Traits::STRUCTURE_ONLY) {
             let why = "it keeps no values of arguments or results";
             uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
+        } else if session.frame_ids().any(|frame| has_redacted_message(session, frame)) {
+            uncompared.push(Uncompared::new(subject, "some values are redacted, and match any other"));
         }
     }
     uncompared
+}
+
+fn has_redacted_message(session: &Session, frame: FrameId) -> bool {
+    session[frame].flags.contains(FrameFlags::REDACTED) && session[frame].kind.is_message()
+}
+
+/// Two sessions that never got under way are alike, and show nothing of their server.
+pub(super) fn of_failed_sessions(sessions: Sides<&Session>) -> Vec<Uncompared> {
+    let has_success = sessions.map(|session| session.calls().any(|(_, call)| call.outcome() == Outcome::Ok));
+    if has_success.before || has_success.after {
+        return Vec::new();
+    }
+    vec![
+        Uncompared::new("the server's answers", "no call succeeded in either session")
+            .preventing_verdict_if(true),
+    ]
 }
 
 pub(super) fn of_lists(sessions: Sides<&Session>) -> Vec<Uncompared> {
@@ -116,7 +134,10 @@ fn describe(name: &str, calls: &Unmatched, compared_nothing: bool) -> Uncompared
         (0, 0) => format!("{} had no answer in either session", count(calls.unanswered)),
         (0, _) => format!("{} only in the second session", count(after)),
         (_, 0) => format!("{} only in the first session", count(before)),
-        _ => format!("{} before and {after} after had other arguments", count(before)),
+        _ => format!(
+            "the arguments differ ({} before, {after} after); --ignore any that change on each run",
+            count(before)
+        ),
     };
     // A client that calls less has tested less, but one that calls with other arguments may seem to have tested all.
     let prevents_verdict = calls.is_from_client && (after > 0 || compared_nothing);

@@ -2,10 +2,13 @@
 
 use super::sides::Sides;
 use crate::json::string;
+use crate::redact::PLACEHOLDER_START;
 use crate::text::{align, units};
+use regex::Regex;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use similar::DiffTag;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 /// The most paths in one change.
@@ -47,8 +50,29 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, details: &
         (Some(Value::Array(before)), Some(Value::Array(after))) => {
             compare_arrays(path, before, after, details)
         }
+        (Some(before), Some(after)) if may_hide(before, after) || may_hide(after, before) => {}
         _ => details.push(Detail { path: path.to_owned(), before: before.cloned(), after: after.cloned() }),
     }
+}
+
+/// Whether `redacted` could be `other` with some of it replaced by placeholders.
+fn may_hide(redacted: &Value, other: &Value) -> bool {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"{}[^\]]*\]", regex::escape(PLACEHOLDER_START))).expect("the pattern is valid")
+    });
+    let Some(redacted) = redacted.as_str() else { return false };
+    let kept: Vec<&str> = PLACEHOLDER.split(redacted).collect();
+    let [first, middle @ .., last] = kept.as_slice() else { return false };
+    let Some(other) = other.as_str() else { return kept == ["", ""] };
+
+    let Some(mut rest) = other.strip_prefix(first).and_then(|rest| rest.strip_suffix(last)) else {
+        return false;
+    };
+    for piece in middle {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    true
 }
 
 fn compare_objects(
