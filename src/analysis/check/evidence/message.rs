@@ -9,7 +9,9 @@ use crate::session::{
 };
 use crate::text;
 use anyhow::Result;
+use memchr::memmem::Finder;
 use std::cell::OnceCell;
+use std::sync::LazyLock;
 
 /// One message, which may be a member of a batch.
 pub struct ParsedMessage<'a> {
@@ -141,6 +143,12 @@ impl<'a> ParsedMessage<'a> {
 
     pub fn param(&self, key: &str) -> Option<Json<'a>> {
         self.params?.get(key)
+    }
+
+    /// A quick test that spares most messages the search for a member called `task`.
+    pub fn mentions_task(&self) -> bool {
+        static TASK: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\"task\""));
+        TASK.find(self.text.as_bytes()).is_some()
     }
 
     /// A member of `params._meta`.

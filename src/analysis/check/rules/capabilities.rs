@@ -83,6 +83,7 @@ fn is_only_asking(request: &ParsedMessage<'_>) -> bool {
 fn missing_for_client_request(request: &ParsedMessage<'_>) -> Option<&'static str> {
     let asks_for_task = request.is_request(Symbol::TOOLS_CALL)
         && request.revision == Some(Revision::Nov2025)
+        && request.mentions_task()
         && request.param("task").and_then(Json::present).is_some();
     if asks_for_task && request.evidence.server_lacks(request.conversation, capabilities::TOOL_TASKS) {
         return Some(capabilities::TOOL_TASKS);

@@ -175,7 +175,7 @@ fn starts_task(message: &ParsedMessage<'_>, result: Json<'_>) -> bool {
         return true;
     }
     // A task that is too broken to be followed.
-    if !message.text.contains("\"task\"") || result.get("task").is_none() {
+    if !message.mentions_task() || result.get("task").is_none() {
         return false;
     }
     let Ok(Some(request)) = message.evidence.json(call.request_ref()) else { return false };

@@ -15,6 +15,9 @@ use std::borrow::Cow;
 /// The SDKs apply the shapes of this revision to all earlier ones.
 const SDK_REVISION: Revision = Revision::Nov2025;
 
+/// No object in a shape has more fields. Every message is checked, so they are gathered without allocating.
+const FIELD_LIMIT: usize = 16;
+
 /// As lenient as JavaScript's `atob`, with which the TypeScript SDK checks.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -25,8 +28,9 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// Each kind of problem once. `name` begins their paths, and may be empty.
 pub fn problems(name: &'static str, value: Json<'_>, shape: &Shape, revision: Revision) -> Vec<Problem> {
-    let mut walk =
-        Walk { revision, basis: Basis::Specification, path: vec![Step::Field(name)], problems: Vec::new() };
+    let mut path = Vec::with_capacity(8);
+    path.push(Step::Field(name));
+    let mut walk = Walk { revision, basis: Basis::Specification, path, problems: Vec::new() };
     walk.check(value, shape);
     walk.problems
 }
@@ -96,15 +100,16 @@ impl<'a> Walk<'a> {
             return;
         }
         // One pass over the text, in which the last of two equal keys wins.
-        let mut values = vec![None; fields.len()];
+        let mut values = [None; FIELD_LIMIT];
+        let values = &mut values[..fields.len()];
         for (key, member) in object.members() {
-            for (field, value) in fields.iter().zip(&mut values) {
+            for (field, value) in fields.iter().zip(&mut *values) {
                 if field.key == key {
                     *value = Some(member);
                 }
             }
         }
-        for (field, value) in fields.iter().zip(values) {
+        for (field, &value) in fields.iter().zip(&*values) {
             let step = Step::Field(field.key);
             let is_in_revision = (field.first..=field.last).contains(&self.revision);
             let is_known_to_sdks = self.revision < field.first && field.first <= SDK_REVISION;
@@ -120,7 +125,8 @@ impl<'a> Walk<'a> {
     }
 
     fn check_variant(&mut self, object: Json<'a>, key: &'static str, variants: &[(&str, Shape)]) {
-        let Some(tag) = object.get(key) else {
+        // The tag mostly comes first, and `get` would read on through all the content.
+        let Some((_, tag)) = object.members().find(|(name, _)| name == key) else {
             self.report_missing(key);
             return;
         };
