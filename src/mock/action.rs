@@ -2,7 +2,7 @@
 
 use crate::analysis::answers::RecordedRequest;
 use crate::json::{Json, JsonBuf};
-use crate::protocol::message;
+use crate::protocol::{code, message};
 use crate::session::MessageRef;
 use hyper::StatusCode;
 
@@ -30,5 +30,5 @@ pub enum Job {
 
 /// The response to input that is not JSON-RPC.
 pub fn parse_error() -> JsonBuf {
-    message::error(Json::NULL, message::PARSE_ERROR, "this is not a JSON-RPC message")
+    message::error(Json::NULL, code::PARSE_ERROR, "this is not a JSON-RPC message")
 }

@@ -4,7 +4,7 @@ use super::action::{Action, Job};
 use super::recorded::RecordedServer;
 use crate::analysis::answers::{Answers, RecordedRequest};
 use crate::json::{Json, JsonBuf};
-use crate::protocol::{Symbol, message, meta};
+use crate::protocol::{Symbol, code, message, meta};
 use crate::session::{ItemKind, summary};
 use crate::text::{self, align};
 use hyper::StatusCode;
@@ -114,13 +114,13 @@ impl Fallback<'_> {
     fn reject_initialize(&self) -> Action {
         let requested = self.request.str_at(&["params", "protocolVersion"]);
         let data = json!({"supported": [self.recorded.revision()], "requested": requested});
-        let error = message::error(self.id, message::UNSUPPORTED_VERSION, NEEDS_MODERN_CLIENT);
+        let error = message::error(self.id, code::VERSION_UNSUPPORTED, NEEDS_MODERN_CLIENT);
         Action::Reject { status: StatusCode::BAD_REQUEST, error: error.set(&["error", "data"], data) }
     }
 
     fn reject_discover(&self) -> Action {
         let cause = "the recorded server opened with initialize";
-        let error = message::error(self.id, message::METHOD_NOT_FOUND, cause);
+        let error = message::error(self.id, code::METHOD_NOT_FOUND, cause);
         Action::Reject { status: StatusCode::OK, error }
     }
 
@@ -132,7 +132,7 @@ impl Fallback<'_> {
         let arguments = summary::of_message(json.json(), self.method);
         let cause =
             format!("the capture has no such request; the nearest is frame {frame}: {name} {arguments}");
-        let error = message::error(self.id, message::INVALID_PARAMS, cause.trim_end());
+        let error = message::error(self.id, code::INVALID_PARAMS, cause.trim_end());
         Action::Reject { status: StatusCode::OK, error }
     }
 
@@ -143,7 +143,7 @@ impl Fallback<'_> {
         let cause =
             format!("the capture has no such method; it has {}", text::some_of(methods, METHOD_LIMIT));
         let status = if self.recorded.is_modern() { StatusCode::NOT_FOUND } else { StatusCode::OK };
-        Action::Reject { status, error: message::error(self.id, message::METHOD_NOT_FOUND, &cause) }
+        Action::Reject { status, error: message::error(self.id, code::METHOD_NOT_FOUND, &cause) }
     }
 
     /// The recorded request with the most similar params, among those for the same tool if there are any.

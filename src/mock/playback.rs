@@ -4,7 +4,7 @@ use super::recorded::RecordedServer;
 use super::state::{OpenRequest, SharedState, Sink};
 use crate::analysis::answers::RecordedRequest;
 use crate::json::{Json, JsonBuf};
-use crate::protocol::{Symbol, message, meta};
+use crate::protocol::{Symbol, code, message, meta};
 use crate::session::{Call, CallId, Kind, Message, MessageRef, Outcome, Round};
 use std::sync::Arc;
 use std::thread;
@@ -111,7 +111,7 @@ impl<'a> Playback<'a> {
                  with --timing the mock hangs here as well"
             ),
         };
-        message::error(self.live_id(), message::INTERNAL_ERROR, &cause)
+        message::error(self.live_id(), code::INTERNAL_ERROR, &cause)
     }
 
     /// With `--timing`, waits until as much time has passed as between the trigger and `message`.

@@ -3,12 +3,6 @@
 use crate::json::{Json, JsonBuf};
 use serde::Serialize;
 
-pub const PARSE_ERROR: i32 = -32700;
-pub const METHOD_NOT_FOUND: i32 = -32601;
-pub const INVALID_PARAMS: i32 = -32602;
-pub const INTERNAL_ERROR: i32 = -32603;
-pub const UNSUPPORTED_VERSION: i32 = -32022;
-
 fn envelope() -> JsonBuf {
     Json::NULL.set(&["jsonrpc"], "2.0")
 }
@@ -25,7 +19,7 @@ pub fn result(id: Json<'_>, result: impl Serialize) -> JsonBuf {
     envelope().set(&["id"], id).set(&["result"], result)
 }
 
-pub fn error(id: Json<'_>, code: i32, message: &str) -> JsonBuf {
+pub fn error(id: Json<'_>, code: i64, message: &str) -> JsonBuf {
     envelope().set(&["id"], id).set(&["error", "code"], code).set(&["error", "message"], message)
 }
 

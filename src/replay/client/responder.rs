@@ -2,7 +2,7 @@
 
 use crate::analysis::answers::Answers;
 use crate::json::{Json, JsonBuf};
-use crate::protocol::message;
+use crate::protocol::{code, message};
 use crate::session::{Session, Side};
 use anyhow::Result;
 use serde_json::json;
@@ -24,9 +24,7 @@ impl<'a> Responder<'a> {
         }
         match neutral_result(method) {
             Some(result) => message::result(id, result),
-            None => {
-                message::error(id, message::METHOD_NOT_FOUND, "the capture has no answer to this request")
-            }
+            None => message::error(id, code::METHOD_NOT_FOUND, "the capture has no answer to this request"),
         }
     }
 
