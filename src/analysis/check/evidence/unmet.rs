@@ -44,14 +44,14 @@ impl UnmetRequests {
         let Some(end) = call.end.filter(|&end| end > call.request && call.from == Side::Client) else {
             return Ok(None);
         };
-        let is_polite = is_polite_failure(evidence, id)?;
-        if is_polite && last_round_declines(evidence, id)? {
+        if last_round_declines(evidence, id)? && is_polite_failure(evidence, id)? {
             return Ok(Some(Unmet::DeclinedByUser));
         }
         let Some((&frame, &(inner, unmet))) = self.0.range(call.request..end).next_back() else {
             return Ok(None);
         };
-        let is_crash_after_refusal = matches!(unmet, Unmet::DeclinedByUser) && !is_polite;
+        let is_crash_after_refusal =
+            matches!(unmet, Unmet::DeclinedByUser) && !is_polite_failure(evidence, id)?;
         if session[inner].end > call.end || is_crash_after_refusal || !is_part_of(session, inner, id) {
             return Ok(None);
         }

@@ -76,8 +76,11 @@ fn is_only_asking(request: &ParsedMessage<'_>) -> bool {
     let Some(method) = request.method else { return false };
     let is_optional =
         matches!(method, Symbol::ROOTS_LIST | Symbol::SET_LEVEL | Symbol::SUBSCRIBE | Symbol::COMPLETE);
+    if !is_optional && ItemKind::listed_by(method).is_none() {
+        return false;
+    }
     let code = request.call_id.and_then(|call| request.evidence.error_code(call).ok()?);
-    code == Some(code::METHOD_NOT_FOUND) && (is_optional || ItemKind::listed_by(method).is_some())
+    code == Some(code::METHOD_NOT_FOUND)
 }
 
 fn missing_for_client_request(request: &ParsedMessage<'_>) -> Option<&'static str> {

@@ -32,7 +32,11 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
 
     for (id, call) in failures {
         let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
-        if is_dealt_with(session, reporter, call) || was_step_on_the_way(evidence, id)? {
+        if is_dealt_with(session, reporter, call) {
+            continue;
+        }
+        let code = evidence.error_code(id)?;
+        if was_step_on_the_way(evidence, call, code) {
             continue;
         }
         let mut cause = reporter.cause_of(call.request).or(reporter.cause_of(end.frame));
@@ -46,7 +50,7 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
             None => {}
         }
 
-        let side = if is_requesters_fault(evidence, id)? { call.from } else { call.from.other() };
+        let side = if is_requesters_fault(evidence, id, code)? { call.from } else { call.from.other() };
         let group = (call.method, call.tool);
         let frames = [call.request, end.frame];
         let describe = || {
@@ -91,19 +95,18 @@ fn is_dealt_with(session: &Session, reporter: &Reporter<'_>, call: &Call) -> boo
 }
 
 /// Whether the error only told the client what to do first, and the client did so with success.
-fn was_step_on_the_way(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
-    let call = &evidence.session[id];
-    let invites_retry = evidence.error_code(id)?.is_some_and(|code| INVITES_RETRY.contains(&code));
-    Ok(evidence.was_negotiation(call) || (invites_retry && evidence.was_retried(call)))
+fn was_step_on_the_way(evidence: &Evidence<'_>, call: &Call, code: Option<i64>) -> bool {
+    let invites_retry = code.is_some_and(|code| INVITES_RETRY.contains(&code));
+    evidence.was_negotiation(call) || (invites_retry && evidence.was_retried(call))
 }
 
 /// Whether the responder was right to refuse, as when it was asked for something that does not exist.
-fn is_requesters_fault(evidence: &Evidence<'_>, id: CallId) -> Result<bool> {
+fn is_requesters_fault(evidence: &Evidence<'_>, id: CallId, code: Option<i64>) -> Result<bool> {
     let call = &evidence.session[id];
     if call.from == Side::Client && evidence.follows_deletion(call.request) {
         return Ok(true);
     }
-    let Some(code) = evidence.error_code(id)? else { return Ok(false) };
+    let Some(code) = code else { return Ok(false) };
     match code {
         code::METHOD_NOT_FOUND => Ok(!was_offered(evidence, call)),
         code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND => names_something_unknown(evidence, id),
