@@ -10,7 +10,7 @@ mod top;
 pub use histogram::Bucket;
 pub use overview::Overview;
 pub use tally::{Counts, Group};
-pub use tokens::Tokens;
+pub use tokens::{Tokenizer, Tokens};
 pub use tools::Tool;
 
 use crate::analysis::check::unused;

@@ -1,5 +1,6 @@
 //! What tools cost in a model's context.
 
+use crate::json::Json;
 use crate::session::{CallId, ItemKind, Reply, Session, texts_for_model};
 use anyhow::Result;
 use flate2::read::DeflateDecoder;
@@ -52,7 +53,7 @@ impl Tokens {
         let tokenizer = Tokenizer::load()?;
         let mut costs: IndexMap<&str, Cost> = IndexMap::new();
         for (name, tool) in session.catalog.items(ItemKind::Tool) {
-            let definition_tokens = tokenizer.count(&tool.definition.json().compact());
+            let definition_tokens = tokenizer.count_definition(tool.definition.json());
             costs.insert(name, Cost { definition_tokens, ..Cost::new(name) });
         }
 
@@ -72,10 +73,10 @@ impl Tokens {
     }
 }
 
-struct Tokenizer(CoreBPE);
+pub struct Tokenizer(CoreBPE);
 
 impl Tokenizer {
-    fn load() -> Result<Self> {
+    pub fn load() -> Result<Self> {
         let mut vocabulary = Vec::new();
         DeflateDecoder::new(PACKED_VOCABULARY).read_to_end(&mut vocabulary)?;
         let mut rest = vocabulary.as_slice();
@@ -88,6 +89,19 @@ impl Tokenizer {
         let ranks = tokens.into_iter().zip(0..).collect();
         let special_tokens = Default::default();
         Ok(Self(CoreBPE::new(ranks, special_tokens, O200K_BASE_PAT_STR)?))
+    }
+
+    /// Counts what clients send to their model of a tool's definition. They leave out its title, output
+    /// schema, annotations and icons.
+    pub fn count_definition(&self, definition: Json<'_>) -> usize {
+        let mut members = Vec::new();
+        for key in ["name", "description", "inputSchema"] {
+            if let Some(value) = definition.get(key) {
+                // The model sees characters, however the server escaped them.
+                members.push(format!("\"{key}\":{}", value.to_value()));
+            }
+        }
+        self.count(&format!("{{{}}}", members.join(",")))
     }
 
     /// Counts the parts that a client shows to its model.
@@ -134,5 +148,14 @@ mod tests {
         assert_eq!(packed.decode_bytes(&ranks).unwrap(), original.decode_bytes(&ranks).unwrap());
         let text = "High tide at 世界 🌊";
         assert_eq!(packed.encode_ordinary(text), original.encode_ordinary(text));
+    }
+
+    #[test]
+    fn only_what_the_model_sees_of_a_definition_is_counted() {
+        let tokenizer = Tokenizer::load().unwrap();
+        let seen = r#"{"name":"tide","description":"Marée","inputSchema":{"type":"object"}}"#;
+        let whole = r#"{"title": "Tide", "name": "tide", "description": "Mar\u00e9e", "annotations": {},
+            "inputSchema": {"type": "object"}, "outputSchema": {"type": "object"}}"#;
+        assert_eq!(tokenizer.count_definition(Json::parse(whole).unwrap()), tokenizer.count(seen));
     }
 }
