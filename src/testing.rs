@@ -154,3 +154,13 @@ pub fn session(script: &str) -> Session {
 pub fn timing(session: &Session) -> Timing {
     session.timing(Timing::DEFAULT_SLOW)
 }
+
+/// For a page of the manual that is generated from code. `UPDATE_DOCS=1 cargo test` rewrites it.
+pub fn assert_page_is_current(name: &str, page: &str) {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, page).unwrap();
+    }
+    let committed = std::fs::read_to_string(path).unwrap();
+    assert!(committed.lines().eq(page.lines()), "{name} is out of date; run UPDATE_DOCS=1 cargo test");
+}

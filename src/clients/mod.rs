@@ -18,7 +18,7 @@ mod tree;
 
 pub use config::{Config, ConfigFile};
 pub use discover::sources;
-pub use limits::{Limits, Timer};
+pub use limits::{CLAUDE_CODE, Limits, Timer};
 pub use server::{Connection, Launch, Server};
 pub use shim::Shim;
 pub use table::{CLIENTS, Client};

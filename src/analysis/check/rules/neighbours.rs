@@ -50,7 +50,7 @@ const TOOL_NAME_SHARED: Rule = Rule {
 fn tool_name_shared(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
     let mut clashes = IndexMap::<_, (_, IndexSet<_>)>::new();
     for company in neighbours::companies(profiles) {
-        if Limits::of(company[0].client_name.as_deref()).prefixes_tools {
+        if Limits::of(company[0].client_name.as_deref()).name_pattern.is_some() {
             continue;
         }
         let mut owners = HashMap::default();

@@ -5,7 +5,7 @@ use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::features;
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::clients::Limits;
+use crate::clients::{CLAUDE_CODE, Limits};
 use crate::json::string::{self, Piece};
 use crate::json::{Json, Type};
 use crate::protocol::Symbol;
@@ -27,7 +27,8 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// The most characters of a tool's description, or of a server's instructions, that Claude Code keeps.
-const DESCRIPTION_LIMIT: usize = 4096;
+const DESCRIPTION_LIMIT: usize = CLAUDE_CODE.description_length.unwrap();
+const RESULT_LIMIT: usize = CLAUDE_CODE.result_length.unwrap();
 /// The most characters of a tool's name that model APIs take.
 const NAME_LIMIT: usize = 64;
 
@@ -177,10 +178,13 @@ const TOOL_NAME_PREFIXED: Rule = Rule {
 fn tool_name_prefixed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     let limits = Limits::of(session.main_conversation().client.name.as_deref());
-    let Some(limit) = limits.name_length else { return Ok(()) };
+    if limits.shortens_names {
+        return Ok(());
+    }
+    let limit = limits.name_length;
     for (name, tool) in session.catalog.items(ItemKind::Tool) {
         // The server's name in the config is not on the wire, but `wrap` makes it the label.
-        let prefixed = format!("mcp__{}__{name}", session.start.label);
+        let prefixed = limits.name_for_model(&session.start.label, name);
         let length = prefixed.chars().count();
         if length > limit && name.len() <= NAME_LIMIT {
             reporter.add_for_tool(name, (), [tool.listed_in], || {
@@ -256,32 +260,39 @@ fn find_lone_surrogate(json: Json<'_>, depth: usize) -> Option<Surrogate> {
 const RESULT_TOO_LARGE: Rule = Rule {
     name: "result-too-large",
     signal: Signal::Size,
-    about: "A tool's result has more than an estimated 25,000 tokens, Claude Code's default limit.",
+    about: "A tool's result has over 50,000 characters, where Claude Code gives the model a file in its \
+            place. A tool may declare a higher limit.",
     fix: "Page the result, or return a summary with a link to a resource.",
     check: Check::Message(result_too_large),
 };
 
 fn result_too_large(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
-    const TOKEN_LIMIT: usize = 25_000;
-    const BYTES_PER_TOKEN: usize = 4;
-
-    if message.text.len() <= TOKEN_LIMIT * BYTES_PER_TOKEN {
+    if message.text.len() <= RESULT_LIMIT {
         return;
     }
     let Some(result) = message.tool_result() else { return };
-    let bytes: usize = texts_for_model(result).iter().map(|text| text.len()).sum();
-    let tokens = bytes / BYTES_PER_TOKEN;
-    if tokens > TOKEN_LIMIT {
+    let length: usize = texts_for_model(result).iter().map(|text| text.chars().count()).sum();
+    let limit = declared_result_limit(message).unwrap_or(RESULT_LIMIT);
+    if length > limit {
         reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
             let name = message.describe();
-            let bytes = units::count(bytes, "byte");
-            let tokens = units::count(tokens, "token");
+            let length = units::count(length, "character");
+            let limit = units::grouped(limit as u64);
             format!(
-                "The result of {name} is too large: {bytes} of text, an estimated {tokens} or more. It fills \
-                 the model's context, or is cut; Claude Code's default limit is 25,000."
+                "The result of {name} is too large: {length} of text. It fills the model's context, or is \
+                 cut: Claude Code saves a result to a file above {limit} characters or 25,000 tokens."
             )
         });
     }
+}
+
+fn declared_result_limit(message: &ParsedMessage<'_>) -> Option<usize> {
+    const HIGHEST: usize = 500_000;
+
+    let session = message.evidence.session;
+    let tool = session.catalog.get(ItemKind::Tool, session.text(message.tool()?))?;
+    let declared = tool.definition.json().at(&["_meta", "anthropic/maxResultSizeChars"])?.as_f64()?;
+    Some((declared as usize).min(HIGHEST))
 }
 
 const MESSAGE_TOO_LARGE: Rule = Rule {

@@ -91,14 +91,14 @@ fn built_cases() -> Vec<Case> {
     let with_bom = "HELLO\nCALL\n< \u{feff}{@\"id\":2,\"result\":{}}\n+5000\neof";
     let long_tool = format!(r#"{{"name":"tide","description":"{}","inputSchema":INPUT}}"#, letters(4097));
     let long_instructions = format!(r#""instructions":"{}","serverInfo""#, letters(4097));
-    let long_text = format!(r#"{{"type":"text","text":"{}"}}"#, letters(120_000));
+    let long_text = format!(r#"{{"type":"text","text":"{}"}}"#, letters(50_001));
     let huge_image = format!(r#"{{"type":"image","mimeType":"image/png","data":"{}"}}"#, letters(11 << 20));
     vec![
         Case::new("utf-16", "7B 00", "< {\0\"\0j\0"),
         Case::new("byte-order-mark", "otherwise valid", with_bom),
         Case::new("description-too-long", "4,097", &listing(&long_tool)),
         Case::new("instructions-too-long", "4,097", &HANDSHAKE.replace("\"serverInfo\"", &long_instructions)),
-        Case::new("result-too-large", "estimated 30,000", &answer_with(long_text)),
+        Case::new("result-too-large", "50,001 characters", &answer_with(long_text)),
         Case::new("message-too-large", "10 MiB", &answer_with(huge_image)),
     ]
 }

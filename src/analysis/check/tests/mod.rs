@@ -247,3 +247,17 @@ fn tools_that_the_client_never_saw_have_a_reason() {
     let changed = listing("TOOL") + r#"< {@"method":"notifications/tools/list_changed"}"#;
     assert!(reason(&changed).contains("ignored list_changed"));
 }
+
+#[test]
+fn a_result_is_measured_in_characters_against_the_limit_that_its_tool_declares() {
+    let rules_for = |tool: &str, length: usize| {
+        let block = format!(r#"{{"type":"text","text":"{}"}}"#, "é".repeat(length));
+        let answer = format!(r#"< {{@"id":2,"result":{{"content":[{block}]}}}}"#);
+        let found = findings(&format!("{}CALL\n{answer}", listing(tool)));
+        found.iter().map(|finding| finding.rule).collect::<Vec<_>>()
+    };
+    let generous = r#"{"name":"tide","inputSchema":INPUT,"_meta":{"anthropic/maxResultSizeChars":60000}}"#;
+    assert!(rules_for("TOOL", 50_000).is_empty());
+    assert!(rules_for(generous, 60_000).is_empty());
+    assert_eq!(rules_for(generous, 60_001), ["result-too-large"]);
+}

@@ -2,8 +2,7 @@
 
 use crate::analysis::check::Rule;
 use crate::analysis::check::rules::TOPICS;
-use std::path::Path;
-use std::{env, fs};
+use crate::testing;
 
 const INTRODUCTION: &str = "\
 # Rules
@@ -29,11 +28,5 @@ fn page() -> String {
 
 #[test]
 fn the_rule_reference_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/rules.md");
-    let page = page();
-    if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, &page).unwrap();
-    }
-    let committed = fs::read_to_string(path).unwrap();
-    assert!(committed.lines().eq(page.lines()), "run UPDATE_DOCS=1 cargo test");
+    testing::assert_page_is_current("docs/rules.md", &page());
 }
