@@ -13,6 +13,7 @@ pub mod fuzz;
 mod go_log;
 mod index;
 mod json;
+mod launch;
 mod mock;
 mod progress;
 mod protocol;

@@ -1,16 +1,11 @@
 //! What a person would call a server, given its command line: the package, module, script or image,
 //! and not the program that launches it.
 
-use super::launchers::{LAUNCHERS, Launcher};
+use crate::launch::{Invocation, Launched, PATH_SEPARATORS, file_name, program_name, without_extension};
 use crate::redact::WITHHELD;
 use crate::transport::Target;
 use crate::transport::guard::is_loopback;
 
-const SHELLS: &[&str] = &["sh", "bash", "zsh"];
-const EXTENSIONS: &[&str] = &[
-    "js", "mjs", "cjs", "ts", "mts", "py", "rb", "php", "go", "sh", "jar", "dll", "csproj", "exe", "cmd",
-    "bat", "git",
-];
 /// Names of files and folders that any project might have.
 const GENERIC_NAMES: &[&str] = &[
     "", ".", "..", "index", "main", "__main__", "server", "app", "cli", "run", "start", "stdio", "dist",
@@ -19,7 +14,6 @@ const GENERIC_NAMES: &[&str] = &[
 
 /// What follows a package's or an image's name: its version, tag or extras.
 const VERSION_SEPARATORS: [char; 7] = ['@', ':', '=', '<', '>', '~', '['];
-const PATH_SEPARATORS: [char; 2] = ['/', '\\'];
 
 pub fn of_command(command: &[String]) -> String {
     if let Some(label) = server_name(command)
@@ -42,14 +36,8 @@ pub fn of_url(target: &Target) -> String {
 
 /// Follows launchers, which may be nested, to what they start.
 fn server_name(command: &[String]) -> Option<String> {
-    let (program, arguments) = command.split_first()?;
-    let name = program_name(program).to_lowercase();
-    // `python3.11` is `python`.
-    let name = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    let Some(launcher) = LAUNCHERS.iter().find(|launcher| launcher.programs.contains(&name)) else {
-        return Some(short_name(program));
-    };
-    match parse_arguments(launcher, name, arguments)? {
+    let Some(invocation) = Invocation::of(command) else { return Some(short_name(command.first()?)) };
+    match invocation.launched()? {
         Launched::ShellScript(script) => {
             let words = shell_words::split(script).ok()?;
             let last_command = words.rsplit(|word| word == "&&").next()?;
@@ -62,7 +50,7 @@ fn server_name(command: &[String]) -> Option<String> {
         Launched::Command { words, project } => {
             let label = match words.first() {
                 // An image called `node` or `mcp` is not a launcher.
-                Some(image) if launcher.programs.contains(&"docker") => Some(short_name(image)),
+                Some(image) if invocation.is_container() => Some(short_name(image)),
                 _ => server_name(words),
             };
             let is_specific = label.as_deref().is_some_and(|label| !GENERIC_NAMES.contains(&label));
@@ -72,45 +60,6 @@ fn server_name(command: &[String]) -> Option<String> {
             }
         }
     }
-}
-
-/// What a launcher's arguments tell it to start.
-enum Launched<'a> {
-    ShellScript(&'a str),
-    PythonModule(&'a str),
-    Command { words: &'a [String], project: Option<&'a str> },
-}
-
-/// Skips a launcher's own arguments. `None` if it runs inline code, or a flag lacks its value.
-fn parse_arguments<'a>(launcher: &Launcher, name: &str, mut arguments: &'a [String]) -> Option<Launched<'a>> {
-    let mut project = None;
-    while let Some((argument, rest)) = arguments.split_first() {
-        let argument = argument.as_str();
-        let value = rest.first().map(String::as_str);
-        if SHELLS.contains(&name) && matches!(argument, "-c" | "-lc" | "-ic") {
-            return value.map(Launched::ShellScript);
-        } else if launcher.project_flags.contains(&argument) {
-            project = value;
-            arguments = rest.get(1..)?;
-        } else if launcher.value_flags.contains(&argument) {
-            arguments = rest.get(1..)?;
-        } else if matches!(argument, "-c" | "-e" | "--eval") {
-            return None;
-        } else if argument == "-m" {
-            return value.map(Launched::PythonModule);
-        } else if argument.starts_with('-') || launcher.verbs.contains(&argument) || is_assignment(argument) {
-            arguments = rest;
-        } else {
-            break;
-        }
-    }
-    Some(Launched::Command { words: arguments, project })
-}
-
-/// True for an environment variable such as `DEBUG=1`.
-fn is_assignment(argument: &str) -> bool {
-    let Some((name, _)) = argument.split_once('=') else { return false };
-    !name.contains(char::is_lowercase) && !name.contains(['-', '/'])
 }
 
 /// The last part of a package, an image or a path that is not generic, without any version.
@@ -130,21 +79,6 @@ fn bare_name(part: &str) -> &str {
     let part = part.trim_start_matches('@');
     let name = part.split_once(VERSION_SEPARATORS).map_or(part, |(name, _)| name);
     without_extension(name)
-}
-
-fn program_name(path: &str) -> &str {
-    without_extension(file_name(path))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit_once(PATH_SEPARATORS).map_or(path, |(_, name)| name)
-}
-
-fn without_extension(name: &str) -> &str {
-    match name.rsplit_once('.') {
-        Some((stem, extension)) if EXTENSIONS.contains(&extension) => stem,
-        _ => name,
-    }
 }
 
 #[cfg(test)]

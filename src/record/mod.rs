@@ -17,7 +17,6 @@ mod disk;
 mod disk_space;
 mod framer;
 mod label;
-mod launchers;
 mod live;
 mod output;
 pub mod proxy;

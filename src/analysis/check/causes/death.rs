@@ -6,6 +6,7 @@ use crate::analysis::check::mechanisms::contrast;
 use crate::analysis::check::mechanisms::last_words::{LastWords, Meaning};
 use crate::analysis::check::mechanisms::rhythm::{self, AT_ONCE};
 use crate::analysis::check::quote::quoted;
+use crate::launch::Invocation;
 use crate::protocol::{Symbol, url};
 use crate::session::{FrameId, Kind, Message, Outcome, Session, Side, ending};
 use crate::text::{self, units};
@@ -106,14 +107,7 @@ fn of_split_path(start: &Start, words: &LastWords) -> Option<Diagnosis> {
 }
 
 pub fn container_without_stdin(start: &Start) -> Option<Diagnosis> {
-    let mut words = start.command.iter().map(String::as_str);
-    let program = words.next()?.trim_end_matches(".exe");
-    let is_container = program.ends_with("docker") || program.ends_with("podman");
-    let keeps_stdin = |word: &str| {
-        let is_short_flags = word.starts_with('-') && !word.starts_with("--");
-        word.starts_with("--interactive") || (is_short_flags && word.contains('i'))
-    };
-    if !is_container || !matches!(words.next()?, "run" | "exec") || words.any(keeps_stdin) {
+    if !Invocation::of(&start.command)?.is_container_without_stdin() {
         return None;
     }
     let why = "The container runs without `-i`, so the server's stdin is empty and closed.";
