@@ -7,6 +7,7 @@ use super::shim::Shim;
 use super::table::{CLIENTS, Client};
 use super::tree::{Node, Syntax};
 use crate::files::{self, draft, encoding};
+use crate::redact::display::Secrets;
 use crate::store::{self, Store};
 use anyhow::{Context, Result, ensure};
 use chrono::Local;
@@ -17,7 +18,8 @@ use std::path::{Path, PathBuf};
 
 const SIZE_LIMIT: u64 = 256 << 20;
 /// Under these keys, servers stand among other things, such as settings and built-in extensions.
-const SHARED_KEYS: [&str; 2] = ["mcp", "extensions"];
+const SHARED_KEYS: [&str; 3] = ["mcp", "extensions", NO_KEY];
+const NO_KEY: &str = "";
 
 /// A config file that has not been read yet.
 #[derive(Clone)]
@@ -32,6 +34,7 @@ pub struct Config {
     pub source: ConfigFile,
     pub text: String,
     pub servers: Vec<Server>,
+    pub(super) root: Node,
     /// The file as it was read, before decoding.
     bytes: Vec<u8>,
 }
@@ -45,8 +48,9 @@ impl ConfigFile {
 
     pub fn parse(self, bytes: Vec<u8>) -> Result<Config> {
         let text = io::read_to_string(encoding::decoded(bytes.as_slice()))?;
-        let servers = self.servers_in(&text)?;
-        Ok(Config { source: self, text, servers, bytes })
+        let root = parse(&text, self.syntax())?;
+        let servers = self.servers_in(&root, &text);
+        Ok(Config { source: self, text, servers, root, bytes })
     }
 
     fn syntax(&self) -> Syntax {
@@ -66,14 +70,18 @@ impl ConfigFile {
         }
     }
 
-    fn servers_in(&self, text: &str) -> Result<Vec<Server>> {
-        let root = parse(text, self.syntax())?;
+    fn servers_in(&self, root: &Node, text: &str) -> Vec<Server> {
         let scope = if self.is_project { "project" } else { "user" };
         let mut servers = Vec::new();
         for key in self.server_keys() {
             if let Some(table) = root.get(key) {
                 servers.extend(servers_of_table(table, key, scope, text));
             }
+        }
+        // Copilot CLI also takes a project's servers with no key around them.
+        let is_copilot = self.client.is_some_and(|client| client.name == "copilot-cli");
+        if is_copilot && self.is_project && root.get("mcpServers").is_none() {
+            servers.extend(servers_of_table(root, NO_KEY, scope, text));
         }
         // Claude Code keeps each project's private servers in the user's file.
         if let Some(projects) = root.get("projects") {
@@ -83,7 +91,7 @@ impl ConfigFile {
                 }
             }
         }
-        Ok(servers)
+        servers
     }
 }
 
@@ -98,16 +106,26 @@ fn servers_of_table(table: &Node, key: &str, scope: &str, text: &str) -> Vec<Ser
     }
     let mut servers = Vec::new();
     for (name, entry) in entries {
-        servers.push(Server {
-            name: name.clone(),
-            scope: scope.to_owned(),
-            connection: Connection::of(entry, text),
-        });
+        servers.push(Server::of(name, scope, entry, text));
     }
     servers
 }
 
 impl Config {
+    /// Teaches `secrets` those of all its servers.
+    pub fn collect_secrets(&self, secrets: &mut Secrets) {
+        for server in &self.servers {
+            match &server.connection {
+                Connection::Stdio(launch) => secrets.add_command(&launch.words),
+                Connection::Url(url) => secrets.add_urls(url),
+                Connection::Unsupported(_) => {}
+            }
+            for (name, value) in server.options.variables.iter().chain(&server.options.headers) {
+                secrets.add_setting(name, value);
+            }
+        }
+    }
+
     /// The text with the servers at these indexes wrapped in `shim`, or unwrapped if there is none.
     pub fn edited(&self, chosen: &[usize], shim: Option<&Shim>) -> Result<String> {
         let mut edits = Vec::new();
@@ -130,8 +148,8 @@ impl Config {
 
     /// True if the edited text still parses, and each entry still leads to the same command.
     fn starts_same_servers(&self, edited: &str) -> bool {
-        let Ok(servers) = self.source.servers_in(edited) else { return false };
-        commands(&servers) == commands(&self.servers)
+        let Ok(root) = parse(edited, self.source.syntax()) else { return false };
+        commands(&self.source.servers_in(&root, edited)) == commands(&self.servers)
     }
 
     /// Backs the file up, replaces it with `text`, and returns the path of the backup.

@@ -1,36 +1,59 @@
 //! One server's entry in a config file, and whether it runs through the shim.
 
+use super::options::Options;
 use super::tree::{Member, Node, Separator, Value};
 use std::env;
 use std::path::Path;
 
 /// The keys under which clients keep a server's URL.
 const URL_KEYS: [&str; 4] = ["url", "serverUrl", "httpUrl", "uri"];
-/// And its program, and its variables.
+/// And its program.
 const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
-const VARIABLE_KEYS: [&str; 3] = ["env", "environment", "envs"];
 
 pub struct Server {
     pub name: String,
     /// `user`, `project`, or the project folder that a user's file keeps it under.
     pub scope: String,
     pub connection: Connection,
+    pub options: Options,
 }
 
 /// How a client reaches a server.
 pub enum Connection {
     Stdio(Box<Launch>),
     Url(String),
-    /// An entry that cannot be wrapped, with the reason.
-    Unsupported(&'static str),
+    /// An entry that cannot be wrapped.
+    Unsupported(Obstacle),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    Shared,
+    NoCommand,
+    ArgsNotList,
+    ArgumentsInCommand,
+    /// The same, where all words stand in one list.
+    ArgumentsInProgram,
+    ShimWithoutDashes,
+}
+
+impl Obstacle {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Shared => "it uses a YAML anchor or alias, so an edit could change other entries",
+            Self::NoCommand => "it has no command",
+            Self::ArgsNotList => "its args are not a list",
+            Self::ArgumentsInCommand => "its command holds its arguments; move those to args",
+            Self::ArgumentsInProgram => "its program holds its arguments; make each a word of the list",
+            Self::ShimWithoutDashes => "it runs mcpsnoop, but lacks the -- before the server's command",
+        }
+    }
 }
 
 /// How a client starts a stdio server.
 pub struct Launch {
     /// The command and its arguments, with the shim's if it is wrapped. Never empty.
     pub words: Vec<String>,
-    /// The names and values of its environment variables.
-    pub variables: Vec<(String, String)>,
     /// Holds the program, or in opencode's file a list of all the words.
     pub(super) command: Member,
     pub(super) args: Option<Member>,
@@ -50,14 +73,36 @@ fn is_shared(entry: &Node) -> bool {
     nodes.any(|node| matches!(node.value, Value::Shared))
 }
 
-impl Connection {
-    pub(super) fn of(entry: &Node, source: &str) -> Self {
+impl Server {
+    pub(super) fn of(name: &str, scope: &str, entry: &Node, source: &str) -> Self {
         // Cline may keep it all one level down.
-        let entry = entry.get("transport").filter(|nested| is_server(nested)).unwrap_or(entry);
+        let inner = entry.get("transport").filter(|nested| is_server(nested)).unwrap_or(entry);
+        Self {
+            name: name.to_owned(),
+            scope: scope.to_owned(),
+            connection: Connection::of(inner, source),
+            options: Options::of(entry, inner, source),
+        }
+    }
+
+    /// What its sessions are called, unless it was wrapped by hand with no `--label`.
+    pub fn label(&self) -> &str {
+        self.connection.launch().and_then(Launch::label).unwrap_or(&self.name)
+    }
+
+    /// The project's folder, if the user's file keeps the entry under one.
+    pub fn folder(&self) -> Option<&Path> {
+        match self.scope.as_str() {
+            "user" | "project" => None,
+            folder => Some(Path::new(folder)),
+        }
+    }
+}
+
+impl Connection {
+    fn of(entry: &Node, source: &str) -> Self {
         if is_shared(entry) {
-            return Self::Unsupported(
-                "it uses a YAML anchor or alias, so an edit could change other entries",
-            );
+            return Self::Unsupported(Obstacle::Shared);
         }
         if let Some(launch) = Launch::of(entry, source) {
             return match launch.why_not_wrappable() {
@@ -67,7 +112,7 @@ impl Connection {
         }
         match URL_KEYS.iter().find_map(|key| entry.get(key)?.text()) {
             Some(url) => Self::Url(url.to_owned()),
-            None => Self::Unsupported("it has no command"),
+            None => Self::Unsupported(Obstacle::NoCommand),
         }
     }
 
@@ -92,20 +137,14 @@ impl Launch {
         }
 
         let mut words = vec![program.to_owned()];
-        words.extend(listed.iter().map(|word| to_word(word, source)));
+        words.extend(listed.iter().map(|word| word.to_word(source)));
         let args = table.member("args").filter(|_| command.node.elements().is_empty());
         if let Some(args) = args {
             for argument in args.node.elements() {
-                words.push(to_word(argument, source));
+                words.push(argument.to_word(source));
             }
         }
-        let mut variables = Vec::new();
-        if let Some(environment) = VARIABLE_KEYS.iter().find_map(|key| table.get(key)) {
-            for variable in environment.members() {
-                variables.push((variable.key.clone(), to_word(&variable.node, source)));
-            }
-        }
-        Some(Self { words, variables, command: command.clone(), args: args.cloned(), separator })
+        Some(Self { words, command: command.clone(), args: args.cloned(), separator })
     }
 
     fn program(&self) -> &str {
@@ -118,30 +157,20 @@ impl Launch {
         if words.is_empty() { None } else { Some(words) }
     }
 
-    fn why_not_wrappable(&self) -> Option<&'static str> {
+    fn why_not_wrappable(&self) -> Option<Obstacle> {
         if self.args.as_ref().is_some_and(|args| !matches!(args.node.value, Value::List(..))) {
-            Some("its args are not a list")
-        } else if self.has_arguments_in_command() {
+            Some(Obstacle::ArgsNotList)
+        } else if holds_arguments(self.program()) {
             // Some clients split such a command, and the shim would not.
             match self.one_list() {
-                Some(_) => Some("its program holds its arguments; make each a word of the list"),
-                None => Some("its command holds its arguments; move those to args"),
+                Some(_) => Some(Obstacle::ArgumentsInProgram),
+                None => Some(Obstacle::ArgumentsInCommand),
             }
         } else if self.runs_shim() && !self.is_wrapped() {
-            Some("it runs mcpsnoop, but lacks the -- before the server's command")
+            Some(Obstacle::ShimWithoutDashes)
         } else {
             None
         }
-    }
-
-    /// True for a command such as `npx -y tides`, but not for a path with a space in it.
-    fn has_arguments_in_command(&self) -> bool {
-        let Some((first_word, _)) = self.program().split_once(' ') else { return false };
-        let is_path = first_word.contains(['/', '\\', '$']);
-        if !is_path {
-            return true;
-        }
-        Path::new(first_word).is_file() && !Path::new(self.program()).exists()
     }
 
     /// True if it runs mcpsnoop with flags. With a subcommand such as `mock`, mcpsnoop is the server.
@@ -204,7 +233,12 @@ impl Launch {
     }
 }
 
-/// A string's text, or any other value as it is written.
-fn to_word(node: &Node, source: &str) -> String {
-    node.text().unwrap_or(node.written_in(source)).to_owned()
+/// True for a program such as `npx -y tides`, but not for a path with a space in it.
+pub fn holds_arguments(program: &str) -> bool {
+    let Some((first_word, _)) = program.split_once(' ') else { return false };
+    let is_path = first_word.contains(['/', '\\', '$']);
+    if !is_path {
+        return true;
+    }
+    Path::new(first_word).is_file() && !Path::new(program).exists()
 }

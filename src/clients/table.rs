@@ -62,7 +62,12 @@ pub const CLIENTS: &[Client] = &[
         name: "vscode",
         title: "VS Code",
         key: "servers",
-        files: &[(Base::Applications, "Code/User/mcp.json"), (Base::Project, ".vscode/mcp.json")],
+        files: &[
+            (Base::Applications, "Code/User/mcp.json"),
+            (Base::IfSet("VSCODE_APPDATA"), "Code/User/mcp.json"),
+            (Base::IfSet("VSCODE_PORTABLE"), "user-data/User/mcp.json"),
+            (Base::Project, ".vscode/mcp.json"),
+        ],
     },
     Client {
         name: "windsurf",
@@ -89,7 +94,11 @@ pub const CLIENTS: &[Client] = &[
         name: "gemini-cli",
         title: "Gemini CLI",
         key: "mcpServers",
-        files: &[(Base::Home, ".gemini/settings.json"), (Base::Project, ".gemini/settings.json")],
+        files: &[
+            (Base::Variable { name: "GEMINI_CLI_HOME", default: "" }, ".gemini/settings.json"),
+            (Base::IfSet("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), ""),
+            (Base::Project, ".gemini/settings.json"),
+        ],
     },
     Client {
         name: "zed",
@@ -105,6 +114,8 @@ pub const CLIENTS: &[Client] = &[
             (OPENCODE_FOLDER, "opencode/opencode.json"),
             (OPENCODE_FOLDER, "opencode/opencode.jsonc"),
             (Base::IfSet("OPENCODE_CONFIG"), ""),
+            (Base::IfSet("OPENCODE_CONFIG_DIR"), "opencode.json"),
+            (Base::IfSet("OPENCODE_CONFIG_DIR"), "opencode.jsonc"),
             (Base::Project, "opencode.json"),
             (Base::Project, "opencode.jsonc"),
             (Base::Project, ".opencode/opencode.json"),
@@ -142,7 +153,11 @@ pub const CLIENTS: &[Client] = &[
         name: "goose",
         title: "Goose",
         key: "extensions",
-        files: &[(Base::DotConfig, "goose/config.yaml"), (Base::DotConfig, "Block/goose/config/config.yaml")],
+        files: &[
+            (Base::IfSet("GOOSE_PATH_ROOT"), "config/config.yaml"),
+            (Base::DotConfig, "goose/config.yaml"),
+            (Base::DotConfig, "Block/goose/config/config.yaml"),
+        ],
     },
 ];
 

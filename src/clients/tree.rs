@@ -46,6 +46,16 @@ impl Node {
         &source[self.span.clone()]
     }
 
+    /// A string's text, or any other value as it is written.
+    pub fn to_word(&self, source: &str) -> String {
+        self.text().unwrap_or(self.written_in(source)).to_owned()
+    }
+
+    /// The strings of a list.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.elements().iter().filter_map(Node::text)
+    }
+
     pub fn members(&self) -> &[Member] {
         if let Value::Table(members, _) = &self.value { members } else { &[] }
     }

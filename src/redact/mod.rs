@@ -7,6 +7,7 @@
 
 pub mod command;
 mod credential;
+pub mod display;
 mod edit;
 mod finder;
 pub mod http;

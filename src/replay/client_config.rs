@@ -41,10 +41,10 @@ impl ConfigEntry {
                     && is_recorded_server(launch, &server.name, start)
                 {
                     let fit = Fit {
-                        has_recorded_variables: has_recorded_variables(launch, start),
+                        has_recorded_variables: has_recorded_variables(server, start),
                         is_for_project: server.scope != "user",
                     };
-                    candidates.push((fit, Self::new(&config.source.path, launch, start)));
+                    candidates.push((fit, Self::new(&config.source.path, server, launch, start)));
                 }
             }
         }
@@ -53,7 +53,7 @@ impl ConfigEntry {
         Some(best)
     }
 
-    fn new(file: &Path, launch: &Launch, start: &Start) -> Self {
+    fn new(file: &Path, server: &Server, launch: &Launch, start: &Start) -> Self {
         let mut command = start.command.clone();
         for (word, configured) in command.iter_mut().zip(launch.server()) {
             if word.contains(PLACEHOLDER_START)
@@ -63,7 +63,7 @@ impl ConfigEntry {
             }
         }
         let mut variables = Vec::new();
-        for (name, value) in &launch.variables {
+        for (name, value) in &server.options.variables {
             if let Some(value) = expand(value) {
                 variables.push((name.clone(), value));
             }
@@ -94,8 +94,8 @@ fn word_matches(configured: &str, recorded: &str) -> bool {
     recorded.split_once(PLACEHOLDER_START).is_some_and(|(kept, _)| configured.starts_with(kept))
 }
 
-fn has_recorded_variables(launch: &Launch, start: &Start) -> bool {
-    launch.variables.iter().all(|(name, _)| name == "PATH" || start.variables.contains(name))
+fn has_recorded_variables(server: &Server, start: &Start) -> bool {
+    server.options.variables.iter().all(|(name, _)| name == "PATH" || start.variables.contains(name))
 }
 
 /// Expands variables as clients do. `None` if one is not set here and has no default.

@@ -201,3 +201,36 @@ fn the_listing_speaks_of_a_recording_only_when_a_server_is_wrapped() {
     home.run("wrap tides").exits(0);
     assert_contains(&home.run("wrap").exits(0).err, "stops the recording");
 }
+
+#[test]
+fn no_secret_of_a_config_is_printed() {
+    let home = Home::new();
+    let secret = "s3cr3t".repeat(4);
+    let config = json!({"mcpServers": {
+        "path": {"url": format!("https://tides.test/s/{secret}1/mcp")},
+        "query": {"url": format!("https://harbor:{secret}2@tides.test/mcp?profile={secret}3")},
+        "bridge": {"command": "cat", "args": [format!("https://tides.test/{secret}4")]},
+        "flag": {"args": ["--token", format!("{secret}5")], "command": "cat", "env": {"T": format!("{secret}6")}},
+    }});
+    home.write(".cursor/mcp.json", format!("{config:#}"));
+    for command in ["wrap", "wrap --all --dry-run", "wrap --all", "unwrap --all --dry-run"] {
+        let ran = home.run(command);
+        assert!(!ran.out.is_empty() && !ran.out.contains(&secret), "{command}: {}", ran.out);
+    }
+    let advice = home.run("wrap path query").out;
+    assert_contains(&advice, "http://localhost:7000/\n");
+    assert_contains(&advice, "http://localhost:7001/mcp\n");
+    assert_contains(&advice, "put the whole URL");
+}
+
+#[test]
+fn a_clients_own_variable_says_where_its_file_is() {
+    let home = Home::new();
+    home.write(".gemini/settings.json", json_config("mcpServers", "unread"));
+    home.write("elsewhere/.gemini/settings.json", json_config("mcpServers", "gemini"));
+    home.write("work/.github/mcp.json", r#"{"bare": {"command": "cat"}}"#);
+    let mut command = home.command("wrap --json");
+    command.env("GEMINI_CLI_HOME", home.path("elsewhere")).current_dir(home.path("work"));
+    let listed = run(&mut command, b"").json();
+    assert_eq!(column(listed.as_array().unwrap(), "name"), ["gemini", "bare"]);
+}

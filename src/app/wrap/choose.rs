@@ -27,9 +27,9 @@ pub fn by_name<'a>(
         }
         [only] => {
             if direction == Direction::Wrap
-                && let Connection::Unsupported(reason) = only.server.connection
+                && let Connection::Unsupported(obstacle) = only.server.connection
             {
-                bail!("{name} cannot be wrapped: {reason}");
+                bail!("{name} cannot be wrapped: {}", obstacle.reason());
             }
         }
         several if !all => {

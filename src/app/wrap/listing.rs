@@ -18,16 +18,17 @@ pub struct Listed<'a> {
 
 pub fn list<'a>(workspace: &Workspace, setup: &'a Setup) -> Vec<Listed<'a>> {
     let last_seen = last_seen_by_label(workspace);
+    let secrets = setup.secrets();
     let mut listed = Vec::new();
     for entry in setup.entries() {
         let server = entry.server;
         let description = match &server.connection {
             Connection::Stdio(launch) => shell_words::join(redact::command::withhold(launch.server())),
-            Connection::Url(url) => redact::text::withhold(url),
-            Connection::Unsupported(reason) => (*reason).to_owned(),
+            Connection::Url(url) => url.clone(),
+            Connection::Unsupported(obstacle) => obstacle.reason().to_owned(),
         };
-        let label = server.connection.launch().and_then(|launch| launch.label()).unwrap_or(&server.name);
-        listed.push(Listed { entry, description, last_seen: last_seen.get(label).copied() });
+        let last_seen = last_seen.get(server.label()).copied();
+        listed.push(Listed { entry, description: secrets.hide(&description), last_seen });
     }
     listed
 }

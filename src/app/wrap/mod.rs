@@ -10,8 +10,8 @@ pub use setup::{Entry, Search, Setup, short_path};
 
 use super::Workspace;
 use crate::clients::Shim;
-use crate::redact;
-use crate::transport::Target;
+use crate::protocol::url;
+use crate::redact::display::Secrets;
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use std::path::PathBuf;
@@ -38,6 +38,8 @@ pub struct Changes<'a> {
     pub files: Vec<FileChange<'a>>,
     /// A file that should have been changed could not be. A note has said why.
     pub has_failed: bool,
+    /// What to leave out when a file is shown.
+    pub secrets: Secrets,
 }
 
 pub struct FileChange<'a> {
@@ -68,6 +70,8 @@ pub enum Effect<'a> {
     NeedsProxy {
         command: String,
         url: String,
+        /// The command lacks a secret part of the server's URL, which the user must put back.
+        lacks_secret: bool,
     },
     CannotWrap(&'static str),
 }
@@ -79,7 +83,11 @@ pub fn run<'a>(workspace: &Workspace, setup: &'a Setup, request: &Request) -> Re
         Direction::Unwrap => None,
     };
     let editor = Editor { workspace, shim, urls: urls(setup), dry_run: request.dry_run };
-    let mut changes = Changes { files: Vec::new(), has_failed: setup.is_incomplete && request.all };
+    let mut changes = Changes {
+        files: Vec::new(),
+        has_failed: setup.is_incomplete && request.all,
+        secrets: setup.secrets(),
+    };
     for config in &setup.configs {
         let entries: Vec<_> = chosen.iter().copied().filter(|entry| entry.is_in(config)).collect();
         if entries.is_empty() {
@@ -94,11 +102,6 @@ pub fn run<'a>(workspace: &Workspace, setup: &'a Setup, request: &Request) -> Re
         }
     }
     Ok(changes)
-}
-
-/// A line of a config without its credentials, for showing.
-pub fn without_secrets(line: &str) -> String {
-    redact::text::withhold(line)
 }
 
 fn choose_entries<'a>(workspace: &Workspace, setup: &'a Setup, request: &Request) -> Result<Vec<Entry<'a>>> {
@@ -159,23 +162,26 @@ impl Editor<'_> {
             }
             Connection::Stdio(_) => Effect::Wrapped,
             Connection::Url(url) => self.proxy_for(&server.name, url, shim),
-            Connection::Unsupported(reason) => Effect::CannotWrap(reason),
+            Connection::Unsupported(obstacle) => Effect::CannotWrap(obstacle.reason()),
         }
     }
 
     fn proxy_for(&self, name: &str, target: &str, shim: &Shim) -> Effect<'static> {
         let port = FIRST_PORT + self.urls.get_index_of(target).unwrap_or(0);
         let address = format!(":{port}");
-        let mut words = vec!["mcpsnoop", "http", "--target", target, "--listen", &address, "--label", name];
+        let shown = Secrets::default().hide(target);
+        let mut words = vec!["mcpsnoop", "http", "--target", &shown, "--listen", &address, "--label", name];
         if self.workspace.given_home().is_some()
             && let Some(home) = &shim.home
         {
             words.extend(["--home", home]);
         }
-        let path = target.parse::<Target>().map(|target| target.path.path().to_owned()).unwrap_or_default();
+        // The proxy's root stands for the server's path, so a path with a secret can be left out.
+        let path = if url::path(&shown) == url::path(target) { url::path(target) } else { "/" };
         Effect::NeedsProxy {
             command: shell_words::join(words),
             url: format!("http://localhost:{port}{path}"),
+            lacks_secret: shown != target,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::app::Workspace;
 use crate::clients::{self, Client, Config, ConfigFile, Launch, Server};
+use crate::redact::display::Secrets;
 use crate::text;
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -83,6 +84,14 @@ impl Setup {
             }
         }
         entries
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for config in &self.configs {
+            config.collect_secrets(&mut secrets);
+        }
+        secrets
     }
 
     /// Why the search found no server.

@@ -14,6 +14,9 @@ pub fn page(changes: &Changes<'_>, request: &Request) -> Page {
     let mut clients = IndexSet::new();
     for file in &changes.files {
         describe_file(file, request, &mut page);
+        if file.has_changed() && request.dry_run {
+            describe_diff(file, changes, &mut page);
+        }
         if file.has_changed() {
             clients.insert(file.config.source.client.map_or("your client", |client| client.title));
         }
@@ -46,9 +49,6 @@ fn describe_file(file: &FileChange<'_>, request: &Request, page: &mut Page) {
     for line in &lines {
         page.line(Line::from("  ").then(line));
     }
-    if file.has_changed() && request.dry_run {
-        describe_diff(file, page);
-    }
 }
 
 fn describe_effect(server: &Server, effect: &Effect<'_>, request: &Request) -> Vec<Line> {
@@ -67,10 +67,19 @@ fn describe_effect(server: &Server, effect: &Effect<'_>, request: &Request) -> V
         }
         Effect::NotWrapped if request.names.is_empty() => Vec::new(),
         Effect::NotWrapped => vec![format!("{name} is not wrapped").into()],
-        Effect::NeedsProxy { command, url } => vec![
-            format!("{name} is on HTTP. Run this, and change its URL to {url}").into(),
-            Line::of(Tone::Request, format!("  {command}")),
-        ],
+        Effect::NeedsProxy { command, url, lacks_secret } => {
+            let mut lines = vec![
+                format!("{name} is on HTTP. Run this, and change its URL to {url}").into(),
+                Line::of(Tone::Request, format!("  {command}")),
+            ];
+            if *lacks_secret {
+                lines.push(Line::of(
+                    Tone::Warning,
+                    "  put the whole URL from the config after --target; its secret is not shown",
+                ));
+            }
+            lines
+        }
         Effect::CannotWrap(reason) => {
             vec![Line::of(Tone::Warning, format!("{name} cannot be wrapped: {reason}"))]
         }
@@ -89,11 +98,11 @@ fn problem(launch: &Launch, records_elsewhere: bool) -> Option<String> {
     Some(format!(", but records to {folder}; unwrap it first to change that"))
 }
 
-fn describe_diff(file: &FileChange<'_>, page: &mut Page) {
+fn describe_diff(file: &FileChange<'_>, changes: &Changes<'_>, page: &mut Page) {
     for hunk in align::hunks(&file.config.text, &file.new_text, CONTEXT_LINES) {
         page.lines.push(Line::of(Tone::Dim, format!("@@ line {}", hunk.line)));
         for &(tag, line) in &hunk.changes {
-            let shown = wrap::without_secrets(line.trim_end()).replace('\t', "    ");
+            let shown = changes.secrets.hide(line.trim_end()).replace('\t', "    ");
             page.lines.push(Line::of(tag.into(), format!("{tag}{shown}")));
         }
     }

@@ -14,10 +14,7 @@ pub fn title(source: &ConfigFile) -> String {
 
 /// What follows the name of a server that a user's file keeps under a project's folder.
 pub fn folder(server: &Server) -> String {
-    match server.scope.as_str() {
-        "user" | "project" => String::new(),
-        folder => format!(" in {}", short_path(folder.as_ref())),
-    }
+    server.folder().map(|folder| format!(" in {}", short_path(folder))).unwrap_or_default()
 }
 
 /// Why the shim would refuse to start with the flags that this entry gives it.
