@@ -4,6 +4,7 @@ pub mod answers;
 pub mod check;
 pub mod diff;
 pub mod stats;
+pub mod toolset;
 mod verdict;
 
 pub use verdict::Verdict;

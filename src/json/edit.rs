@@ -2,7 +2,7 @@
 
 use super::string;
 use super::value::{Json, JsonBuf};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
@@ -74,5 +74,12 @@ impl Serialize for Json<'_> {
 impl Serialize for JsonBuf {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.json().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for JsonBuf {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(input)?;
+        Ok(Self(raw.into()))
     }
 }
