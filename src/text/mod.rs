@@ -1,6 +1,7 @@
 //! Captured text, made safe to show and cut to size.
 
 pub mod align;
+pub mod hidden;
 pub mod units;
 pub mod words;
 
