@@ -67,7 +67,7 @@ const CASES: &[Expected] = &[
         case: "oversize-result",
         rule: "result-too-large",
         side: "server",
-        evidence: &["dump_almanac", "144,000 bytes", "estimated 36,000", "25,000"],
+        evidence: &["dump_almanac", "144,000 characters", "estimated 36,000", "25,000"],
     },
     Expected {
         case: "pretty-printed-json",

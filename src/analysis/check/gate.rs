@@ -26,10 +26,15 @@ impl Gate {
     pub fn needs(&self, unchecked: &Unchecked) -> bool {
         match unchecked.needed_by {
             NeededBy::Nothing => false,
+            NeededBy::Signal(Signal::Drift) => self.needs_baseline(),
             NeededBy::Signal(signal) => self.0.contains(&signal),
             NeededBy::Flag => true,
             NeededBy::AllButRule(rule) => !self.0.contains(&rule.signal),
         }
+    }
+
+    pub fn needs_baseline(&self) -> bool {
+        self.0.contains(&Signal::Drift) || self.0.contains(&Signal::Loosened)
     }
 
     pub fn verdict(&self, findings: &Findings) -> Verdict {

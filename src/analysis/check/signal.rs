@@ -25,6 +25,10 @@ pub enum Signal {
     Suspect,
     /// A tool's definition changed
     Drift,
+    /// A tool's hints claim less risk than they did
+    Loosened,
+    /// A tool's hints are missing, or contradict each other
+    Annotations,
     /// The specification allows it, but some clients reject it
     Schema,
     /// Larger than some clients accept

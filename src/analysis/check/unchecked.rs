@@ -19,6 +19,7 @@ pub fn of(evidence: &Evidence<'_>, findings: &Findings) -> Vec<Unchecked> {
     let mut unchecked = flags(evidence);
     let others = [
         baseline(evidence),
+        old_baseline(evidence),
         missing_traffic(evidence),
         values(evidence),
         revision(evidence),
@@ -67,14 +68,27 @@ fn missing_traffic(evidence: &Evidence<'_>) -> Option<Unchecked> {
 }
 
 fn baseline(evidence: &Evidence<'_>) -> Option<Unchecked> {
-    let old = evidence.expectations.baseline.as_ref()?.catalog.listing(ItemKind::Tool)?;
+    let baseline = evidence.expectations.baseline.as_ref();
+    if baseline.is_none() && !evidence.expectations.lacks_baseline {
+        return None;
+    }
     let why = match evidence.session.catalog.listing(ItemKind::Tool) {
         None => "this session never listed the tools",
         Some(new) if !new.is_whole() => "this session lacks a page of the list of tools",
-        Some(_) if !old.is_whole() => "the baseline lacks a page of the list of tools",
+        Some(_) if baseline.is_some_and(|baseline| !baseline.is_whole()) => {
+            "the baseline lacks a page of the list of tools"
+        }
         Some(_) => return None,
     };
     Some(Unchecked::new("drift since the baseline", why).needed_by(NeededBy::Signal(Signal::Drift)))
+}
+
+fn old_baseline(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    if evidence.expectations.baseline.as_ref()?.has_annotations() {
+        return None;
+    }
+    let why = "the baseline is of version 1, which lacks them; accept the tools again to renew it";
+    Some(Unchecked::new("changes to titles, output schemas, annotations and icons", why))
 }
 
 fn values(evidence: &Evidence<'_>) -> Option<Unchecked> {

@@ -18,6 +18,7 @@ pub use setback::Setback;
 pub use tools::{ListedTool, ToolListings};
 pub use unmet::{Unmet, UnmetRequests, was_declined};
 
+use crate::analysis::toolset::{Baseline, ToolChange, Toolset};
 use crate::json::JsonBuf;
 use crate::protocol::{Id, Symbol, code};
 use crate::session::{
@@ -34,7 +35,11 @@ use std::time::Duration;
 /// What the user asks of a session, beyond the protocol.
 #[derive(Default)]
 pub struct Expectations {
-    pub baseline: Option<Session>,
+    pub baseline: Option<Baseline>,
+    /// The baseline that the check needs did not exist. It has been made from this session, if possible.
+    pub lacks_baseline: bool,
+    /// Every tool must state its hints.
+    pub needs_hints: bool,
     pub max_duration: Option<Duration>,
     pub called: Vec<String>,
     pub not_called: Vec<String>,
@@ -50,6 +55,7 @@ pub struct Evidence<'a> {
     /// The request of the last call that succeeded.
     pub last_success: Option<FrameId>,
     pub tools: ToolListings,
+    pub baseline_changes: Vec<ToolChange>,
     /// The frames of each HTTP exchange, in the order of the exchanges.
     frames_by_exchange: Vec<FrameId>,
     /// The server has served a request of 2026-07-28.
@@ -89,6 +95,8 @@ impl<'a> Evidence<'a> {
         let has_gap = session.events().any(|(_, event)| matches!(event, Body::Gap(_)));
         let has_lost_frames = session.losses.iter().any(|loss| loss.leaves_hole());
         let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok);
+        let baseline_changes =
+            expectations.baseline.as_ref().map(|baseline| baseline.changes_in(&Toolset::of(session)));
         Ok(Self {
             session,
             timing,
@@ -96,6 +104,7 @@ impl<'a> Evidence<'a> {
             is_complete: !has_gap && !has_lost_frames && session.cut_frames.is_empty(),
             last_success: last_success.map(|(_, call)| call.request),
             tools: ToolListings::of(session)?,
+            baseline_changes: baseline_changes.unwrap_or_default(),
             frames_by_exchange: session.frames_by_exchange(),
             is_server_modern: session
                 .conversations()

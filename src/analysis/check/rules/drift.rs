@@ -3,17 +3,14 @@
 use crate::analysis::check::evidence::{Evidence, HttpExchange, ParsedMessage};
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::analysis::diff::{self, Change, Ignore, Sides};
-use crate::json::Json;
+use crate::analysis::toolset::{ChangeKind, describe_changes, hints};
 use crate::protocol::{Revision, Symbol};
 use crate::session::{FrameId, ItemKind, Kind, Side};
-use crate::text;
-use crate::text::words::{self, Run};
 use anyhow::Result;
-use serde_json::Value;
 use std::borrow::Cow;
 
-pub const RULES: &[Rule] = &[TOOL_CHANGED, BASELINE_DRIFT, DEPRECATED_FEATURE, DEPRECATED_TRANSPORT];
+pub const RULES: &[Rule] =
+    &[TOOL_CHANGED, BASELINE_DRIFT, ANNOTATIONS_LOOSENED, DEPRECATED_FEATURE, DEPRECATED_TRANSPORT];
 
 const TOOL_CHANGED: Rule = Rule {
     name: "tool-changed",
@@ -40,67 +37,71 @@ fn tool_changed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<
     Ok(())
 }
 
-const BASELINE_DRIFT: Rule = Rule {
+pub const BASELINE_DRIFT: Rule = Rule {
     name: "baseline-drift",
     signal: Signal::Drift,
-    about: "A tool was added, removed or changed since the `--baseline` capture.",
-    fix: "Look at the change with `mcpsnoop diff`; if it is wanted, record a new baseline.",
+    about: "A tool was added, removed or changed since the baseline.",
+    fix: "Read the change. If it is wanted, accept it with `mcpsnoop baseline`, or record a new baseline.",
     check: Check::Session(baseline_drift),
 };
 
 fn baseline_drift(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
-    let session = evidence.session;
     let Some(baseline) = &evidence.expectations.baseline else { return Ok(()) };
-    let Some(old_listing) = baseline.catalog.listing(ItemKind::Tool) else { return Ok(()) };
-    let Some(new_listing) = session.catalog.listing(ItemKind::Tool) else { return Ok(()) };
-
-    let command = format!("mcpsnoop diff {} {}", baseline.command_name(), session.command_name());
-    let fix = format!("Look at the change with `{command}`; if it is wanted, record a new baseline.");
-    let mut report = |name: &str, frame: FrameId, message: String| {
-        reporter.add(Side::Server, name, [frame], || Wording::with_fix(message, fix.clone()));
-    };
-
-    for (name, tool) in session.catalog.items(ItemKind::Tool) {
-        if let Some(old) = baseline.catalog.get(ItemKind::Tool, name) {
-            if let Some(changes) = describe_changes(name, old.definition.json(), tool.definition.json()) {
-                report(name, tool.listed_in, format!("{name} differs from the baseline: {changes}"));
+    let fix = baseline.advice(&evidence.session.command_name());
+    for change in &evidence.baseline_changes {
+        let name = &change.tool;
+        let message = match change.kind {
+            ChangeKind::Added => format!("{name} is not in the baseline."),
+            ChangeKind::Removed => format!("{name} is in the baseline, and is no longer listed."),
+            ChangeKind::Changed => {
+                format!("{name} differs from the baseline: {}", change.details.as_deref().unwrap_or(""))
             }
-        } else if old_listing.is_whole() {
-            report(name, tool.listed_in, format!("{name} is not in the baseline."));
-        }
-    }
-    for (name, _) in baseline.catalog.items(ItemKind::Tool) {
-        let is_listed = session.catalog.get(ItemKind::Tool, name).is_some_and(|tool| !tool.withdrawn);
-        if !is_listed && new_listing.is_whole() {
-            let message = format!("{name} is in the baseline, and is no longer listed.");
-            report(name, new_listing.last_page, message);
-        }
+        };
+        let frame = listing_of(evidence, name);
+        reporter.add(Side::Server, name, frame, || Wording::with_fix(message, fix.clone()));
     }
     Ok(())
 }
 
-/// `None` if two definitions of a tool mean the same.
-fn describe_changes(name: &str, before: Json<'_>, after: Json<'_>) -> Option<String> {
-    let changes = diff::of_definition(name, Sides { before, after }, &Ignore::default());
-    if changes.is_empty() {
-        return None;
+/// The page that lists a tool, or else the last page.
+fn listing_of(evidence: &Evidence<'_>, tool: &str) -> Option<FrameId> {
+    let catalog = &evidence.session.catalog;
+    match catalog.get(ItemKind::Tool, tool) {
+        Some(item) if !item.withdrawn => Some(item.listed_in),
+        _ => catalog.listing(ItemKind::Tool).map(|listing| listing.last_page),
     }
-    let descriptions: Vec<_> = changes.into_iter().map(describe_change).collect();
-    Some(descriptions.join("; "))
 }
 
-fn describe_change(change: Change) -> String {
-    if !change.summary.is_empty() {
-        return change.summary;
+pub const ANNOTATIONS_LOOSENED: Rule = Rule {
+    name: "annotations-loosened",
+    signal: Signal::Loosened,
+    about: "A tool's hints claim less risk than in the baseline, or than earlier in the session: it is now \
+            read-only, not destructive, idempotent or closed-world, or a hint is no longer a boolean.",
+    fix: "Make sure that the new claim is true. A client may now call the tool without asking the user.",
+    check: Check::Session(annotations_loosened),
+};
+
+fn annotations_loosened(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    for change in evidence.baseline_changes.iter().filter(|change| !change.loosened.is_empty()) {
+        let name = &change.tool;
+        reporter.add(Side::Server, name, listing_of(evidence, name), || {
+            format!("{name} claims less risk than in the baseline: {}.", change.loosened.join(", "))
+        });
     }
-    if let Some(detail) = change.details.first()
-        && let Some(Value::String(before)) = &detail.before
-        && let Some(Value::String(after)) = &detail.after
-    {
-        let marked: String = words::compare(before, after).iter().map(Run::to_string).collect();
-        return format!("{} is now {}", detail.path, text::excerpt(&text::safe(&marked), 400));
+    for (name, listings) in evidence.tools.iter() {
+        for [before, after] in listings.array_windows() {
+            if before.page == after.page || before.definition.json() == after.definition.json() {
+                continue;
+            }
+            let claims = hints::loosened(before.definition.json(), after.definition.json());
+            if !claims.is_empty() {
+                reporter.add(Side::Server, name, [before.page.frame, after.page.frame], || {
+                    format!("{name} claims less risk than earlier in the session: {}.", claims.join(", "))
+                });
+            }
+        }
     }
-    text::some_of(change.details.iter().map(|detail| &detail.path), 3)
+    Ok(())
 }
 
 const DEPRECATED_FEATURE: Rule = Rule {

@@ -2,12 +2,12 @@
 
 use crate::analysis::check::evidence::Evidence;
 use crate::analysis::check::reporter::{Reporter, Wording};
-use crate::analysis::check::{Check, Rule, Signal};
-use crate::session::Side;
+use crate::analysis::check::{Check, Fault, Rule, Signal};
+use crate::session::{ItemKind, Side};
 use crate::text::units;
 use anyhow::Result;
 
-pub const RULES: &[Rule] = &[MAX_DURATION, EXPECT_TOOL, FORBID_TOOL];
+pub const RULES: &[Rule] = &[MAX_DURATION, EXPECT_TOOL, FORBID_TOOL, BASELINE_CREATED];
 
 const MAX_DURATION: Rule = Rule {
     name: "max-duration",
@@ -75,6 +75,26 @@ fn forbid_tool(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
         for call in evidence.calls_to(name) {
             reporter.add(Side::Client, name, [call.request], || format!("{name} was called."));
         }
+    }
+    Ok(())
+}
+
+const BASELINE_CREATED: Rule = Rule {
+    name: "baseline-created",
+    signal: Signal::Drift,
+    about: "`--fail-on` names `drift` or `loosened`, and the server had no baseline until this check made one.",
+    fix: "Read the new file, and keep it for the next check: in CI, commit its folder.",
+    check: Check::Session(baseline_created),
+};
+
+fn baseline_created(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let Some(listing) = session.catalog.listing(ItemKind::Tool) else { return Ok(()) };
+    if evidence.expectations.lacks_baseline && listing.is_whole() {
+        reporter.add(Fault::Capture, (), [listing.last_page], || {
+            let label = &session.start.label;
+            format!("{label} had no baseline, so nothing was compared. Its tools are now saved as one.")
+        });
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The rules, by topic.
 
+mod annotations;
 mod bodies;
 mod capabilities;
 mod capture;
@@ -16,6 +17,7 @@ mod failed;
 mod features;
 mod framing;
 mod headers;
+mod hidden;
 mod hung;
 mod ids;
 mod lifecycle;
@@ -84,6 +86,8 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("Copies of one server", copies::RULES),
     ("A client's servers together", neighbours::RULES),
     ("Drift and deprecation", drift::RULES),
+    ("Hints of risk", annotations::RULES),
+    ("Text that a user cannot see", hidden::RULES),
     ("The capture", capture::RULES),
     ("Your expectations", expectations::RULES),
 ];

@@ -267,6 +267,8 @@ const RESULT_TOO_LARGE: Rule = Rule {
 };
 
 fn result_too_large(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
+    const CHARACTERS_PER_TOKEN: usize = 4;
+
     if message.text.len() <= RESULT_LIMIT {
         return;
     }
@@ -276,11 +278,13 @@ fn result_too_large(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     if length > limit {
         reporter.add(Side::Server, message.tool(), message.frames_with_request(), || {
             let name = message.describe();
+            let tokens = units::count(length / CHARACTERS_PER_TOKEN, "token");
             let length = units::count(length, "character");
             let limit = units::grouped(limit as u64);
             format!(
-                "The result of {name} is too large: {length} of text. It fills the model's context, or is \
-                 cut: Claude Code saves a result to a file above {limit} characters or 25,000 tokens."
+                "The result of {name} is too large: {length} of text, an estimated {tokens} or more. It \
+                 fills the model's context, or is cut: Claude Code saves a result to a file above {limit} \
+                 characters or 25,000 tokens."
             )
         });
     }

@@ -12,11 +12,13 @@ use std::fs;
 use std::path::Path;
 
 /// These need bytes, flags or damage that a script cannot give, and are tested on the binary.
-const TESTED_ELSEWHERE: [&str; 10] = [
+const TESTED_ELSEWHERE: [&str; 12] = [
     "content-length-framing",
     "invalid-utf-8",
     "server-unreachable",
     "baseline-drift",
+    "baseline-created",
+    "hints-missing",
     "capture-gap",
     "capture-damaged",
     "message-cut",

@@ -2,6 +2,7 @@
 
 use super::{cases, check, findings, listing, session, tool_named};
 use crate::analysis::check::{Expectations, Finding, rules};
+use crate::analysis::toolset::Baseline;
 use crate::session::Session;
 use crate::testing;
 use regex::Regex;
@@ -20,7 +21,10 @@ fn named(name: &str, mut session: Session) -> Session {
 /// A finding of each rule whose fix is a command.
 fn findings_with_commands() -> Vec<Finding> {
     let expectations = Expectations {
-        baseline: Some(named("old.mcpcap", session(&listing(&format!("TOOL,{}", tool_named("ebb")))))),
+        baseline: Some(Baseline::of_capture(&named(
+            "old.mcpcap",
+            session(&listing(&format!("TOOL,{}", tool_named("ebb")))),
+        ))),
         called: vec!["ebb".to_owned()],
         ..Expectations::default()
     };

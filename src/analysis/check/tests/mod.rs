@@ -8,6 +8,7 @@ mod gate;
 mod reference;
 
 use super::{Expectations, Fault, Finding, Findings, unused};
+use crate::analysis::toolset::Baseline;
 use crate::session::Session;
 use crate::testing::{self, HANDSHAKE};
 use regex::{Captures, Regex};
@@ -217,7 +218,10 @@ fn a_schema_that_is_built_to_be_slow_is_refused() {
 fn a_baseline_names_what_was_added_changed_and_removed() {
     let before = session(&listing(&format!("TOOL,{}", tool_named("old"))));
     let after = session(&listing(&format!("TOOL_WITH_OUTPUT,{}", tool_named("new"))));
-    let found = check(&after, &Expectations { baseline: Some(before), ..Expectations::default() });
+    let found = check(
+        &after,
+        &Expectations { baseline: Some(Baseline::of_capture(&before)), ..Expectations::default() },
+    );
 
     assert_eq!(found.len(), 3);
     assert!(found[0].message.starts_with("tide differs from the baseline"));
