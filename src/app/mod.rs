@@ -9,6 +9,7 @@
 //! of those that its request and its result need.
 
 mod analysis;
+pub mod baseline;
 mod capture;
 pub mod check;
 pub mod demo;

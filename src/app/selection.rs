@@ -11,7 +11,7 @@ use std::time::Duration;
 pub enum Selection {
     /// Each may also be a folder, which stands for the captures directly in it.
     Named(Vec<CaptureName>),
-    /// The saved sessions that were active within this time, except replays.
+    /// The saved sessions that were active within this time, except replays. The oldest comes first.
     Since(Duration),
 }
 
@@ -45,7 +45,8 @@ impl Workspace {
                 let mut entries = self.store()?.entries()?;
                 let hint = if entries.is_empty() { "" } else { "; `mcpsnoop ls` lists the older ones" };
                 entries.retain(|entry| entry.age() <= *age);
-                for saved in lookup::without_replays(&entries) {
+                let newest_first: Vec<_> = lookup::without_replays(&entries).collect();
+                for saved in newest_first.into_iter().rev() {
                     outcomes.push(self.open_saved(saved).and_then(&mut visit));
                 }
                 ensure!(
@@ -79,7 +80,7 @@ impl Workspace {
         Ok(expanded)
     }
 
-    fn is_saved_name(&self, path: &Path) -> bool {
+    pub(super) fn is_saved_name(&self, path: &Path) -> bool {
         let Ok(store) = self.store() else { return false };
         !matches!(lookup::by_name(store, &path.to_string_lossy()), Ok(None))
     }

@@ -4,8 +4,8 @@ use super::flags;
 use super::output::Output;
 use super::status::Status;
 use crate::analysis::check::{Gate, Signal, rules};
+use crate::app::Workspace;
 use crate::app::check::{self, Checked, Request};
-use crate::app::{CaptureName, Workspace};
 use crate::view::{self, Line, Page, Table, Tone};
 use anyhow::Result;
 use std::io::{self, Write};
@@ -37,8 +37,8 @@ pub struct Args {
     /// Leave out this rule's findings
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     allow: Vec<String>,
-    /// Report tools whose definitions differ from those in this capture
-    #[arg(long, value_name = "CAPTURE")]
+    /// Report tools that differ from those in this capture, or in this folder of baselines
+    #[arg(long, value_name = "CAPTURE|FOLDER")]
     baseline: Option<PathBuf>,
     /// Fail if a call takes longer than this
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
@@ -81,7 +81,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         captures: args.captures.selection(),
         gate: Gate(args.fail_on),
         allowed: args.allow,
-        baseline: args.baseline.map(CaptureName::from),
+        baseline: args.baseline,
         max_duration: args.max_duration,
         expected_tools: args.expect_tool,
         forbidden_tools: args.forbid_tool,

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file with its flags, and a `run` that makes one call to
 //! `app` and prints the result.
 
+mod baseline;
 mod check;
 mod completion;
 mod demo;
@@ -85,6 +86,8 @@ enum Command {
     Stats(stats::Args),
     /// Say what went wrong, which side is at fault, and how to fix it
     Check(check::Args),
+    /// Show, accept or forget changes to a server's tools
+    Baseline(baseline::Args),
     /// Say what changed between two sessions
     Diff(diff::Args),
     /// Send recorded calls to a server again, and compare the results
@@ -154,6 +157,7 @@ fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
         Command::Show(args) => show::run(workspace, args),
         Command::Stats(args) => stats::run(workspace, args),
         Command::Check(args) => check::run(workspace, args),
+        Command::Baseline(args) => baseline::run(workspace, args),
         Command::Diff(args) => diff::run(workspace, args),
         Command::Replay(args) => replay::run(workspace, *args),
         Command::Mock(args) => mock::run(workspace, args),

@@ -1,6 +1,7 @@
 //! Tests of the real binary. Their shell scripts and signals are those of Unix.
 #![cfg(unix)]
 
+mod baseline;
 mod check;
 mod export;
 mod faults;
@@ -11,6 +12,7 @@ mod names;
 mod proxy;
 mod reading;
 mod replay;
+mod script;
 mod sdk;
 mod share;
 mod shim;
