@@ -4,7 +4,7 @@ use super::baseline::BaselineFile;
 use super::{CaptureName, Selection, Workspace};
 use crate::analysis::Verdict;
 use crate::analysis::check::{self, CheckedSession, Expectations, Findings, Gate, Signal, Unchecked};
-use crate::analysis::toolset::{Baseline, Toolset};
+use crate::analysis::toolset::{Baseline, SharedToolsets, Toolset};
 use crate::session::{ItemKind, Session};
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
@@ -50,6 +50,8 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
     };
     let mut captures = IndexMap::new();
     let mut sessions = Vec::new();
+    let mut toolsets = SharedToolsets::default();
+    let is_several = workspace.only_name(&request.captures).is_none();
     let mut unlisted: Vec<_> = request.forbidden_tools.iter().collect();
     // One at a time, so that memory does not grow with their number.
     let unreadable = workspace.for_each_capture(&request.captures, |capture| {
@@ -66,7 +68,12 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
             has_baseline |= expectations.baseline.is_some() || expectations.lacks_baseline;
         }
         let analysis = workspace.analysis_of(session.into());
-        sessions.push(CheckedSession::of(&analysis.session, analysis.timing, &expectations)?);
+        let mut checked = CheckedSession::of(&analysis.session, analysis.timing, &expectations)?;
+        if is_several {
+            checked.trace_credentials(&analysis.session)?;
+        }
+        toolsets.share(&mut checked.profile.tools);
+        sessions.push(checked);
         Ok(())
     })?;
     let mut findings = Findings::together(sessions);

@@ -64,17 +64,25 @@ impl Workspace {
         Ok(errors)
     }
 
+    /// `None` if the selection may stand for several captures.
+    pub fn only_name<'a>(&self, selection: &'a Selection) -> Option<&'a CaptureName> {
+        let Selection::Named(names) = selection else { return None };
+        let [name] = names.as_slice() else { return None };
+        if self.folder_of(name).is_some() { None } else { Some(name) }
+    }
+
+    /// A server's folder often has the name of its label, which then counts.
+    fn folder_of<'a>(&self, name: &'a CaptureName) -> Option<&'a Path> {
+        name.name.as_deref().filter(|path| path.is_dir() && !self.is_saved_name(path))
+    }
+
     fn expand_folders(&self, names: &[CaptureName]) -> Result<IndexSet<CaptureName>> {
         let mut expanded = IndexSet::new();
         for name in names {
-            match &name.name {
-                // A server's folder often has the name of its label, which then counts.
-                Some(path) if path.is_dir() && !self.is_saved_name(path) => {
-                    expanded.extend(captures_in(path)?.into_iter().map(CaptureName::from));
-                }
-                _ => {
-                    expanded.insert(name.clone());
-                }
+            if let Some(folder) = self.folder_of(name) {
+                expanded.extend(captures_in(folder)?.into_iter().map(CaptureName::from));
+            } else {
+                expanded.insert(name.clone());
             }
         }
         Ok(expanded)

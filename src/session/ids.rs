@@ -1,12 +1,13 @@
 //! Indexes into a session's tables.
 
+use serde::{Deserialize, Serialize};
 use std::num::NonZeroU32;
 
 /// Defines an index type that takes no more room inside an `Option`.
 macro_rules! table_index {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub struct $name(NonZeroU32);
 
         impl $name {

@@ -95,6 +95,11 @@ pub fn date_and_time(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
+/// `Sunday 2026-03-01 14:05`, in local time.
+pub fn day_and_minute(time: DateTime<Utc>) -> String {
+    time.with_timezone(&Local).format("%A %Y-%m-%d %H:%M").to_string()
+}
+
 /// `2026-03-01T14:05:09.123456Z`.
 pub fn rfc3339(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Micros, true)

@@ -5,7 +5,7 @@ use crate::query::Mark;
 use crate::session::{FrameId, Side};
 use foldhash::HashSet;
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::{iter, mem};
 
@@ -13,7 +13,7 @@ use std::{iter, mem};
 const FRAMES_COMPARED: usize = 100;
 
 /// Who is at fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fault {
     Client,
@@ -101,7 +101,7 @@ pub struct Findings {
 
 impl Findings {
     /// Of two findings with one rank the earlier comes first, since it may have led to the other.
-    pub(super) fn rank(&mut self) {
+    pub fn rank(&mut self) {
         let mut symptoms = HashSet::default();
         for finding in self.findings.iter().filter(|finding| finding.is_symptom) {
             symptoms.extend(

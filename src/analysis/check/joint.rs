@@ -1,6 +1,7 @@
 //! Takes what rules report about several sessions at once.
 
-use super::mechanisms::neighbours::{Place, Profile};
+use super::mechanisms::place::Place;
+use super::mechanisms::profile::Profile;
 use super::{Fault, Finding, Rule};
 use std::mem;
 
@@ -33,6 +34,13 @@ impl JointReporter<'_> {
             marked: place.iter().map(|place| place.frame).collect(),
             is_symptom: false,
         });
+    }
+
+    /// Gives the finding that was added last a fix of its own.
+    pub fn set_fix(&mut self, fix: String) {
+        if let Some(finding) = self.findings.last_mut() {
+            finding.fix = fix;
+        }
     }
 
     /// Makes the chosen findings of its sessions into effects of the finding that was added last.

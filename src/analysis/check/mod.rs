@@ -36,6 +36,7 @@ mod quote;
 mod reporter;
 mod rules;
 mod run;
+mod saved;
 mod schema;
 mod shape;
 mod signal;
@@ -49,8 +50,11 @@ pub mod unused;
 pub use evidence::Expectations;
 pub use findings::{Fault, Finding, Findings, Unchecked};
 pub use gate::Gate;
-pub use rules::rules;
+pub use mechanisms::neighbours::{Company, Neighbours};
+pub use mechanisms::profile::{Profile, Trouble};
+pub use rules::{ANNOTATIONS_LOOSENED, BASELINE_DRIFT, CREDENTIAL_PASSED, TOOLS_TOO_MANY, rules};
 pub use run::CheckedSession;
+pub use saved::SavedCheck;
 pub use signal::Signal;
 pub use story::{Stage, Story};
 
@@ -58,7 +62,6 @@ use crate::query::Query;
 use anyhow::{Context, Result};
 use evidence::{Evidence, HttpExchange, InvalidBytes, ListedTool, ParsedMessage};
 use joint::JointReporter;
-use mechanisms::neighbours::Profile;
 use reporter::Reporter;
 
 #[derive(Debug)]
@@ -88,7 +91,7 @@ enum Check {
     /// Runs once. It fails only if the capture cannot be read.
     Session(fn(&Evidence<'_>, &mut Reporter<'_>) -> Result<()>),
     /// Runs once for all the sessions that are checked together.
-    Neighbours(fn(&[Profile], &mut JointReporter<'_>)),
+    Neighbours(fn(&Neighbours<'_>, &mut JointReporter<'_>)),
 }
 
 pub fn rule_named(name: &str) -> Result<&'static Rule> {

@@ -1,7 +1,8 @@
 //! Runs the rules over a session, in one pass for each kind of check.
 
 use super::evidence::{self, Evidence, Expectations};
-use super::mechanisms::neighbours::Profile;
+use super::mechanisms::credentials::Credentials;
+use super::mechanisms::profile::Profile;
 use super::mechanisms::story;
 use super::reporter::Collector;
 use super::{Check, Findings, rules, unchecked};
@@ -10,8 +11,8 @@ use anyhow::Result;
 
 /// The findings of one session, before they are joined with those of others.
 pub struct CheckedSession {
-    pub(super) profile: Profile,
-    pub(super) findings: Findings,
+    pub profile: Profile,
+    pub findings: Findings,
 }
 
 impl CheckedSession {
@@ -28,9 +29,32 @@ impl CheckedSession {
         let unchecked = unchecked::of(&evidence, &findings);
         findings.unchecked.splice(..0, unchecked);
         let story = story::of(&evidence);
-        let profile = Profile::of(session, story.reached);
+        let profile = Profile::of(session, story.reached, &findings.findings);
         findings.stories.push(story);
         Ok(Self { profile, findings })
+    }
+
+    /// Lets credentials be followed from one session to another. That reads every call again.
+    pub fn trace_credentials(&mut self, session: &Session) -> Result<()> {
+        self.profile.credentials = Credentials::of(session)?;
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub fn split(mut sessions: Vec<Self>) -> (Vec<Profile>, Vec<Findings>) {
+        sessions.sort_by_key(|session| session.profile.began);
+        sessions.into_iter().map(|session| (session.profile, session.findings)).unzip()
+    }
+
+    /// For a copy of another session, whose findings must not be taken for that one's.
+    pub fn rename(&mut self, id: &str) {
+        id.clone_into(&mut self.profile.start.id);
+        for finding in &mut self.findings.findings {
+            finding.sessions = vec![id.to_owned()];
+            for effect in &mut finding.effects {
+                effect.sessions = vec![id.to_owned()];
+            }
+        }
     }
 }
 

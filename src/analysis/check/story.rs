@@ -1,6 +1,6 @@
 //! How far a session got. Scripts depend on the JSON of these types.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Story {
@@ -16,7 +16,7 @@ pub struct Story {
 }
 
 /// The steps of a connection, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     Nothing,

@@ -1,12 +1,13 @@
 //! Joins the findings of several sessions, and adds what only their comparison shows.
 
 use super::joint::JointReporter;
-use super::mechanisms::neighbours::Profile;
+use super::mechanisms::contrast;
+use super::mechanisms::neighbours::Neighbours;
+use super::mechanisms::profile::Profile;
 use super::rules::{EXPECT_TOOL, rules};
 use super::run::CheckedSession;
-use super::{Check, Expectations, Finding, Findings, Signal, Stage};
+use super::{Check, Expectations, Finding, Findings, Signal};
 use crate::session::{Session, Timing};
-use crate::text;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -20,12 +21,17 @@ impl Findings {
         Ok(Self::together(vec![CheckedSession::of(session, timing, expectations)?]))
     }
 
-    pub fn together(mut sessions: Vec<CheckedSession>) -> Self {
-        sessions.sort_by_key(|session| session.profile.began);
-        let count = sessions.len();
+    pub fn together(sessions: Vec<CheckedSession>) -> Self {
+        let (profiles, findings) = CheckedSession::split(sessions);
+        Self::among(&Neighbours::by_time(&profiles), findings)
+    }
+
+    /// `of_each` has the findings of each of the profiles.
+    pub fn among(neighbours: &Neighbours<'_>, of_each: Vec<Findings>) -> Self {
+        let profiles = neighbours.profiles;
+        let count = profiles.len();
         let mut all = Self::default();
-        let mut profiles = Vec::new();
-        for CheckedSession { profile, findings } in sessions {
+        for (profile, findings) in profiles.iter().zip(of_each) {
             all.stories.extend(findings.stories);
             all.findings.extend(findings.findings);
             for mut unchecked in findings.unchecked {
@@ -34,15 +40,14 @@ impl Findings {
                 }
                 all.unchecked.push(unchecked);
             }
-            profiles.push(profile);
         }
         for rule in rules() {
             if let Check::Neighbours(check) = rule.check {
-                check(&profiles, &mut JointReporter { rule, findings: &mut all.findings });
+                check(neighbours, &mut JointReporter { rule, findings: &mut all.findings });
             }
         }
         if count > 1 {
-            all.join_alike(&profiles);
+            all.join_alike(profiles);
         }
         all.rank();
         all
@@ -51,25 +56,20 @@ impl Findings {
     fn join_alike(&mut self, profiles: &[Profile]) {
         let by_id: HashMap<_, _> =
             profiles.iter().map(|profile| (profile.start.id.as_str(), profile)).collect();
-        let failed: HashSet<_> = self
-            .findings
-            .iter()
-            .filter(|finding| finding.is_failure())
-            .flat_map(|finding| finding.sessions.clone())
-            .collect();
         self.findings = merge(std::mem::take(&mut self.findings), &by_id);
         // One session that called the tool is enough.
         self.findings
             .retain(|finding| finding.rule != EXPECT_TOOL.name || finding.sessions.len() == profiles.len());
 
-        let sound: Vec<_> = profiles.iter().filter(|profile| !failed.contains(&profile.start.id)).collect();
+        let mut by_label = HashMap::<_, Vec<_>>::default();
+        for profile in profiles {
+            by_label.entry(profile.label()).or_default().push(profile);
+        }
         for finding in &mut self.findings {
             finding.effects = merge(std::mem::take(&mut finding.effects), &by_id);
-            if finding.is_failure()
-                && finding.signal != Signal::Suspect
-                && let Some(sentence) = contrast(by_id[finding.sessions[0].as_str()], &sound)
-            {
-                finding.message += &sentence;
+            if finding.is_failure() && finding.signal != Signal::Suspect {
+                let failed: Vec<_> = finding.sessions.iter().map(|id| by_id[id.as_str()]).collect();
+                finding.message.extend(contrast::sessions::of(&failed, &by_label[failed[0].label()]));
             }
         }
         let mut seen = HashSet::default();
@@ -104,23 +104,4 @@ fn merge(findings: Vec<Finding>, profiles: &HashMap<&str, &Profile>) -> Vec<Find
         }
     }
     merged.into_values().flatten().collect()
-}
-
-/// A sentence on how a session differs from the nearest one in which the same server worked.
-fn contrast(failed: &Profile, sound: &[&Profile]) -> Option<String> {
-    let has_worked = |other: &&&Profile| {
-        let went_as_far = other.reached >= failed.reached.max(Stage::Opened)
-            && (failed.tool_calls == 0 || other.reached == Stage::Called);
-        other.label() == failed.label() && went_as_far
-    };
-    let nearest = sound.iter().filter(has_worked).min_by_key(|other| (other.began - failed.began).abs())?;
-    let differences = failed.differences_from(nearest);
-    if differences.is_empty() {
-        return None;
-    }
-    Some(format!(
-        " It worked in session {}, from which this one differs in {}.",
-        nearest.start.id,
-        text::some_of(differences, 3)
-    ))
 }

@@ -7,4 +7,4 @@ mod tools;
 
 pub use baseline::{Baseline, BaselineSource};
 pub use changes::{ChangeKind, ToolChange, describe_changes};
-pub use tools::Toolset;
+pub use tools::{SharedToolsets, Toolset};

@@ -4,6 +4,8 @@ use crate::json::{Json, JsonBuf, hash_of};
 use crate::session::{ItemKind, Session};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Toolset {
@@ -43,9 +45,24 @@ impl Toolset {
         self.definitions.iter().map(|(name, definition)| (name.as_str(), definition.json()))
     }
 
-    /// Equal for sets that were listed with the same bytes.
+    /// Equal for sets that differ at most in their white space.
     pub fn fingerprint(&self) -> u64 {
-        let texts: Vec<_> = self.iter().map(|(_, definition)| definition.text()).collect();
+        let texts: Vec<_> = self.iter().map(|(_, definition)| definition.compact()).collect();
         hash_of((self.is_whole, texts))
+    }
+}
+
+/// Keeps one copy of each set, since most sessions of a server list the same tools.
+#[derive(Default)]
+pub struct SharedToolsets(HashMap<u64, Arc<Toolset>>);
+
+impl SharedToolsets {
+    pub fn get(&self, fingerprint: u64) -> Option<Arc<Toolset>> {
+        self.0.get(&fingerprint).cloned()
+    }
+
+    pub fn share(&mut self, tools: &mut Arc<Toolset>) {
+        let shared = self.0.entry(tools.fingerprint()).or_insert_with(|| Arc::clone(tools));
+        *tools = Arc::clone(shared);
     }
 }

@@ -11,8 +11,11 @@
 //! | [`neighbours`] | What did the client's other servers, and other copies of this one, do? |
 
 pub mod contrast;
+pub mod credentials;
 pub mod last_words;
 pub mod neighbours;
+pub mod place;
+pub mod profile;
 pub mod rhythm;
 pub mod sign_in;
 pub mod speaker;

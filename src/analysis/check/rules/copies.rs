@@ -2,7 +2,8 @@
 
 use super::process::{SERVER_DIED, SERVER_LEFT};
 use crate::analysis::check::joint::JointReporter;
-use crate::analysis::check::mechanisms::neighbours::{Fate, Profile};
+use crate::analysis::check::mechanisms::neighbours::Neighbours;
+use crate::analysis::check::mechanisms::profile::{Fate, Profile};
 use crate::analysis::check::mechanisms::rhythm;
 use crate::analysis::check::{Check, Finding, Rule, Signal, Stage};
 use crate::session::Side;
@@ -33,11 +34,11 @@ const COPIES_CONFLICT: Rule = Rule {
     check: Check::Neighbours(copies_conflict),
 };
 
-fn copies_conflict(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
+fn copies_conflict(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     const STARTING: TimeDelta = TimeDelta::seconds(5);
 
     let is_death = |finding: &Finding| [SERVER_DIED.name, SERVER_LEFT.name].contains(&finding.rule);
-    for copies in by_server(profiles) {
+    for copies in by_server(neighbours.profiles) {
         let label = copies[0].label();
         let mut displaced = Vec::new();
         let mut blocked = Vec::new();
@@ -96,10 +97,10 @@ const COPIES_PILE_UP: Rule = Rule {
     check: Check::Neighbours(copies_pile_up),
 };
 
-fn copies_pile_up(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
+fn copies_pile_up(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     const PILE: usize = 3;
 
-    for copies in by_server(profiles) {
+    for copies in by_server(neighbours.profiles) {
         let mut running: Vec<&Profile> = Vec::new();
         let mut most = Vec::new();
         for newest in copies.into_iter().filter(|copy| copy.reached >= Stage::Opened) {
@@ -133,7 +134,7 @@ const RESTART_LOOP: Rule = Rule {
     check: Check::Neighbours(restart_loop),
 };
 
-fn restart_loop(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
+fn restart_loop(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     const RESTARTS: usize = 3;
     const SOON: TimeDelta = TimeDelta::seconds(10);
 
@@ -143,7 +144,7 @@ fn restart_loop(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
             && old.ended <= new.began
             && new.began - old.began < SOON
     };
-    for copies in by_server(profiles) {
+    for copies in by_server(neighbours.profiles) {
         let Some(run) = copies.chunk_by(follows).max_by_key(|run| run.len()) else { continue };
         if run.len() < RESTARTS || run.iter().any(|copy| copy.tool_calls > 1) {
             continue;

@@ -2,18 +2,18 @@
 
 use super::contracts::TOOL_UNKNOWN;
 use crate::analysis::check::joint::JointReporter;
-use crate::analysis::check::mechanisms::neighbours::{self, Profile};
+use crate::analysis::check::mechanisms::neighbours::{Company, Neighbours};
+use crate::analysis::check::mechanisms::profile::Profile;
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::clients::Limits;
 use crate::session::Side;
-use crate::text::{self};
+use crate::text::{self, units};
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use std::cmp::Reverse;
 
 pub const RULES: &[Rule] = &[TOOLS_TOO_MANY, TOOL_NAME_SHARED, CALL_MISROUTED];
 
-const TOOLS_TOO_MANY: Rule = Rule {
+pub const TOOLS_TOO_MANY: Rule = Rule {
     name: "tools-too-many",
     signal: Signal::Size,
     about: "A client's servers together list more tools than it, or its model's API, takes.",
@@ -21,9 +21,9 @@ const TOOLS_TOO_MANY: Rule = Rule {
     check: Check::Neighbours(tools_too_many),
 };
 
-fn tools_too_many(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
-    for mut company in neighbours::companies(profiles) {
-        let limits = Limits::of(company[0].client_name.as_deref());
+fn tools_too_many(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
+    for Company { limits, servers } in &neighbours.companies {
+        let mut company = servers.clone();
         let total: usize = company.iter().map(|server| server.tools.len()).sum();
         let Some(limit) = limits.tools.filter(|&limit| total > limit) else { continue };
         company.sort_by_key(|server| Reverse(server.tools.len()));
@@ -35,7 +35,42 @@ fn tools_too_many(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
             limits.title
         );
         reporter.add(Side::Client, &company, company[0].listing, message);
+        if let Some(fix) = what_to_turn_off(neighbours, &company, total - limit) {
+            reporter.set_fix(fix);
+        }
     }
+}
+
+/// Names the least used servers that have `excess` tools. `None` if that would leave none.
+fn what_to_turn_off(
+    neighbours: &Neighbours<'_>,
+    largest_first: &[&Profile],
+    excess: usize,
+) -> Option<String> {
+    let mut servers: Vec<_> =
+        largest_first.iter().map(|&server| (server, neighbours.tool_calls(server))).collect();
+    servers.sort_by_key(|&(_, calls)| calls);
+    // From the most used, keep each server that the others can make room for.
+    let mut removed: usize = servers.iter().map(|(server, _)| server.tools.len()).sum();
+    let mut chosen = Vec::new();
+    for (server, calls) in servers.into_iter().rev() {
+        if removed - server.tools.len() >= excess {
+            removed -= server.tools.len();
+            continue;
+        }
+        let tools = units::count(server.tools.len(), "tool");
+        let usage = if calls == 0 { "never called".to_owned() } else { units::count(calls, "call") };
+        chosen.push(format!("{} ({tools}, {usage})", server.label()));
+    }
+    if chosen.len() == largest_first.len() {
+        return None;
+    }
+    chosen.reverse();
+    Some(format!(
+        "Turn off {}, or {} in the client's settings.",
+        chosen.join(" and "),
+        units::count(excess, "tool")
+    ))
 }
 
 const TOOL_NAME_SHARED: Rule = Rule {
@@ -47,15 +82,15 @@ const TOOL_NAME_SHARED: Rule = Rule {
     check: Check::Neighbours(tool_name_shared),
 };
 
-fn tool_name_shared(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
+fn tool_name_shared(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     let mut clashes = IndexMap::<_, (_, IndexSet<_>)>::new();
-    for company in neighbours::companies(profiles) {
-        if Limits::of(company[0].client_name.as_deref()).name_pattern.is_some() {
+    for company in &neighbours.companies {
+        if company.limits.name_pattern.is_some() {
             continue;
         }
         let mut owners = HashMap::default();
-        for server in company {
-            for tool in &server.tools {
+        for &server in &company.servers {
+            for tool in server.tools.names() {
                 let owner: &Profile = owners.entry(tool).or_insert(server);
                 if owner.label() != server.label() {
                     let (_, tools) = clashes
@@ -84,7 +119,8 @@ const CALL_MISROUTED: Rule = Rule {
     check: Check::Neighbours(call_misrouted),
 };
 
-fn call_misrouted(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
+fn call_misrouted(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
+    let profiles = neighbours.profiles;
     for called in profiles {
         let Some((tool, place)) = &called.unlisted_call else { continue };
         let is_neighbour = |other: &&Profile| {
@@ -92,7 +128,7 @@ fn call_misrouted(profiles: &[Profile], reporter: &mut JointReporter<'_>) {
                 && other.has_client_of(called)
                 && (other.runs_at(called.began) || called.runs_at(other.began))
         };
-        let Some(owner) = profiles.iter().filter(is_neighbour).find(|other| other.tools.contains(tool))
+        let Some(owner) = profiles.iter().filter(is_neighbour).find(|other| other.tools.get(tool).is_some())
         else {
             continue;
         };

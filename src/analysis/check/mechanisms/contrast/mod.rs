@@ -2,3 +2,4 @@
 
 pub mod calls;
 pub mod requests;
+pub mod sessions;
