@@ -7,6 +7,7 @@ mod capture;
 mod connecting;
 mod contracts;
 mod copies;
+mod crossings;
 mod cuts;
 mod dead_ends;
 mod delays;
@@ -43,7 +44,10 @@ mod unflushed;
 
 pub use capture::NO_TRAFFIC;
 pub use contracts::SCHEMA_UNUSABLE;
+pub use crossings::CREDENTIAL_PASSED;
+pub use drift::{ANNOTATIONS_LOOSENED, BASELINE_DRIFT};
 pub use expectations::EXPECT_TOOL;
+pub use neighbours::TOOLS_TOO_MANY;
 
 use super::Rule;
 
@@ -85,6 +89,7 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("Calls that were held up", delays::RULES),
     ("Copies of one server", copies::RULES),
     ("A client's servers together", neighbours::RULES),
+    ("From one server to another", crossings::RULES),
     ("Drift and deprecation", drift::RULES),
     ("Hints of risk", annotations::RULES),
     ("Text that a user cannot see", hidden::RULES),

@@ -11,12 +11,14 @@ use crate::testing::HANDSHAKE;
 use std::fs;
 use std::path::Path;
 
-/// These need bytes, flags or damage that a script cannot give, and are tested on the binary.
-const TESTED_ELSEWHERE: [&str; 12] = [
+/// These need bytes, flags, neighbours or damage that a script cannot give, and are tested on the binary.
+const TESTED_ELSEWHERE: [&str; 14] = [
     "content-length-framing",
     "invalid-utf-8",
     "server-unreachable",
     "baseline-drift",
+    "foreign-tool-named",
+    "credential-passed",
     "baseline-created",
     "hints-missing",
     "capture-gap",
