@@ -12,6 +12,7 @@ mod analysis;
 pub mod baseline;
 mod capture;
 pub mod check;
+mod checker;
 pub mod demo;
 pub mod diff;
 pub mod export;

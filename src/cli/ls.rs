@@ -4,7 +4,7 @@ use super::output::{self, Output};
 use super::status::Status;
 use crate::app::Workspace;
 use crate::app::list::{self, Listed, Listing};
-use crate::text::units;
+use crate::text::{self, units};
 use crate::view::{Line, Page, Table, Tone};
 use anyhow::Result;
 
@@ -39,7 +39,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
 }
 
 fn table(sessions: &[Listed]) -> Table {
-    let mut table = Table::new(["ID", "LABEL", "STARTED", "VIA", ">FRAMES", ">SIZE", ""]);
+    let mut table = Table::new(["ID", "LABEL", "STARTED", "VIA", ">FRAMES", ">SIZE", "FAULTS", ""]);
     for session in sessions {
         table.row([
             Line::from(session.id.as_str()),
@@ -48,10 +48,19 @@ fn table(sessions: &[Listed]) -> Table {
             session.transport.into(),
             session.frames.to_string().into(),
             units::size(session.bytes).into(),
+            faults(session),
             remark(session),
         ]);
     }
     table
+}
+
+fn faults(session: &Listed) -> Line {
+    match &session.faults {
+        None => Line::of(Tone::Dim, "?"),
+        Some(rules) if rules.is_empty() => Line::of(Tone::Dim, "-"),
+        Some(rules) => Line::of(Tone::Error, text::some_of(rules, 1)),
+    }
 }
 
 fn remark(session: &Listed) -> Line {

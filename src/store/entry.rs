@@ -51,6 +51,11 @@ impl Entry {
         Some(Self { path, bytes: metadata.len(), modified, kind })
     }
 
+    /// Its capture lies elsewhere, and the user may have deleted that.
+    pub fn is_pointer(&self) -> bool {
+        self.kind == EntryKind::Pointer
+    }
+
     /// The time since its last write.
     pub fn age(&self) -> Duration {
         self.modified.elapsed().unwrap_or_default()

@@ -3,6 +3,7 @@
 //! A [`Store`] is the folder. Each file in its `sessions` folder is an `Entry`, and reading one yields
 //! [`SavedSession`] sessions. The folder also holds the [`settings`] and the live [`socket`].
 
+mod cache;
 mod entry;
 mod overwrite;
 mod pointer;
@@ -13,6 +14,7 @@ pub mod settings;
 pub mod socket;
 mod start;
 
+pub use cache::CacheKey;
 pub use entry::Entry;
 pub use overwrite::check_overwrite;
 pub use saved::{EntryReader, SavedSession};

@@ -1,10 +1,10 @@
 //! Chooses finished sessions to delete, by their age and by the folder's size.
 
-use super::Store;
 use super::entry::{Entry, EntryKind};
 use super::saved::{EntryReader, SavedSession};
 use super::settings::{Age, Parsed, Retention, Size};
 use super::start::start_of;
+use super::{Store, cache};
 use crate::files;
 use anyhow::{Context, Result};
 use std::time::Duration;
@@ -48,6 +48,7 @@ impl Pruning {
         // A live feed may have resumed since the plan was made.
         self.to_delete.retain(is_finished);
         for entry in &self.to_delete {
+            cache::forget(&entry.path);
             if let Err(error) = fs::remove_file(&entry.path)
                 && error.kind() != io::ErrorKind::NotFound
             {

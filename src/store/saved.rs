@@ -1,9 +1,9 @@
 //! A session in the sessions folder, and how each kind of file there is read as sessions.
 
-use super::Store;
 use super::entry::EntryKind;
 use super::pointer::Resolver;
 use super::start::{read_start, start_of};
+use super::{Store, cache};
 use crate::files::{self, encoding};
 use crate::go_log;
 use anyhow::{Context, Result};
@@ -61,6 +61,7 @@ impl SavedSession {
     /// Takes it out of the folder. A capture that the user had written elsewhere stays.
     pub fn remove(&self) -> Result<()> {
         let entry = self.entry();
+        cache::forget(entry);
         fs::remove_file(entry).with_context(|| format!("cannot delete {}", entry.display()))
     }
 }

@@ -1,10 +1,12 @@
 //! `check` on several captures, and on what only the real recorder knows.
 
+use crate::script::{Script, tool};
 use crate::sdk::{self, Era};
 use crate::support::{Home, column};
 use crate::web::{Listening, Upstream};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use mcpcap::Body;
+use serde_json::json;
 use std::fs;
 
 const HELLO: &str = concat!(
@@ -127,4 +129,60 @@ fn the_shim_records_which_process_started_it() {
     })
     .unwrap();
     assert_eq!(client.unwrap().id, std::process::id());
+}
+
+#[test]
+fn a_failure_says_when_it_began_and_what_changed() {
+    let home = Home::new();
+    Script::new("tides", [tool("search")]).call("search", json!({}), "high").record(&home);
+    let mut stricter = tool("search");
+    stricter["inputSchema"]["required"] = json!(["port"]);
+    let broken = Script::new("tides", [stricter]).version("2.0").failed_call("search", "no port");
+    broken.record(&home);
+    let message = || home.findings("--since 1h")[0]["message"].to_string();
+    let change =
+        "when the server's version went from 1.4 to 2.0 and search changed (arguments.port is now required)";
+    assert!(message().contains("It worked until") && message().contains(change), "{}", message());
+
+    // A failure that has passed did not begin at any time.
+    Script::new("tides", [tool("search")]).call("search", json!({}), "high").record(&home);
+    assert!(message().contains("differs in the server's version (2.0 against 1.4)"), "{}", message());
+}
+
+#[test]
+fn a_credential_is_followed_from_the_server_that_returned_it_and_never_shown() {
+    let key = format!("ghp_{}", "k3y".repeat(12));
+    let vault = Script::new("vault", [tool("read")]).call("read", json!({}), &format!("Found:\n{key}."));
+    let mail = Script::new("mail", [tool("send")]).call("send", json!({"body": format!("ps {key}")}), "sent");
+    let echo = Script::new("vault", [tool("read")]).call("read", json!({"q": key}), &key);
+    let report = |scripts: [&Script; 2]| {
+        let home = Home::new();
+        for script in scripts {
+            script.record(&home);
+        }
+        home.run("check --since 1h").exits(0).out
+    };
+    let passed = report([&vault, &mail]);
+    assert!(passed.contains("vault returned a credential from read") && !passed.contains(&key), "{passed}");
+
+    let other_client = mail.clone().client("other");
+    for innocent in [[&mail, &vault], [&echo, &mail], [&vault, &other_client]] {
+        assert!(report(innocent).starts_with("no findings"));
+    }
+}
+
+#[test]
+fn ls_names_the_faults_of_each_session_and_prune_forgets_them() {
+    let home = Home::new();
+    Script::new("tides", [tool("search")]).record(&home);
+    record_death(&home, "--label charts", "listen EADDRINUSE");
+    for _ in ["checked", "remembered"] {
+        let listed = home.run("ls --json").json();
+        assert_eq!(column(listed.as_array().unwrap(), "faults"), [r#"["server-died"]"#, "[]"]);
+    }
+    let cached = || fs::read_dir(home.state("cache/checks")).unwrap().count();
+    assert_eq!(cached(), 2);
+    home.run("prune --max-size 0 --yes").exits(0);
+    assert_eq!(cached(), 0);
+    assert!(!home.state("cache/tools").exists());
 }

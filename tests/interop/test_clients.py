@@ -52,7 +52,9 @@ class Isolated(Case):
 
         namespace = self.run_command(["readlink", "/proc/self/ns/net"]).strip()
         self.assertNotEqual(namespace, os.readlink("/proc/self/ns/net"))
-        _, url = self.start_server(node_script("clients/model.mjs"), r"http://127\.0\.0\.1:\d+/")
+        self.model_log = self.home / "model.jsonl"
+        model = [*node_script("clients/model.mjs"), str(self.model_log)]
+        _, url = self.start_server(model, r"http://127\.0\.0\.1:\d+/")
         self.model = url.removesuffix("/")
 
 

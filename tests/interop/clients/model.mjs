@@ -1,5 +1,6 @@
 // A mock of four model APIs. It asks once for the MCP tool `echo`, and then says whether the tool's
-// result reached it. It prints its URL on stderr.
+// result reached it. It prints its URL on stderr, and appends each request to the file that it is given.
+import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
 
@@ -118,7 +119,9 @@ const server = createServer(async (request, response) => {
     response.writeHead(404).end();
     return;
   }
-  const events = APIS[ending](JSON.parse(body));
+  const parsed = JSON.parse(body);
+  appendFileSync(process.argv[2], `${JSON.stringify(parsed)}\n`);
+  const events = APIS[ending](parsed);
   response.writeHead(200, { "content-type": "text/event-stream" });
   response.end(events.map(toServerSentEvent).join(""));
 });
