@@ -40,6 +40,25 @@ pub struct Config {
 }
 
 impl ConfigFile {
+    /// For a file that the user has named. Its path may tell whose it is.
+    pub fn recognise(path: &Path, client: Option<&'static Client>) -> Self {
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        let client = client.or_else(|| Client::of_file(&path));
+        let is_project = client.is_some_and(|client| client.project_of(&path).is_some());
+        Self { path, client, is_project }
+    }
+
+    /// The folder that a project's file belongs to.
+    pub fn project(&self) -> Option<&Path> {
+        if self.is_project { self.client?.project_of(&self.path) } else { None }
+    }
+
+    /// False for a file that has the client's other settings too.
+    pub(super) fn holds_only_servers(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        self.client.is_none() || name.contains("mcp") || name.contains("desktop")
+    }
+
     pub fn load(self) -> Result<Config> {
         let name = self.path.display().to_string();
         let bytes = read(&self.path).with_context(|| name.clone())?;
@@ -53,7 +72,7 @@ impl ConfigFile {
         Ok(Config { source: self, text, servers, root, bytes })
     }
 
-    fn syntax(&self) -> Syntax {
+    pub(super) fn syntax(&self) -> Syntax {
         let ending = self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match (ending.as_str(), self.client.map(|client| client.name)) {
             ("toml", _) | (_, Some("codex")) => Syntax::Toml,
@@ -63,7 +82,7 @@ impl ConfigFile {
     }
 
     /// The top-level keys that may hold servers. In a file of no known client, any client's may.
-    fn server_keys(&self) -> IndexSet<&'static str> {
+    pub fn server_keys(&self) -> IndexSet<&'static str> {
         match self.client {
             Some(client) => IndexSet::from([client.key]),
             None => CLIENTS.iter().map(|client| client.key).collect(),
@@ -112,6 +131,10 @@ fn servers_of_table(table: &Node, key: &str, scope: &str, text: &str) -> Vec<Ser
 }
 
 impl Config {
+    pub fn has_byte_order_mark(&self) -> bool {
+        encoding_rs::Encoding::for_bom(&self.bytes).is_some()
+    }
+
     /// Teaches `secrets` those of all its servers.
     pub fn collect_secrets(&self, secrets: &mut Secrets) {
         for server in &self.servers {

@@ -7,6 +7,8 @@
 mod config;
 mod discover;
 mod edit;
+mod habits;
+mod layout;
 mod limits;
 mod options;
 mod parse;
@@ -16,9 +18,11 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
+pub mod variables;
 
 pub use config::{Config, ConfigFile};
 pub use discover::sources;
+pub use habits::{Habits, Urls};
 pub use limits::{CLAUDE_CODE, Limits, Timer};
 pub use server::{Connection, Launch, Obstacle, Server, holds_arguments};
 pub use shim::Shim;

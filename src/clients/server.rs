@@ -2,6 +2,9 @@
 
 use super::options::Options;
 use super::tree::{Member, Node, Separator, Value};
+use super::variables;
+use crate::launch;
+use crate::redact::PLACEHOLDER_START;
 use std::env;
 use std::path::Path;
 
@@ -90,6 +93,11 @@ impl Server {
         self.connection.launch().and_then(Launch::label).unwrap_or(&self.name)
     }
 
+    /// False for an entry that is kept under another project's folder.
+    pub fn applies_in(&self, directory: &Path) -> bool {
+        self.folder().is_none_or(|folder| directory.starts_with(folder))
+    }
+
     /// The project's folder, if the user's file keeps the entry under one.
     pub fn folder(&self) -> Option<&Path> {
         match self.scope.as_str() {
@@ -114,6 +122,10 @@ impl Connection {
             Some(url) => Self::Url(url.to_owned()),
             None => Self::Unsupported(Obstacle::NoCommand),
         }
+    }
+
+    pub fn url(&self) -> Option<&str> {
+        if let Self::Url(url) = self { Some(url) } else { None }
     }
 
     pub fn launch(&self) -> Option<&Launch> {
@@ -213,23 +225,20 @@ impl Launch {
         &self.words[self.shim_len()..]
     }
 
+    /// Whether a session with this command could have come from it.
+    pub fn was_recorded_as(&self, recorded: &[String]) -> bool {
+        let command = self.server();
+        command.len() == recorded.len()
+            && command.iter().zip(recorded).all(|(configured, recorded)| word_matches(configured, recorded))
+    }
+
     pub fn label(&self) -> Option<&str> {
         self.shim_flag("--label")
     }
 
     /// The value of one of the shim's flags, written as `--name value` or `--name=value`.
     pub fn shim_flag(&self, name: &str) -> Option<&str> {
-        for [word, next] in self.words[..self.shim_len()].array_windows() {
-            if word == name {
-                return Some(next);
-            }
-            if let Some(rest) = word.strip_prefix(name)
-                && let Some(value) = rest.strip_prefix('=')
-            {
-                return Some(value);
-            }
-        }
-        None
+        launch::flag_value(&self.words[..self.shim_len()], name)
     }
 }
 
@@ -241,4 +250,12 @@ pub fn holds_arguments(program: &str) -> bool {
         return true;
     }
     Path::new(first_word).is_file() && !Path::new(program).exists()
+}
+
+/// The client may have expanded a variable in the word, and the recorder may have redacted it.
+fn word_matches(configured: &str, recorded: &str) -> bool {
+    if configured == recorded || !variables::references(configured).is_empty() {
+        return true;
+    }
+    recorded.split_once(PLACEHOLDER_START).is_some_and(|(kept, _)| configured.starts_with(kept))
 }

@@ -2,6 +2,7 @@
 
 use crate::redact::names::fold;
 use anyhow::{Result, bail};
+use std::path::Path;
 
 pub struct Client {
     /// As `--client` takes it.
@@ -168,6 +169,29 @@ const OPENCODE_FOLDER: Base = Base::Variable { name: "XDG_CONFIG_HOME", default:
 const ABBREVIATIONS: [(&str, &str); 2] = [("co", "codex"), ("g", "gemini")];
 
 impl Client {
+    /// The client that keeps a file of this name, unless several do.
+    pub(super) fn of_file(path: &Path) -> Option<&'static Self> {
+        let keeps = |client: &&Self| {
+            client.files.iter().any(|(_, name)| {
+                let file_name = name.rsplit('/').next().unwrap_or(name);
+                let is_telling = file_name.starts_with("claude_") || file_name.starts_with("cline_");
+                !name.is_empty() && (path.ends_with(name) || (is_telling && path.ends_with(file_name)))
+            })
+        };
+        match CLIENTS.iter().filter(keeps).collect::<Vec<_>>()[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    /// The project's folder, if the path is that of a project's file.
+    pub(super) fn project_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let names =
+            self.files.iter().filter(|(base, name)| matches!(base, Base::Project) && path.ends_with(name));
+        let depth = names.map(|(_, name)| name.split('/').count()).max()?;
+        path.ancestors().nth(depth)
+    }
+
     /// The one client whose name starts with this, in any spelling.
     pub fn named(name: &str) -> Result<&'static Self> {
         let mut prefix = fold(name);

@@ -150,3 +150,14 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
     #[cfg(windows)]
     return file.seek_write(bytes, offset);
 }
+
+/// With `~` for the home folder, where shells know that.
+pub fn short_path(path: &Path) -> String {
+    if cfg!(unix)
+        && let Some(home) = std::env::home_dir()
+        && let Ok(within_home) = path.strip_prefix(home)
+    {
+        return Path::new("~").join(within_home).display().to_string();
+    }
+    path.display().to_string()
+}

@@ -44,6 +44,18 @@ impl<'a> Invocation<'a> {
         self.launcher.programs.contains(&"docker")
     }
 
+    pub fn is_shell(&self) -> bool {
+        SHELLS.contains(&self.program)
+    }
+
+    pub fn is_verb(&self, word: &str) -> bool {
+        self.launcher.verbs.contains(&word)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<&'a str> {
+        flag_value(self.arguments, name)
+    }
+
     /// True for `docker run` or `docker exec` without `-i`.
     pub fn is_container_without_stdin(&self) -> bool {
         let keeps_stdin = |word: &String| {
@@ -62,7 +74,7 @@ impl<'a> Invocation<'a> {
         while let Some((argument, rest)) = arguments.split_first() {
             let argument = argument.as_str();
             let value = rest.first().map(String::as_str);
-            if SHELLS.contains(&self.program) && matches!(argument, "-c" | "-lc" | "-ic") {
+            if self.is_shell() && matches!(argument, "-c" | "-lc" | "-ic") {
                 return value.map(Launched::ShellScript);
             } else if launcher.project_flags.contains(&argument) {
                 project = value;
@@ -105,4 +117,25 @@ pub fn without_extension(name: &str) -> &str {
         Some((stem, extension)) if EXTENSIONS.contains(&extension) => stem,
         _ => name,
     }
+}
+
+pub fn is_script(word: &str) -> bool {
+    const PROGRAMS: [&str; 5] = ["csproj", "exe", "cmd", "bat", "git"];
+    let Some((_, extension)) = word.rsplit_once('.') else { return false };
+    EXTENSIONS.contains(&extension) && !PROGRAMS.contains(&extension)
+}
+
+/// The value of a flag, written as `--name value` or `--name=value`.
+pub fn flag_value<'a>(words: &'a [String], name: &str) -> Option<&'a str> {
+    for [word, next] in words.array_windows() {
+        if word == name {
+            return Some(next);
+        }
+        if let Some(rest) = word.strip_prefix(name)
+            && let Some(value) = rest.strip_prefix('=')
+        {
+            return Some(value);
+        }
+    }
+    None
 }

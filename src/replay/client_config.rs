@@ -1,15 +1,12 @@
 //! What the client's own config file knows of a recorded server and the capture does not: the
 //! values of its variables, and the credentials in its command.
 
+use crate::clients::variables::expand;
 use crate::clients::{self, Launch, Server};
 use crate::redact::PLACEHOLDER_START;
 use mcpcap::Start;
-use regex::Regex;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-
-/// `${NAME}`, `${env:NAME}` or `${NAME:-default}` anywhere, or `$NAME` as the whole text.
-const VARIABLE_PATTERN: &str = r"\$\{(?:env:)?(?<name>[^}]*?)(?::-(?<default>[^}]*))?\}|^\$(?<bare>\w+)$";
 
 pub struct ConfigEntry {
     pub file: PathBuf,
@@ -37,7 +34,7 @@ impl ConfigEntry {
             let Ok(config) = source.load() else { continue };
             for server in &config.servers {
                 if let Some(launch) = server.connection.launch()
-                    && applies_in(server, directory)
+                    && server.applies_in(directory)
                     && is_recorded_server(launch, &server.name, start)
                 {
                     let fit = Fit {
@@ -72,61 +69,12 @@ impl ConfigEntry {
     }
 }
 
-/// False for an entry that is kept under another project's folder.
-fn applies_in(server: &Server, directory: &Path) -> bool {
-    let is_for_one_folder = Path::new(&server.scope).is_absolute();
-    !is_for_one_folder || directory.starts_with(&server.scope)
-}
-
 fn is_recorded_server(launch: &Launch, name: &str, start: &Start) -> bool {
-    let command = launch.server();
     launch.is_wrapped()
         && launch.label().unwrap_or(name) == start.label
-        && command.len() == start.command.len()
-        && command.iter().zip(&start.command).all(|(configured, recorded)| word_matches(configured, recorded))
-}
-
-/// The client may have expanded a variable in the word, and the recorder may have redacted it.
-fn word_matches(configured: &str, recorded: &str) -> bool {
-    if configured == recorded || configured.contains("${") {
-        return true;
-    }
-    recorded.split_once(PLACEHOLDER_START).is_some_and(|(kept, _)| configured.starts_with(kept))
+        && launch.was_recorded_as(&start.command)
 }
 
 fn has_recorded_variables(server: &Server, start: &Start) -> bool {
     server.options.variables.iter().all(|(name, _)| name == "PATH" || start.variables.contains(name))
-}
-
-/// Expands variables as clients do. `None` if one is not set here and has no default.
-fn expand(text: &str) -> Option<String> {
-    let pattern = Regex::new(VARIABLE_PATTERN).expect("the pattern is valid");
-    let mut expanded = String::new();
-    let mut position = 0;
-    for reference in pattern.captures_iter(text) {
-        let name = reference.name("name").or(reference.name("bare"))?;
-        let value = match std::env::var(name.as_str()) {
-            Ok(value) => value,
-            Err(_) => reference.name("default")?.as_str().to_owned(),
-        };
-        let whole = reference.get_match();
-        expanded.push_str(&text[position..whole.start()]);
-        expanded.push_str(&value);
-        position = whole.end();
-    }
-    expanded.push_str(&text[position..]);
-    Some(expanded)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn variables_are_expanded_as_clients_do_it() {
-        let path = std::env::var("PATH").unwrap();
-        assert_eq!(expand("$PATH"), Some(path.clone()));
-        assert_eq!(expand("a ${env:PATH} ${MCPSNOOP_UNSET:-b} $PATH"), Some(format!("a {path} b $PATH")));
-        assert_eq!(expand("${MCPSNOOP_UNSET}"), None);
-    }
 }

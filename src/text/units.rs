@@ -37,6 +37,19 @@ pub fn duration(duration: Duration) -> String {
     }
 }
 
+/// `7 days`, or like [`duration`] if it is no whole number of days, hours or minutes.
+pub fn age(age: Duration) -> String {
+    let seconds = age.as_secs();
+    for (length, unit) in
+        [(SECONDS_PER_DAY, "day"), (SECONDS_PER_HOUR, "hour"), (SECONDS_PER_MINUTE, "minute")]
+    {
+        if seconds > 0 && seconds.is_multiple_of(length) {
+            return count(seconds / length, unit);
+        }
+    }
+    duration(age)
+}
+
 /// To the microsecond, which is as exact as a capture is.
 pub fn milliseconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1e3
@@ -93,6 +106,11 @@ pub fn time_of_day(time: DateTime<Utc>) -> String {
 /// `2026-03-01 14:05:09`, in local time.
 pub fn date_and_time(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// `2026-03-01 14:05`, in local time.
+pub fn date_and_minute(time: DateTime<Utc>) -> String {
+    time.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()
 }
 
 /// `Sunday 2026-03-01 14:05`, in local time.

@@ -1,9 +1,10 @@
 //! From the names that the user gave to entries of configs.
 
 use super::Direction;
-use super::setup::{Entry, short_path};
+use super::setup::Entry;
 use crate::app::Workspace;
 use crate::clients::Connection;
+use crate::files::short_path;
 use crate::text;
 use anyhow::{Result, bail};
 use indexmap::IndexSet;

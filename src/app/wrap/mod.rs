@@ -5,8 +5,11 @@ mod listing;
 mod setup;
 
 pub use crate::clients::{Client, Config, ConfigFile, Connection, Launch, Server};
+pub use crate::files::short_path;
 pub use listing::{Listed, list};
-pub use setup::{Entry, Search, Setup, short_path};
+pub use setup::{Entry, Search, Setup};
+
+pub(super) use setup::sources;
 
 use super::Workspace;
 use crate::clients::Shim;

@@ -6,10 +6,10 @@ use crate::redact::display::Secrets;
 use crate::text;
 use anyhow::Result;
 use indexmap::IndexSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Where to look for servers. By default, in every config of every known client.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Search {
     pub client: Option<&'static Client>,
     pub config: Option<PathBuf>,
@@ -113,7 +113,7 @@ impl Setup {
     }
 }
 
-fn sources(search: &Search) -> Result<Vec<ConfigFile>> {
+pub fn sources(search: &Search) -> Result<Vec<ConfigFile>> {
     let mut sources = clients::sources(&std::env::current_dir()?);
     if let Some(wanted) = search.client {
         sources.retain(|source| source.client.is_some_and(|client| client.name == wanted.name));
@@ -123,15 +123,4 @@ fn sources(search: &Search) -> Result<Vec<ConfigFile>> {
         sources.into_iter().find(|source| source.path.canonicalize().ok() == path.canonicalize().ok());
     let unknown = || ConfigFile { path: path.clone(), client: search.client, is_project: false };
     Ok(vec![known.unwrap_or_else(unknown)])
-}
-
-/// With `~` for the home folder, where shells know that.
-pub fn short_path(path: &Path) -> String {
-    if cfg!(unix)
-        && let Some(home) = std::env::home_dir()
-        && let Ok(within_home) = path.strip_prefix(home)
-    {
-        return Path::new("~").join(within_home).display().to_string();
-    }
-    path.display().to_string()
 }

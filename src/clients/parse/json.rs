@@ -7,8 +7,14 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 
 pub fn parse(source: &str) -> Result<Node> {
-    // Clients accept comments and trailing commas, but none of these.
+    parse_as(source, true, true)
+}
+
+pub fn parse_as(source: &str, allow_comments: bool, allow_trailing_commas: bool) -> Result<Node> {
     let options = ParseOptions {
+        allow_comments,
+        allow_trailing_commas,
+        // No client accepts these.
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,

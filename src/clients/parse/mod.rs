@@ -1,7 +1,7 @@
 //! Reads a config file of any syntax into one kind of tree.
 
 mod error;
-mod json;
+pub mod json;
 mod toml;
 mod yaml;
 
