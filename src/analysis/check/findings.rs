@@ -67,6 +67,23 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// One that is in no session yet.
+    pub fn new(rule: &'static str, signal: Signal, side: Fault, message: String, fix: String) -> Self {
+        Self {
+            rule,
+            signal,
+            side,
+            frames: Vec::new(),
+            message,
+            fix,
+            count: 1,
+            sessions: Vec::new(),
+            effects: Vec::new(),
+            marked: Vec::new(),
+            is_symptom: false,
+        }
+    }
+
     pub fn with_effects(&self) -> impl Iterator<Item = &Finding> {
         iter::once(self).chain(&self.effects)
     }
@@ -197,7 +214,7 @@ pub enum NeededBy {
 }
 
 impl Unchecked {
-    pub(super) fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
+    pub fn new(what: impl Into<String>, why: impl Into<String>) -> Self {
         Self { what: what.into(), why: why.into(), needed_by: NeededBy::Nothing }
     }
 

@@ -21,18 +21,12 @@ impl JointReporter<'_> {
         place: Option<Place>,
         message: String,
     ) {
+        let Rule { name, signal, fix, .. } = *self.rule;
         self.findings.push(Finding {
-            rule: self.rule.name,
-            signal: self.rule.signal,
-            side: side.into(),
             frames: place.iter().map(|place| place.number).collect(),
-            message,
-            fix: self.rule.fix.to_owned(),
-            count: 1,
             sessions: sessions.iter().map(|profile| profile.start.id.clone()).collect(),
-            effects: Vec::new(),
             marked: place.iter().map(|place| place.frame).collect(),
-            is_symptom: false,
+            ..Finding::new(name, signal, side.into(), message, fix.to_owned())
         });
     }
 

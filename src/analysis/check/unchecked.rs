@@ -173,7 +173,8 @@ fn disconnects(evidence: &Evidence<'_>) -> Option<Unchecked> {
     let calls = describe_calls(evidence, |call| {
         call.is_counted() && session.was_disconnected(call) && !session.is_hung(call, evidence.timing)
     })?;
-    let why = "the client closed the stream, which it does both to cancel and to time out; a shorter --slow counts it as hung";
+    let why = "the client closed the stream, which it does both to cancel and to time out; a shorter --slow \
+               counts it as hung";
     Some(Unchecked::new(format!("whether {calls} timed out"), why))
 }
 

@@ -13,8 +13,8 @@ pub const RULES: &[Rule] = &[HINTS_MISSING, HINTS_CONTRADICT];
 const HINTS_MISSING: Rule = Rule {
     name: "hints-missing",
     signal: Signal::Annotations,
-    about: "A tool leaves out `readOnlyHint`, `destructiveHint` or `openWorldHint`. Most tools do, so this is \
-            looked for only with `--fail-on annotations`.",
+    about: "A tool leaves out `readOnlyHint`, `destructiveHint` or `openWorldHint`. Most tools do, so this \
+            is looked for only with `--fail-on annotations`.",
     fix: "State all three hints in the tool's `annotations`.",
     check: Check::Session(hints_missing),
 };

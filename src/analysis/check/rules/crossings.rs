@@ -109,7 +109,8 @@ pub const CREDENTIAL_PASSED: Rule = Rule {
     name: "credential-passed",
     signal: Signal::Suspect,
     about: "One server returned a credential, and the client then sent it to another server.",
-    fix: "If the second server should not have it, revoke the credential, and read what led the model to send it.",
+    fix: "If the second server should not have it, revoke the credential, and read what led the model to \
+          send it.",
     check: Check::Neighbours(credential_passed),
 };
 
@@ -143,8 +144,8 @@ fn credential_passed(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'
             continue;
         }
         let message = format!(
-            "{} returned a credential from {} (frame {} of session {}), and the client then sent it to {} in a \
-             call of {}. Its value is not shown here.",
+            "{} returned a credential from {} (frame {} of session {}), and the client then sent it to {} \
+             in a call of {}. Its value is not shown here.",
             source.label(),
             returned.call,
             returned.place.number,

@@ -82,7 +82,8 @@ fn forbid_tool(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
 const BASELINE_CREATED: Rule = Rule {
     name: "baseline-created",
     signal: Signal::Drift,
-    about: "`--fail-on` names `drift` or `loosened`, and the server had no baseline until this check made one.",
+    about: "`--fail-on` names `drift` or `loosened`, and the server had no baseline until this check made \
+            one.",
     fix: "Read the new file, and keep it for the next check: in CI, commit its folder.",
     check: Check::Session(baseline_created),
 };

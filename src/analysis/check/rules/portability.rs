@@ -186,7 +186,9 @@ fn tool_name_prefixed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> R
         // The server's name in the config is not on the wire, but `wrap` makes it the label.
         let prefixed = limits.name_for_model(&session.start.label, name);
         let length = prefixed.chars().count();
-        if length > limit && name.len() <= NAME_LIMIT {
+        // `tool-name` has already said that such a name is too long for most clients.
+        let is_known = name.len() > NAME_LIMIT && limit <= NAME_LIMIT;
+        if length > limit && !is_known {
             reporter.add_for_tool(name, (), [tool.listed_in], || {
                 format!(
                     "With a prefix, as in {prefixed}, the name has {length} characters, which is too long: \
