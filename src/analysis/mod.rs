@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod check;
 pub mod diff;
+pub mod doctor;
 pub mod stats;
 pub mod toolset;
 mod verdict;
