@@ -48,6 +48,12 @@ impl Capture {
         }
     }
 
+    /// `None` if its first record cannot be read yet.
+    pub(super) fn label(&self) -> Option<String> {
+        let (start, _) = store::read_start(&mut self.file.sequential())?;
+        Some(start.label)
+    }
+
     /// Loads the session, and warns of any damage to the file.
     pub fn analyze(&self, workspace: &Workspace) -> Result<Analysis> {
         Ok(workspace.analysis_of(self.load(workspace)?.into()))

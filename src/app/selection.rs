@@ -43,17 +43,18 @@ impl Workspace {
             }
             Selection::Since(age) => {
                 let mut entries = self.store()?.entries()?;
+                let period = if *age == Duration::MAX {
+                    String::new()
+                } else {
+                    format!(" in the last {}", units::age(*age))
+                };
                 let hint = if entries.is_empty() { "" } else { "; `mcpsnoop ls` lists the older ones" };
                 entries.retain(|entry| entry.age() <= *age);
                 let newest_first: Vec<_> = lookup::without_replays(&entries).collect();
                 for saved in newest_first.into_iter().rev() {
                     outcomes.push(self.open_saved(saved).and_then(&mut visit));
                 }
-                ensure!(
-                    !outcomes.is_empty(),
-                    "no session was active in the last {}{hint}",
-                    units::duration(*age)
-                );
+                ensure!(!outcomes.is_empty(), "no session was active{period}{hint}");
             }
         }
         let count = outcomes.len();

@@ -38,6 +38,10 @@ pub struct Captures {
 }
 
 impl Captures {
+    pub fn is_given(&self) -> bool {
+        self.since.is_some() || !self.capture.is_empty()
+    }
+
     pub fn selection(&self) -> Selection {
         if let Some(age) = self.since {
             return Selection::Since(age);

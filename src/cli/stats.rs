@@ -3,13 +3,18 @@
 use super::flags;
 use super::output::Output;
 use super::status::Status;
-use crate::app::{Workspace, stats};
-use anyhow::Result;
+use crate::app::{Selection, Workspace, stats};
+use crate::view;
+use anyhow::{Result, ensure};
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    capture: flags::Capture,
+    captures: flags::Captures,
+    /// Of several sessions, take only this server's. Alone, it takes all of that server's saved sessions
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    label: Option<String>,
     #[command(flatten)]
     filter: flags::Filter,
     /// Print one JSON object
@@ -25,9 +30,26 @@ pub struct Args {
 pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let workspace = args.slow.apply_to(workspace);
     let request = stats::Request { query: args.filter.query()?, count_tokens: args.tokens };
-    let analysis = workspace.find(&args.capture.name())?.analyze(&workspace)?;
-    let stats = stats::run(&analysis, &request)?;
+    let mut selection = args.captures.selection();
+    if args.label.is_some() && !args.captures.is_given() {
+        selection = Selection::Since(Duration::MAX);
+    }
     let mut out = Output::new();
+    let Some(name) = workspace.only_name(&selection).filter(|_| args.label.is_none()) else {
+        ensure!(
+            !args.tokens,
+            "--tokens takes one capture; `mcpsnoop doctor` counts the tokens of all servers"
+        );
+        let history = stats::of_many(&workspace, &selection, args.label.as_deref(), &request.query)?;
+        if args.json {
+            out.json(&history)?;
+        } else {
+            out.page(&view::history::page(&history, out.full_width()))?;
+        }
+        return Ok(Status::Success);
+    };
+    let analysis = workspace.find(name)?.analyze(&workspace)?;
+    let stats = stats::run(&analysis, &request)?;
     if args.json {
         out.json(&stats)?;
     } else {

@@ -7,7 +7,7 @@ use crate::session::{Session, Timing};
 use crate::text::{self, units};
 
 /// Rows beyond this are left to `--json`.
-const ROW_LIMIT: usize = 60;
+pub(super) const ROW_LIMIT: usize = 60;
 /// The most bytes of a tool's or method's name that are shown.
 const NAME_LIMIT: usize = 200;
 const BAR_WIDTH: usize = 40;
@@ -153,7 +153,7 @@ fn group_cells(group: &Group) -> Vec<Line> {
     cells
 }
 
-fn note_omitted_rows(page: &mut Page, rows: usize) {
+pub(super) fn note_omitted_rows(page: &mut Page, rows: usize) {
     if rows > ROW_LIMIT {
         let note = format!("and {} more, which --json lists", grouped(rows - ROW_LIMIT));
         page.line(Line::of(Tone::Dim, note));

@@ -1,17 +1,21 @@
 //! A session in numbers. [`Stats`] is the JSON that scripts depend on.
 
 mod histogram;
+mod history;
 mod overview;
 mod tally;
 mod tokens;
 mod tools;
 mod top;
+mod trend;
 
 pub use histogram::Bucket;
+pub use history::{History, HistoryBuilder, Series};
 pub use overview::Overview;
 pub use tally::{Counts, Group};
 pub use tokens::{Tokenizer, Tokens};
 pub use tools::Tool;
+pub use trend::{Direction, Half, Trend};
 
 use crate::analysis::check::unused;
 use crate::query::Filter;

@@ -103,9 +103,9 @@ impl Tallies {
 }
 
 #[derive(Default)]
-struct Tally {
-    calls: usize,
-    errors: usize,
+pub struct Tally {
+    pub calls: usize,
+    pub errors: usize,
     request_bytes: u64,
     result_bytes: u64,
     /// Of the answered calls, in no order.
@@ -114,7 +114,7 @@ struct Tally {
 
 impl Tally {
     #[inline]
-    fn add(&mut self, call: &Call, duration: Duration) {
+    pub fn add(&mut self, call: &Call, duration: Duration) {
         self.calls += 1;
         self.request_bytes += u64::from(call.request_bytes);
         self.result_bytes += u64::from(call.result_bytes);
@@ -126,7 +126,7 @@ impl Tally {
         }
     }
 
-    fn merge(&mut self, other: Tally) {
+    pub fn merge(&mut self, other: Tally) {
         self.calls += other.calls;
         self.errors += other.errors;
         self.request_bytes += other.request_bytes;
@@ -139,7 +139,7 @@ impl Tally {
         }
     }
 
-    fn group(&mut self, name: &str) -> Group {
+    pub fn group(&mut self, name: &str) -> Group {
         let mut percentiles = Percentiles { durations: &mut self.durations, previous_index: 0 };
         Group {
             name: name.to_owned(),
