@@ -15,6 +15,7 @@ pub mod check;
 mod checker;
 pub mod demo;
 pub mod diff;
+pub mod doctor;
 pub mod export;
 mod find;
 pub mod library;

@@ -6,6 +6,7 @@ mod check;
 mod completion;
 mod demo;
 mod diff;
+mod doctor;
 mod export;
 mod flags;
 mod http;
@@ -42,7 +43,7 @@ To record a server, your client must start it as `mcpsnoop -- SERVER...`. There 
 it passes every byte on unchanged, and saves a copy. `mcpsnoop wrap` makes that change to your client's \
 config. Each run of a server is a session, and its file is a capture.
 
-With nothing set up yet, try `mcpsnoop demo`.";
+With nothing set up yet, try `mcpsnoop demo`. If something does not work, try `mcpsnoop doctor`.";
 
 /// tcpdump and Wireshark for the Model Context Protocol
 #[derive(Parser)]
@@ -70,6 +71,8 @@ struct TopLevel {
 enum Command {
     /// Watch a built-in client and server, with nothing to set up
     Demo(demo::Args),
+    /// Say what is wrong with your whole setup: every server, from clients' configs and recent sessions
+    Doctor(doctor::Args),
     /// List the servers in your clients' configs, or make the clients record them
     Wrap(wrap::Args),
     /// Undo wrap
@@ -82,7 +85,7 @@ enum Command {
     Ls(ls::Args),
     /// Print a session's frames, one frame in full, or a stream's exact bytes
     Show(show::Args),
-    /// Report calls, latencies and sizes
+    /// Report calls, latencies and sizes, of one session or of many
     Stats(stats::Args),
     /// Say what went wrong, which side is at fault, and how to fix it
     Check(check::Args),
@@ -149,6 +152,7 @@ fn run(cli: Cli) -> Result<Status> {
 fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
     match command {
         Command::Demo(args) => demo::run(workspace, args),
+        Command::Doctor(args) => doctor::run(workspace, args),
         Command::Wrap(args) => wrap::run(workspace, args, Direction::Wrap),
         Command::Unwrap(args) => wrap::run(workspace, args, Direction::Unwrap),
         Command::Http(args) => http::run(workspace, args),

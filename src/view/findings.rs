@@ -65,7 +65,7 @@ fn whereabouts(finding: &Finding, findings: &Findings) -> String {
     format!("In {}.", text::some_of(named.chain(unnamed), SESSIONS_SHOWN))
 }
 
-fn explain(finding: &Finding, page: &mut Page) {
+pub fn explain(finding: &Finding, page: &mut Page) {
     page.line(format!("  {}", finding.message));
     for effect in &finding.effects {
         page.hanging(2, Line::of(Tone::Dim, format!("  {}", effect_line(effect))));

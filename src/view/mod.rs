@@ -5,8 +5,10 @@
 pub mod ci;
 pub mod detail;
 pub mod diff;
+pub mod doctor;
 pub mod findings;
 pub mod frame_json;
+pub mod history;
 mod line;
 pub mod offer;
 pub mod overview;
