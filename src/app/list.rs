@@ -46,7 +46,8 @@ pub struct Listed {
     pub transport: &'static str,
     pub bytes: u64,
     pub replay: bool,
-    /// The rules of the findings that would fail `check`, the likeliest cause first. `None` if it has not been checked.
+    /// The rules of the findings that would fail `check`, the likeliest cause first. `None` if it has not
+    /// been checked.
     pub faults: Option<IndexSet<&'static str>>,
     /// It is part of a log of the Go mcpsnoop.
     #[serde(skip)]

@@ -3,7 +3,7 @@
 use super::export;
 use super::focus::{Coverage, Focus, Place};
 use super::keys::{Action, COMMANDS, Scope};
-use super::panes::{Catalog, Document, Effect, FindingList, Replay, Stream, Waterfall};
+use super::panes::{Catalog, Doctor, Document, Effect, FindingList, Replay, Stream, Waterfall};
 use super::prompt::Prompt;
 use super::ui::{Completion, Ui};
 use crate::app::library::Entry;
@@ -33,6 +33,7 @@ pub fn act(ui: &mut Ui, action: Action) -> Result<()> {
             let session = ui.focus()?.session;
             ui.panes.open(Catalog::of(session));
         }
+        Action::Findings if ui.panes.opened.is_empty() && ui.context.checkup.is_some() => open_doctor(ui),
         Action::Findings => {
             let focus = ui.focus()?;
             let sessions = sessions_to_report_on(ui, &focus);
@@ -92,6 +93,14 @@ pub fn run(ui: &mut Ui, command: &str) -> Result<()> {
 
 pub fn set_filter(ui: &mut Ui, text: &str) -> Result<()> {
     ui.panes.top().set_filter(text, &ui.context.library)
+}
+
+fn open_doctor(ui: &mut Ui) {
+    if let Some(checkup) = &mut ui.context.checkup {
+        checkup.refresh();
+    }
+    let selected = ui.focus().ok().map(|focus| focus.session);
+    ui.panes.open(Doctor::new(selected));
 }
 
 /// All the sessions of a stream, but only the selected one of the list.

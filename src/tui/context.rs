@@ -1,6 +1,7 @@
 //! What all panes share: the sessions, the jobs, and what has been computed from the sessions.
 
 use super::canvas::{Canvas, title_room};
+use super::checkup::Checkup;
 use super::derived::Derived;
 use super::focus::Place;
 use super::jobs::Scheduler;
@@ -73,6 +74,8 @@ pub struct Context {
     pub replay_consents: HashSet<SessionKey>,
     /// The titles of the panes that lead to the one being drawn.
     pub breadcrumbs: Vec<Line>,
+    /// `None` if the UI shows captures that it was given, and not the state folder.
+    pub checkup: Option<Checkup>,
     checks: RefCell<HashMap<SessionKey, Derived<(), Check, Version>>>,
     summaries: RefCell<HashMap<Place, String>>,
 }
@@ -89,6 +92,7 @@ impl Context {
             options,
             replay_consents: HashSet::default(),
             breadcrumbs: Vec::new(),
+            checkup: None,
             checks: RefCell::default(),
             summaries: RefCell::default(),
         }
@@ -97,6 +101,15 @@ impl Context {
     pub fn update(&mut self) {
         self.library.update();
         self.checks.get_mut().retain(|&key, _| self.library[key].loaded().is_some());
+    }
+
+    /// For a pane that shows it. Otherwise it does no work.
+    pub fn update_checkup(&mut self) {
+        let live = self.library.keys().filter(|&key| self.library[key].is_live());
+        let live = live.map(|key| (key, self.version_with_time(key))).collect();
+        if let Some(checkup) = &mut self.checkup {
+            checkup.update(&self.library, live, &self.options.workspace, &self.scheduler);
+        }
     }
 
     /// A session's version, for what depends on its frames alone.

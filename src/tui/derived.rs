@@ -1,7 +1,7 @@
 //! A value that a job keeps up to date.
 
 use super::jobs::{Job, REDRAW_INTERVAL, Scheduler};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A `Value` that is computed from the user's `Request`, and from data that has a `Version`.
 ///
@@ -13,6 +13,7 @@ pub struct Derived<Request, Value, Version> {
     input: Option<Input<Request, Version>>,
     job: Option<Job<Value>>,
     cooldown_end: Instant,
+    shortest_cooldown: Duration,
 }
 
 #[derive(PartialEq)]
@@ -23,7 +24,13 @@ struct Input<Request, Version> {
 
 impl<Request, Value, Version> Default for Derived<Request, Value, Version> {
     fn default() -> Self {
-        Self { value: None, input: None, job: None, cooldown_end: Instant::now() }
+        Self::at_most_every(Duration::ZERO)
+    }
+}
+
+impl<Request, Value, Version> Derived<Request, Value, Version> {
+    pub fn at_most_every(shortest_cooldown: Duration) -> Self {
+        Self { value: None, input: None, job: None, cooldown_end: Instant::now(), shortest_cooldown }
     }
 }
 
@@ -91,7 +98,7 @@ impl<Request: PartialEq, Value, Version: PartialEq> Derived<Request, Value, Vers
     fn collect(&mut self) -> bool {
         let Some(job) = &self.job else { return false };
         let Some(value) = job.poll() else { return false };
-        self.cooldown_end = job.cooldown_end();
+        self.cooldown_end = job.cooldown_end().max(Instant::now() + self.shortest_cooldown);
         self.value = Some(value);
         self.job = None;
         true

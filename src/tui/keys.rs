@@ -136,8 +136,13 @@ const READING: &[Binding] = &[
 ];
 
 const VIEWS: &[Binding] = &[
-    bind("!", Action::Findings, MAIN_TABLES, "findings: what went wrong, on which side, and how to fix it")
-        .hint("findings"),
+    bind(
+        "!",
+        Action::Findings,
+        MAIN_TABLES,
+        "findings: what went wrong and how to fix it; in the list, for all servers",
+    )
+    .hint("findings"),
     bind("c", Action::Capabilities, MAIN_TABLES, "catalog: capabilities, tools, prompts and resources")
         .hint("catalog"),
     bind("s", Action::Stats, MAIN_TABLES, "statistics: counts, latencies and sizes of the calls")

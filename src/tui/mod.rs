@@ -5,6 +5,7 @@
 //! Whatever may take long runs in one of the [`jobs`], so the UI's thread only draws what is on screen.
 
 mod canvas;
+mod checkup;
 mod clipboard;
 mod commands;
 mod context;

@@ -1,5 +1,6 @@
 //! The state of the whole UI.
 
+use super::checkup::Checkup;
 use super::clipboard::Clipboard;
 use super::context::{Context, Options};
 use super::focus::{Coverage, Focus, session_name};
@@ -87,6 +88,7 @@ impl Ui {
             Subject::StateFolder { awaited } => {
                 library.watch_state_folder()?;
                 ui.awaited_label = awaited;
+                ui.context.checkup = Some(Checkup::new());
             }
             Subject::Captures(captures) => {
                 let keys: Vec<_> = captures.into_iter().map(|capture| library.add_capture(capture)).collect();

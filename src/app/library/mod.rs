@@ -110,6 +110,10 @@ impl Library {
         (0..self.entries.len() as u32).map(SessionKey).filter(|&key| !self[key].is_removed)
     }
 
+    pub fn key_of(&self, session_id: &str) -> Option<SessionKey> {
+        self.by_id.get(session_id).copied()
+    }
+
     /// The size of the state folder's sessions, once it has been listed.
     pub fn folder_size(&self) -> Option<u64> {
         self.folder_size

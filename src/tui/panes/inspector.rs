@@ -3,13 +3,14 @@
 use super::frame_detail::FrameDetail;
 use super::pane::{Effect, Pane};
 use crate::app::library::Library;
+use crate::session::Session;
 use crate::tui::canvas::{Canvas, inside_border, padded};
 use crate::tui::context::Context;
 use crate::tui::focus::{Coverage, Focus, Place};
 use crate::tui::keys::{Action, Scope};
 use crate::tui::pager::Pager;
-use crate::view::Line;
 use crate::view::detail::Form;
+use crate::view::{Line, Tone};
 use anyhow::{Context as _, Result};
 use ratatui::layout::Rect;
 
@@ -23,6 +24,13 @@ pub struct Inspector {
 impl Inspector {
     pub fn of(place: Place) -> Self {
         Self { place, form: Form::Pretty, detail: FrameDetail::default(), pager: Pager::default() }
+    }
+
+    /// A finding of `doctor` may name a frame of a session that is still loading.
+    fn loaded_session<'a>(&self, library: &'a Library) -> Option<&'a Session> {
+        library[self.place.session]
+            .session()
+            .filter(|session| self.place.frame.index() < session.frame_count())
     }
 }
 
@@ -65,7 +73,7 @@ impl Pane for Inspector {
     }
 
     fn title(&self, library: &Library) -> String {
-        match library[self.place.session].session() {
+        match self.loaded_session(library) {
             Some(session) => format!("frame {}", session.number(self.place.frame)),
             None => "frame".to_owned(),
         }
@@ -75,13 +83,19 @@ impl Pane for Inspector {
         Some(Coverage::One(self.place.session))
     }
 
-    fn focus(&self, _: &Library) -> Option<Focus> {
-        Some(Focus::on_frame(self.place))
+    fn focus(&self, library: &Library) -> Option<Focus> {
+        match self.loaded_session(library) {
+            Some(_) => Some(Focus::on_frame(self.place)),
+            None => Some(Focus::on_session(self.place.session)),
+        }
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
         let inside = padded(inside_border(area));
-        if let Some(sheet) = self.detail.update(self.place, self.form, inside.width.into(), context) {
+        if self.loaded_session(&context.library).is_none() {
+            let failure = context.library[self.place.session].failure.as_deref();
+            canvas.notice(inside, Tone::Dim, failure.unwrap_or("Reading…"));
+        } else if let Some(sheet) = self.detail.update(self.place, self.form, inside.width.into(), context) {
             self.pager.show(sheet);
         }
         self.pager.draw(canvas, inside, &context.scheduler);
@@ -92,6 +106,7 @@ impl Pane for Inspector {
     fn act(&mut self, action: Action, context: &mut Context) -> Result<Effect> {
         match action {
             Action::Counterpart => {
+                self.loaded_session(&context.library).context("the frame has not been read yet")?;
                 self.place = counterpart(self.place, &context.library)?;
                 self.pager.top = 0;
             }

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod catalog_rows;
+mod doctor;
 mod document;
 mod findings;
 mod frame_detail;
@@ -21,6 +22,7 @@ mod waterfall;
 mod waterfall_chart;
 
 pub use catalog::Catalog;
+pub use doctor::Doctor;
 pub use document::Document;
 pub use findings::FindingList;
 pub use pane::{Effect, Pane};

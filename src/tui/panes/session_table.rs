@@ -1,20 +1,27 @@
 //! The columns of the list of sessions.
 
+use crate::analysis::doctor::State;
 use crate::analysis::stats::Overview;
 use crate::app::library::{Entry, SessionKey};
 use crate::text::units;
 use crate::tui::context::{Check, Context};
 use crate::tui::order::{Order, SortColumn};
-use crate::view::{Align, Line, Table, Tone, state};
+use crate::view::{Align, Line, Table, Tone, doctor, state};
+use std::cmp::Reverse;
 
 /// What the columns beside the label take up, with room for their counts to grow.
 const OTHER_COLUMNS_WIDTH: usize = 77;
+const HEALTH_WIDTH: usize = 9;
+/// Below this, the server's health takes the place of the transport.
+const NARROW: usize = 90;
 const MIN_LABEL_WIDTH: usize = 13;
 const MAX_LABEL_WIDTH: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Column {
     Label,
+    /// The state of its server, as `doctor` gives it.
+    Health,
     Client,
     Transport,
     State,
@@ -28,6 +35,7 @@ pub enum Column {
 impl SortColumn for Column {
     const ALL: &[Self] = &[
         Self::Label,
+        Self::Health,
         Self::Client,
         Self::Transport,
         Self::State,
@@ -41,6 +49,7 @@ impl SortColumn for Column {
     fn title(self) -> &'static str {
         match self {
             Self::Label => "LABEL",
+            Self::Health => "HEALTH",
             Self::Client => "CLIENT",
             Self::Transport => "VIA",
             Self::State => "STATE",
@@ -55,6 +64,7 @@ impl SortColumn for Column {
     fn letter(self) -> char {
         match self {
             Self::Label => 'L',
+            Self::Health => 'H',
             Self::Client => 'C',
             Self::Transport => 'V',
             Self::State => 'S',
@@ -67,7 +77,13 @@ impl SortColumn for Column {
     }
 
     fn starts_descending(self) -> bool {
-        matches!(self, Self::Calls | Self::Errors | Self::Pending | Self::Findings | Self::Active)
+        self.is_count() || self == Self::Active
+    }
+}
+
+impl Column {
+    fn is_count(self) -> bool {
+        matches!(self, Self::Calls | Self::Errors | Self::Pending | Self::Findings)
     }
 }
 
@@ -77,13 +93,22 @@ pub const TEXT_COLUMNS: [Column; 4] = [Column::Label, Column::Client, Column::Tr
 /// The header, and a line for each session.
 pub fn lines(keys: &[SessionKey], order: Order<Column>, width: usize, context: &Context) -> Vec<Line> {
     // The label takes up the slack, so that columns stay put as counts grow.
-    let label_width = width.saturating_sub(OTHER_COLUMNS_WIDTH).clamp(MIN_LABEL_WIDTH, MAX_LABEL_WIDTH);
-    let mut table = Table::new(["", "", "", "", ">", ">", ">", ">", ""]);
-    table.row(Column::ALL.iter().map(|&column| order.heading(column)));
+    let has_health = context.checkup.is_some();
+    let taken = OTHER_COLUMNS_WIDTH + if has_health { HEALTH_WIDTH } else { 0 };
+    let label_width = width.saturating_sub(taken).clamp(MIN_LABEL_WIDTH, MAX_LABEL_WIDTH);
+    let mut columns = Column::ALL.to_vec();
+    if !has_health {
+        columns.retain(|&column| column != Column::Health);
+    } else if width < NARROW {
+        columns.retain(|&column| column != Column::Transport);
+    }
+    let mut table = Table::new(columns.iter().map(|column| if column.is_count() { ">" } else { "" }));
+    table.row(columns.iter().map(|&column| order.heading(column)));
     for &key in keys {
         let entry = &context.library[key];
         let check = context.check(key);
-        table.row(Column::ALL.iter().map(|&column| match column {
+        table.row(columns.iter().map(|&column| match column {
+            Column::Health => health(entry, context).map(doctor::state).unwrap_or_default(),
             Column::Label => text_cell(entry, column).fit(label_width, Align::Left),
             Column::Client | Column::Transport | Column::State | Column::Active => text_cell(entry, column),
             Column::Calls => count_cell(Tone::Plain, call_count(entry, column)),
@@ -117,6 +142,10 @@ pub fn text_cell(entry: &Entry, column: Column) -> Line {
         }
         _ => Line::default(),
     }
+}
+
+fn health(entry: &Entry, context: &Context) -> Option<State> {
+    context.checkup.as_ref()?.state_of(&entry.start.id)
 }
 
 fn count_cell(tone: Tone, count: Option<usize>) -> Line {
@@ -160,6 +189,10 @@ enum SortValue {
         started: i64,
     },
     Count(Option<usize>),
+    Health {
+        state: State,
+        started: Reverse<i64>,
+    },
     LastActive(i64),
     /// Live sessions are the most recent. They go by their start, or they would swap places with each frame.
     LiveSince(i64),
@@ -179,6 +212,10 @@ fn sort_value(key: SessionKey, column: Column, context: &Context) -> SortValue {
             let text = text_cell(entry, column).text().to_lowercase();
             SortValue::Text { text, started: entry.start.wall }
         }
+        Column::Health => SortValue::Health {
+            state: health(entry, context).unwrap_or(State::Unseen),
+            started: Reverse(entry.start.wall),
+        },
         Column::Calls | Column::Errors | Column::Pending => SortValue::Count(call_count(entry, column)),
         Column::Findings => SortValue::Count(finding_count(&context.last_check(key))),
         Column::Active if entry.is_live() => SortValue::LiveSince(entry.start.wall),

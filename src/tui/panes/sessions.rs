@@ -141,6 +141,7 @@ impl Pane for SessionList {
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
+        context.update_checkup();
         self.update_rows(context);
         let mut inside = inside_border(area);
         if let Some(failure) = self.filter.failure(&context.library) {
