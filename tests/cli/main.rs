@@ -3,6 +3,8 @@
 
 mod baseline;
 mod check;
+mod doctor;
+mod doctor_configs;
 mod export;
 mod faults;
 mod golden;

@@ -213,7 +213,7 @@ fn no_secret_of_a_config_is_printed() {
         "flag": {"args": ["--token", format!("{secret}5")], "command": "cat", "env": {"T": format!("{secret}6")}},
     }});
     home.write(".cursor/mcp.json", format!("{config:#}"));
-    for command in ["wrap", "wrap --all --dry-run", "wrap --all", "unwrap --all --dry-run"] {
+    for command in ["wrap", "wrap --all --dry-run", "wrap --all", "unwrap --all --dry-run", "doctor --json"] {
         let ran = home.run(command);
         assert!(!ran.out.is_empty() && !ran.out.contains(&secret), "{command}: {}", ran.out);
     }
