@@ -6,11 +6,12 @@ our environment, a made-up key and a mock model. So it can reach no service and 
 
 import json
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
 
-from harness import EVERYTHING_SERVER, NODE, PEERS, Case, node_script
+from harness import EVERYTHING_SERVER, MCPSNOOP, NODE, PEERS, Case, node_script
 
 PACKAGES = PEERS / "clients/node_modules"
 NEW_NAMESPACE = ["unshare", "--map-root-user", "--net"]
@@ -109,6 +110,62 @@ class ClientTests:
         [entry] = self.snoop_json("wrap")
         self.assertFalse(entry["wrapped"])
 
+    def offer(self, tools, instructions="", result="Echo: high tide"):
+        """Has the client use a server with these tools. Returns all that it sent to the model."""
+        tools = [{"inputSchema": {"type": "object"}} | tool for tool in tools]
+        offer = {"tools": tools, "instructions": instructions}
+        offer["result"] = {"content": [{"type": "text", "text": result}]}
+        path = self.home / "offer.json"
+        path.write_text(json.dumps(offer))
+        if not self.snoop_json("wrap"):
+            self.add_command([*node_script("scripted-server.mjs"), str(path)])
+            self.snoop("wrap", "everything")
+        self.model_log.write_text("")
+        self.ask()
+        return self.model_log.read_text()
+
+    def doctor(self):
+        self.wait_until(lambda: not any(session["live"] for session in self.snoop_json("ls")))
+        return json.loads(self.run_unchecked([MCPSNOOP, "doctor", "--json"]).stdout)
+
+    def test_its_row_of_limits(self):
+        """Characters beyond ASCII show that lengths are not counted in bytes."""
+        self.env["ENABLE_TOOL_SEARCH"] = "false"
+        long_text = 20_000
+        echo = {"name": "echo", "description": "é" * long_text, "title": "UNSENT"}
+        echo["annotations"] = {"title": "UNSENT"}
+        sent = self.offer([echo], instructions="ü" * long_text)
+        report = self.doctor()
+        self.assertEqual([server["state"] for server in report["servers"]], ["ok"])
+        limits = report["clients"][0]["limits"]
+        self.assertNotIn("UNSENT", sent)
+        for letter in "éü":
+            kept = max(map(len, re.findall(f"{letter}+", sent)))
+            # The last character may be the mark of the cut.
+            self.assertIn((limits["description_length"] or long_text) - kept, [0, 1])
+
+        prefix = limits["name_pattern"].replace("SERVER", "everything").removesuffix("TOOL")
+        fitting = "fits".ljust(limits["name_length"] - len(prefix), "a")
+        too_long = "over".ljust(len(fitting) + 1, "a")
+        tools = [{"name": name, "description": f"MARK {name[:4]}"} for name in [fitting, too_long]]
+        sent = self.offer([{"name": "echo"}, *tools])
+        self.assertIn(self.name_in_request(prefix, fitting), sent)
+        if limits["shortens_names"]:
+            self.assertIn("MARK over", sent)
+            self.assertNotIn(too_long, sent)
+        else:
+            self.assert_name_is_not_shortened(too_long, sent)
+        rules = [finding["rule"] for finding in self.doctor()["findings"]]
+        is_reported = "tool-name-prefixed" in rules
+        self.assertEqual(is_reported, not limits["shortens_names"])
+
+    def name_in_request(self, prefix, tool):
+        return f'"{prefix}{tool}"'
+
+    def assert_name_is_not_shortened(self, name, sent):
+        """The model's API would refuse it."""
+        self.assertIn(name, sent)
+
     def test_server_behind_the_proxy(self):
         with self.listening("http", "--target", self.start_streamable_server()) as url:
             self.add_url(url)
@@ -135,6 +192,40 @@ class ClaudeCode(ClientTests, Isolated):
     def ask(self):
         return self.client("-p", PROMPT, "--allowedTools", "mcp__everything__echo")
 
+    def assert_name_is_not_shortened(self, name, sent):
+        """It leaves the tool out."""
+        self.assertNotIn("MARK over", sent)
+
+    def test_its_limit_for_results(self):
+        self.offer([{"name": "echo"}])
+        limit = self.doctor()["clients"][0]["limits"]["result_length"]
+        for length, is_too_large in [(limit, False), (limit + 1, True)]:
+            result = "ß" * length
+            sent = self.offer([{"name": "echo"}], result=result)
+            self.assertEqual(result not in sent, is_too_large)
+            rules = [finding["rule"] for finding in self.doctor()["findings"]]
+            self.assertEqual("result-too-large" in rules, is_too_large)
+
+    def test_doctor_blames_just_the_configs_that_it_does_not_start(self):
+        command, *arguments = EVERYTHING_SERVER
+        sound = {"command": command, "args": arguments}
+
+        def config(entry, key="mcpServers"):
+            return json.dumps({key: {"everything": entry}})
+
+        self.env["NODE_PROGRAM"] = command
+        for text, works in [
+            ("\ufeff" + config(sound | {"command": "${NODE_PROGRAM}"}), True),
+            (config(sound | {"command": "$NODE_PROGRAM"}), False),
+            (config(sound)[:-1] + ",}", False),
+            (config(sound, key="servers"), False),
+            (config(sound | {"env": {"PORT": 1}}), False),
+            (config({"command": " ".join(EVERYTHING_SERVER)}), False),
+        ]:
+            (self.home / ".mcp.json").write_text(text)
+            self.assertEqual("echo worked" in self.ask(), works, text)
+            self.assertEqual(self.doctor()["findings"] == [], works, text)
+
 
 class Codex(ClientTests, Isolated):
     config_name = ".codex/config.toml"
@@ -158,6 +249,10 @@ class Codex(ClientTests, Isolated):
 
     def add_url(self, url):
         self.client("mcp", "add", "everything", "--url", url)
+
+    def name_in_request(self, prefix, tool):
+        """It sends the prefix once, as a namespace."""
+        return f'"{tool}"'
 
     def ask(self):
         # Otherwise it does not wait for a server that is slow to start.
