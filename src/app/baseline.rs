@@ -81,7 +81,7 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Report> {
     }
     let Some(baseline) = file.load()? else {
         file.save(&tools)?;
-        let headline = format!("{label} had no baseline, so its {count} were saved as one");
+        let headline = format!("Saved the {count} of {label} as its first baseline");
         return Ok(file.report(Outcome::Created, headline, Vec::new()));
     };
     let changes = baseline.changes_in(&tools);

@@ -40,6 +40,8 @@ impl FileStamp {
 struct Remembered {
     program: FileStamp,
     slow: Duration,
+    /// That of `--home`, which the commands in its fixes repeat.
+    home: Option<PathBuf>,
     /// For a pointer, the capture that it led to.
     elsewhere: Option<PathBuf>,
     file: FileStamp,
@@ -69,6 +71,7 @@ impl<'a> Checker<'a> {
         let remembered: Remembered = self.store.cached(CacheKey::Check(entry))?;
         let is_current = Some(remembered.program) == self.program
             && remembered.slow == self.workspace.slow()
+            && remembered.home.as_deref() == self.workspace.given_home()
             && Some(remembered.file) == FileStamp::of(remembered.elsewhere.as_deref().unwrap_or(entry));
         if !is_current {
             return None;
@@ -105,7 +108,9 @@ impl<'a> Checker<'a> {
         if let Some(file) = file
             && let Some(program) = self.program
         {
-            let remembered = Remembered { program, slow: self.workspace.slow(), elsewhere, file, checks };
+            let home = self.workspace.given_home().map(Path::to_owned);
+            let remembered =
+                Remembered { program, home, slow: self.workspace.slow(), elsewhere, file, checks };
             self.store.cache(CacheKey::Check(entry), &remembered);
             checks = remembered.checks;
         }

@@ -15,7 +15,13 @@ pub fn changes(server: &Server<'_>, lookup: &mut impl Lookup) -> Result<Vec<Find
     if let Some(baseline) = lookup.baseline(latest.label())? {
         let changes = baseline.changes_in(&latest.tools);
         let opening = "Its tools differ from its baseline";
-        return Ok(findings(BASELINE_DRIFT.name, latest, opening, &changes, baseline.advice(latest.id())));
+        return Ok(findings(
+            BASELINE_DRIFT.name,
+            latest,
+            opening,
+            &changes,
+            baseline.advice(&latest.command_name),
+        ));
     }
 
     // A server may offer each client other tools.
@@ -33,8 +39,8 @@ pub fn changes(server: &Server<'_>, lookup: &mut impl Lookup) -> Result<Vec<Find
             "Read the change with `mcpsnoop diff {} {}`. If it is wanted, run `mcpsnoop baseline {} \
              --accept`.",
             before.id(),
-            after.id(),
-            latest.id()
+            after.command_name,
+            latest.command_name
         );
         return Ok(findings("tools-changed", after, &describe(before, after), &changes, fix));
     }

@@ -24,6 +24,8 @@ const CALLED_LIMIT: usize = 5000;
 #[derive(Serialize, Deserialize)]
 pub struct Profile {
     pub start: Launch,
+    /// The words that name it in a command.
+    pub command_name: String,
     pub began: DateTime<Utc>,
     pub ended: DateTime<Utc>,
     pub reached: Stage,
@@ -122,6 +124,7 @@ impl Profile {
         let place = |frame| Place::of(session, frame);
         Self {
             start: Launch::from(&session.start),
+            command_name: session.command_name(),
             began: session.wall_time(Time::START),
             ended: if session.state == State::Live {
                 Utc::now()
