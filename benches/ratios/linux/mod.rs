@@ -2,6 +2,7 @@
 
 mod analysis;
 mod captures;
+mod doctor;
 mod measure;
 mod proxy;
 mod report;
@@ -14,13 +15,14 @@ use measure::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 9] = [
     ("shim", shim::run),
     ("analysis", analysis::run),
     ("tui", tui::run),
     ("proxy", proxy::run),
     ("size", size::run),
     ("sessions", scale::many_sessions),
+    ("doctor", doctor::run),
     ("shapes", scale::shapes),
     ("tenfold", scale::tenfold),
 ];

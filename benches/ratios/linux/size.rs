@@ -21,7 +21,7 @@ pub fn run(bench: &Bench) {
     report::amount("after share", relative_size("shared.mcpcap"), "×", 1.0);
 }
 
-fn record_filesystem_session(bench: &Bench, capture: &str) {
+pub fn record_filesystem_session(bench: &Bench, capture: &str) {
     let peers = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("interop");
     let packages = peers.join("node_modules");
     assert!(packages.exists(), "this group needs the peers that tests/interop/install installs");

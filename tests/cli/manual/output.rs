@@ -9,7 +9,7 @@ const ELLIPSIS: &str = "…";
 
 /// What differs from one run to the next, and the word that replaces it in a comparison.
 const VARYING: &[(&str, &str)] = &[
-    (r"\b\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[\d.]+Z?", "DATE"),
+    (r"\b\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:[\d.]+Z?)?", "DATE"),
     (r"\b\d\d:\d\d:\d\d\.\d+", "TIME"),
     (r#"\b[\d.]+(µs|ms|s)\b|"duration_ms": ?[\d.]+"#, "DURATION"),
     (r"\b\d{8}-\d{6}-[0-9a-f]{4}\b", "BACKUP"),
