@@ -135,20 +135,6 @@ impl Config {
         encoding_rs::Encoding::for_bom(&self.bytes).is_some()
     }
 
-    /// Teaches `secrets` those of all its servers.
-    pub fn collect_secrets(&self, secrets: &mut Secrets) {
-        for server in &self.servers {
-            match &server.connection {
-                Connection::Stdio(launch) => secrets.add_command(&launch.words),
-                Connection::Url(url) => secrets.add_urls(url),
-                Connection::Unsupported(_) => {}
-            }
-            for (name, value) in server.options.variables.iter().chain(&server.options.headers) {
-                secrets.add_setting(name, value);
-            }
-        }
-    }
-
     /// The text with the servers at these indexes wrapped in `shim`, or unwrapped if there is none.
     pub fn edited(&self, chosen: &[usize], shim: Option<&Shim>) -> Result<String> {
         let mut edits = Vec::new();
@@ -208,6 +194,21 @@ impl Config {
         backup.sync_all()?;
         Ok(path)
     }
+}
+
+pub fn secrets_in(configs: &[Config]) -> Secrets {
+    let mut secrets = Secrets::default();
+    for server in configs.iter().flat_map(|config| &config.servers) {
+        match &server.connection {
+            Connection::Stdio(launch) => secrets.add_command(&launch.words),
+            Connection::Url(url) => secrets.add_urls(url),
+            Connection::Unsupported(_) => {}
+        }
+        for (name, value) in server.options.variables.iter().chain(&server.options.headers) {
+            secrets.add_setting(name, value);
+        }
+    }
+    secrets
 }
 
 /// Each server's own command, if it has one.

@@ -20,7 +20,7 @@ mod tests;
 mod tree;
 pub mod variables;
 
-pub use config::{Config, ConfigFile};
+pub use config::{Config, ConfigFile, secrets_in};
 pub use discover::sources;
 pub use habits::{Habits, Urls};
 pub use limits::{CLAUDE_CODE, Limits, Timer};

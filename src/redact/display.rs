@@ -2,9 +2,12 @@
 //!
 //! This removes more than recording does. Nothing is lost by that, since the config still has it.
 
-use super::scan::{ends_value, looks_generated, scheme_len};
+use super::scan::{ends_value, is_word_byte, looks_generated, scheme_len, stands_alone};
 use super::{WITHHELD, command, names, text};
 use std::ops::Range;
+
+/// A shorter value is a flag or a number, whatever its name.
+const SHORTEST: usize = 4;
 
 /// The secrets that are known to be in some configs. They are hidden wherever they turn up.
 #[derive(Default)]
@@ -32,6 +35,15 @@ impl Secrets {
             }
             self.add_urls(word);
         }
+        // `-p` is a port or a package, unless it comes with a user.
+        let has_user = words.iter().any(|word| word == "-u");
+        for [flag, word] in words.array_windows() {
+            let is_password = has_user && flag == "-p" && !word.contains(':');
+            let is_bare_key = flag != "--label" && !word.contains(['.', '@', '=']) && looks_random(word);
+            if is_password || is_bare_key {
+                self.add(word);
+            }
+        }
     }
 
     pub fn add_urls(&mut self, text: &str) {
@@ -41,8 +53,10 @@ impl Secrets {
     }
 
     fn add(&mut self, value: &str) {
-        let is_variable = value.starts_with("${") || value.starts_with("{env:");
-        if !value.is_empty() && !is_variable {
+        let is_bare_variable =
+            value.starts_with('$') && value.contains('_') && !value.contains(char::is_lowercase);
+        let is_variable = is_bare_variable || value.starts_with("${") || value.starts_with("{env:");
+        if value.len() >= SHORTEST && !is_variable {
             let index = self.values.partition_point(|known| known.len() > value.len());
             self.values.insert(index, value.to_owned());
         }
@@ -52,15 +66,46 @@ impl Secrets {
     pub fn hide(&self, text: &str) -> String {
         let mut hidden = text.to_owned();
         for value in &self.values {
-            // A password such as `postgres` may also be an ordinary word of the text.
-            hidden = if looks_generated(value.as_bytes()) {
-                hidden.replace(value, WITHHELD)
-            } else {
-                hidden.replace(&format!("\"{value}\""), &format!("\"{WITHHELD}\""))
-            };
+            hidden = hide_value(&hidden, value);
         }
         hide_in_urls(&text::withhold(&hidden))
     }
+
+    /// For a line of a config, whose comments and other settings may hold keys too.
+    pub fn hide_in_line(&self, line: &str) -> String {
+        let mut hidden = self.hide(line);
+        let words =
+            line.split(|character: char| !character.is_ascii_alphanumeric() && !"-_./\\".contains(character));
+        for word in words.filter(|word| !word.contains('.') && looks_random(word)) {
+            hidden = hidden.replace(word, WITHHELD);
+        }
+        hidden
+    }
+}
+
+fn hide_value(text: &str, value: &str) -> String {
+    /// Less of a secret's start could be any other word.
+    const SHORTEST_START: usize = 6;
+
+    let mut ranges: Vec<_> = text.match_indices(value).map(|(start, _)| start..start + value.len()).collect();
+    // A password such as `postgres` may also be part of an ordinary word.
+    if !looks_generated(value.as_bytes()) {
+        ranges
+            .retain(|range| stands_alone(text.as_bytes(), range, |&byte| is_word_byte(byte) && byte != b'.'));
+    }
+    let mut hidden = text.to_owned();
+    for range in ranges.into_iter().rev() {
+        hidden.replace_range(range, WITHHELD);
+    }
+    // A quote may have been cut in the middle of it.
+    let start = &value[..value.ceil_char_boundary(SHORTEST_START)];
+    if let Some(at) = hidden.find(start)
+        && let Some((kept, _)) = hidden[at..].split_once('…')
+        && value.starts_with(kept)
+    {
+        hidden.replace_range(at..at + kept.len(), WITHHELD);
+    }
+    hidden
 }
 
 /// Many hosted servers put the user's key into the URL's path, or under a name of their own in its query.
@@ -90,7 +135,7 @@ fn secrets_after_scheme(url: &str) -> Vec<Range<usize>> {
     const SEPARATORS: [char; 5] = ['/', '?', '&', '#', ';'];
 
     let mut secrets = Vec::new();
-    let authority = url.split(['/', '?', '#']).next().unwrap_or(url);
+    let authority = authority_of(url);
     if let Some((user_info, _)) = authority.rsplit_once('@') {
         // A user's name with no password is often a token.
         let start = user_info.find(':').map_or(0, |colon| colon + 1);
@@ -112,6 +157,17 @@ fn secrets_after_scheme(url: &str) -> Vec<Range<usize>> {
     secrets
 }
 
+fn authority_of(url: &str) -> &str {
+    let up_to_path = |start: usize| start + url[start..].find(['/', '?', '#']).unwrap_or(url.len() - start);
+    let authority = &url[..up_to_path(0)];
+    // What is no port is the start of a password that holds a `/`.
+    let has_bad_port = authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    match url.find('@') {
+        Some(at) if has_bad_port && at > authority.len() => &url[..up_to_path(at)],
+        _ => authority,
+    }
+}
+
 /// True for a key or a UUID, but not for words such as `tide-tables-v2` or a path.
 fn looks_random(value: &str) -> bool {
     let is_uuid = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
@@ -120,7 +176,12 @@ fn looks_random(value: &str) -> bool {
         (part.len() >= 12 && has_digit) || part.len() >= 24
     };
     let is_one_word = !value.contains([' ', '/', '\\']);
-    is_one_word && (is_uuid || value.split(['-', '_', '.']).any(is_random))
+    let inner_capitals = value
+        .as_bytes()
+        .array_windows()
+        .filter(|[before, letter]| letter.is_ascii_uppercase() && before.is_ascii_alphanumeric());
+    let is_mixed = value.len() >= 16 && inner_capitals.count() >= 3 && value.contains(char::is_lowercase);
+    is_one_word && (is_uuid || is_mixed || value.split(['-', '_', '.']).any(is_random))
 }
 
 #[cfg(test)]
@@ -142,6 +203,8 @@ mod tests {
                 assert_eq!(hide_in_urls(&url.replace("KEY", secret)), url.replace("KEY", WITHHELD));
             }
         }
+        assert_eq!(hide_in_urls("http://u:a/b@h/mcp"), "http://u:[redacted]@h/mcp");
+        assert_eq!(hide_in_urls(&format!("http://h/{}", "aBcD-".repeat(4))), "http://h/[redacted]");
         assert_eq!(hide_in_urls("http://h/?key=ebb"), "http://h/?key=[redacted]");
     }
 
@@ -160,6 +223,7 @@ mod tests {
         secrets.add_setting("Authorization", &format!("Bearer {key}"));
         secrets.add_command(&["db".to_owned(), "--password".to_owned(), "postgres".to_owned()]);
         assert_eq!(secrets.hide(&format!("{key} is wrong")), "[redacted] is wrong");
-        assert_eq!(secrets.hide("\"postgres\", said postgres"), "\"[redacted]\", said postgres");
+        assert_eq!(secrets.hide(&format!("no {}…", &key[..7])), "no [redacted]…");
+        assert_eq!(secrets.hide("server-postgres refused postgres."), "server-postgres refused [redacted].");
     }
 }

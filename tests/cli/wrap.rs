@@ -210,7 +210,8 @@ fn no_secret_of_a_config_is_printed() {
         "path": {"url": format!("https://tides.test/s/{secret}1/mcp")},
         "query": {"url": format!("https://harbor:{secret}2@tides.test/mcp?profile={secret}3")},
         "bridge": {"command": "cat", "args": [format!("https://tides.test/{secret}4")]},
-        "flag": {"args": ["--token", format!("{secret}5")], "command": "cat", "env": {"T": format!("{secret}6")}},
+        "flag": {"args": ["--token", format!("{secret}5")], "command": "cat"},
+        "bare": {"args": [format!("{secret}6")], "command": "cat", "note": format!("was {secret}7")},
     }});
     home.write(".cursor/mcp.json", format!("{config:#}"));
     for command in ["wrap", "wrap --all --dry-run", "wrap --all", "unwrap --all --dry-run", "doctor --json"] {

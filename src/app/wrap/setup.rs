@@ -87,11 +87,7 @@ impl Setup {
     }
 
     pub fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::default();
-        for config in &self.configs {
-            config.collect_secrets(&mut secrets);
-        }
-        secrets
+        clients::secrets_in(&self.configs)
     }
 
     /// Why the search found no server.

@@ -102,7 +102,7 @@ fn describe_diff(file: &FileChange<'_>, changes: &Changes<'_>, page: &mut Page) 
     for hunk in align::hunks(&file.config.text, &file.new_text, CONTEXT_LINES) {
         page.lines.push(Line::of(Tone::Dim, format!("@@ line {}", hunk.line)));
         for &(tag, line) in &hunk.changes {
-            let shown = changes.secrets.hide(line.trim_end()).replace('\t', "    ");
+            let shown = changes.secrets.hide_in_line(line.trim_end()).replace('\t', "    ");
             page.lines.push(Line::of(tag.into(), format!("{tag}{shown}")));
         }
     }
