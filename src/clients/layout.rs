@@ -43,7 +43,8 @@ impl Config {
             return Some("line 1, column 1: it begins with a byte order mark".to_owned());
         }
         let error =
-            parse::json::parse_as(&self.text, habits.takes_comments, habits.takes_trailing_commas).err()?;
+            parse::json::check_strictly(&self.text, habits.takes_comments, habits.takes_trailing_commas)
+                .err()?;
         Some(error.to_string())
     }
 

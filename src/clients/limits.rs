@@ -62,7 +62,7 @@ const MODEL_APIS: Limits = Limits {
     date: "2026-12",
 };
 
-/// Its limits on text are the tightest that are known, so `check` holds every server to them.
+/// Its limits on text are the best known, so `check` holds every server to them.
 pub const CLAUDE_CODE: Limits = Limits {
     title: "Claude Code",
     client: Some("claude-code"),
@@ -202,24 +202,25 @@ mod tests {
     use crate::testing;
     use crate::text::units;
 
-    const INTRODUCTION: &str = "\
-# Clients' limits
+    const INTRODUCTION: &str = r#"# Clients' limits
 
-[`doctor`](doctor.md) and [`check`](check.md) hold a server to these limits of its client. A client is known by its
-config file, or by the name that it sends in `clientInfo`. This page is generated from `src/clients/limits.rs`.
+[`doctor`](doctor.md) and [`check`](check.md) hold a server to these limits of its client. A client is known
+by its config file, or by the name that it sends in `clientInfo`. This page is generated from
+`src/clients/limits.rs`.
 
-- *Tools* counts those of all servers together. A client without a limit loads tools only when the model asks for them.
-- *Name* is what the model calls a tool. Where it is not known, `mcp__SERVER__TOOL` is assumed. A name that is too long is
-  either shortened, which does no harm, or makes the client drop the tool or fail the request.
-- *Description* also limits a server's instructions. Claude Code keeps 16,384 characters of a description that the model
-  has searched for. A tool can raise Claude Code's limit for its results, with `_meta[\"anthropic/maxResultSizeChars\"]`.
-- Lengths are in characters. `check` holds every server to Claude Code's limits on text, which are the tightest here.
-- \"Tested\" means that the tests run that version against a mock model, and compare what it sends with its row. The other
-  figures are from public reports, and clients change.
+- *Tools* counts those of all servers together. A client without a limit loads tools only on demand.
+- *Name* is what the model calls a tool. Where it is not known, `mcp__SERVER__TOOL` is assumed. A name that is
+  too long is either shortened, which does no harm, or makes the client drop the tool or fail the request.
+- *Description* also limits a server's instructions. Claude Code keeps 16,384 characters of a description that
+  the model has searched for.
+- A tool can raise Claude Code's limit for its results, with `_meta["anthropic/maxResultSizeChars"]`.
+- Lengths are in characters, and an empty one is not known. `check` holds every server to Claude Code's.
+- "Tested" means that the tests run that version against a mock model, and compare the names and texts that it
+  sends with its row. The other figures are from public reports, and clients change.
 
 | Client | Tools | Name | Its length | Description | Result | Source | As of |
 |---|---|---|---|---|---|---|---|
-";
+"#;
 
     fn row(title: &str, limits: &Limits) -> String {
         let number =

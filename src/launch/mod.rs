@@ -58,12 +58,32 @@ impl<'a> Invocation<'a> {
 
     /// True for `docker run` or `docker exec` without `-i`.
     pub fn is_container_without_stdin(&self) -> bool {
-        let keeps_stdin = |word: &String| {
-            let is_short_flags = word.starts_with('-') && !word.starts_with("--");
-            word.starts_with("--interactive") || (is_short_flags && word.contains('i'))
+        self.has_container_flag('i', "--interactive") == Some(false)
+    }
+
+    /// `None` unless it is `docker run` or `docker exec`.
+    pub fn has_container_flag(&self, letter: char, name: &str) -> Option<bool> {
+        const WITHOUT_VALUE: [&str; 4] = ["--rm", "--init", "--privileged", "--read-only"];
+
+        if !self.is_container() || !matches!(self.arguments.first()?.as_str(), "run" | "exec") {
+            return None;
+        }
+        let mut own = self.arguments;
+        // What follows the image goes to the server. But a flag that we do not know may have taken that word.
+        if let Some(Launched::Command { words, .. }) = self.launched() {
+            let before_image = &own[..own.len() - words.len()];
+            let last = before_image.last()?;
+            if !last.starts_with('-') || last.contains('=') || WITHOUT_VALUE.contains(&last.as_str()) {
+                own = before_image;
+            }
+        }
+        let is_flag = |word: &String| match word.strip_prefix('-') {
+            Some(letters) if !letters.starts_with('-') => {
+                letters.chars().all(char::is_alphabetic) && letters.contains(letter)
+            }
+            _ => word.starts_with(name),
         };
-        let Some((verb, rest)) = self.arguments.split_first() else { return false };
-        self.is_container() && matches!(verb.as_str(), "run" | "exec") && !rest.iter().any(keeps_stdin)
+        Some(own.iter().any(is_flag))
     }
 
     /// Skips a launcher's own arguments. `None` if it runs inline code, or a flag lacks its value.

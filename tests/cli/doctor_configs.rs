@@ -15,9 +15,15 @@ const GEMINI: &str = ".gemini/settings.json";
 fn home() -> Home {
     let home = Home::new();
     home.write("server.js", "");
-    for (name, interpreter) in
-        [("npx", "sh"), ("node", "sh"), ("uv", "sh"), ("docker", "sh"), ("tides", "sh"), ("needy", "tides")]
-    {
+    for (name, interpreter) in [
+        ("npx", "sh"),
+        ("node", "sh"),
+        ("uv", "sh"),
+        ("docker", "sh"),
+        ("tides", "sh"),
+        ("ssh", "sh"),
+        ("needy", "tides"),
+    ] {
         let path = format!("bin/{name}");
         home.write(
             &path,
@@ -103,6 +109,9 @@ fn each_mistake_in_an_entry_is_one_finding() {
         (CODE, command(&["node", "/path/to/server.js"]), "placeholder-left", "suspect", "/path/to/"),
         (CODE, command(&["npx", "tides", "-y"]), "npx-without-yes", "suspect", "`-y`"),
         (CODE, command(&["docker", "run", "--rm", "tides"]), "docker-without-stdin", "failing", "`-i`"),
+        (CODE, command(&["docker", "run", "--rm", "tides", "-i"]), "docker-without-stdin", "failing", "`-i`"),
+        (CODE, command(&["docker", "run", "-it", "tides"]), "docker-with-terminal", "suspect", "`-t`"),
+        (DESKTOP, with_variable(json!("$TIDE_KEY")), "variable-unexpanded", "suspect", "$TIDE_KEY"),
         (CODE, json!({"type": "sse", "url": "https://t.test/mcp"}), "transport-wrong", "suspect", "/mcp"),
         (
             CODE,
@@ -143,6 +152,8 @@ fn a_sound_entry_has_no_finding() {
     let cases = [
         (CODE, command(&["npx", "-y", "tides.js", "."])),
         (CODE, command(&["docker", "run", "--rm", "-i", "tides", "node", "/app/index.js"])),
+        (CODE, command(&["docker", "run", "--new-flag", "value", "-i", "tides"])),
+        (CODE, command(&["ssh", "harbor", "node", "~/server.js"])),
         (CODE, command(&["sh", "-c", "cd ~/work && node ${MAIN} -p 1"])),
         (CODE, command(&["uv", "--directory", "HOME/", "run", "server.js"])),
         (CODE, with_variable(json!("${IS_SET}${NOT_SET:-none}"))),
@@ -183,6 +194,20 @@ fn a_file_is_held_to_its_own_clients_syntax_and_stops_nothing() {
 
     assert!(rules(&doctor(&home, "--client vscode")).is_empty());
     home.run("doctor --config gone.json").refuses("no such file");
+}
+
+#[test]
+fn a_string_that_only_a_lenient_parser_takes_is_an_error() {
+    let home = home();
+    for (argument, place) in [(r"C:\Users\kim", "column 4"), ("a\tb", "column 3")] {
+        home.write(
+            VSCODE,
+            format!("{{\"servers\": {{\"a\": {{\"command\": \"cat\", \"args\": [\n\"{argument}\"]}}}}}}"),
+        );
+        let report = doctor(&home, "");
+        assert_eq!(rules(&report), ["config-unreadable"]);
+        assert!(report["next"].as_str().unwrap().contains(&format!("line 2, {place}")), "{report:#}");
+    }
 }
 
 #[test]

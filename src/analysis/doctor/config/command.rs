@@ -47,7 +47,8 @@ fn command_with_arguments() -> Mistake {
         JOINED,
         Harm::Certain,
         message,
-        "Keep only the program in `command`, and put each other word in `args`.",
+        "Make each word a string of its own: the program in `command`, and the rest in its list of \
+         arguments.",
     )
 }
 
@@ -69,12 +70,8 @@ pub fn joined_arguments(subject: &Subject<'_>) -> Option<Mistake> {
         let is_flag = first.starts_with('-') && !first.contains('=');
         is_flag || invocation.as_ref().is_some_and(|invocation| invocation.is_verb(first))
     })?;
-    let (first, _) = field.text.split_once(' ')?;
-    let message = format!(
-        "Several words are in one string in {}, which begins with `{first}`. The program gets them as one \
-         argument.",
-        field.name
-    );
+    let message =
+        format!("Several words are in one string in {}, and the program gets them as one.", field.name);
     Some(Mistake::new(JOINED, Harm::Likely, message, "Make each word a string of its own in `args`."))
 }
 
@@ -96,11 +93,28 @@ pub fn lost_shim(subject: &Subject<'_>) -> Option<Mistake> {
 }
 
 pub fn container(subject: &Subject<'_>) -> Option<Mistake> {
-    let invocation = subject.invocations().into_iter().find(Invocation::is_container_without_stdin)?;
-    let command = format!("{} {}", invocation.program, invocation.arguments[0]);
-    let message = format!("`{command}` lacks `-i`, so the server's stdin is closed and it ends at once.");
-    let fix = format!("Add \"-i\" to `args`, right after \"{}\".", invocation.arguments[0]);
-    Some(Mistake::new("docker-without-stdin", Harm::Certain, message, fix))
+    const RULE: &str = "docker-without-stdin";
+
+    let invocation = subject.invocations().into_iter().find(Invocation::is_container)?;
+    let verb = invocation.arguments.first()?;
+    let command = format!("{} {verb}", invocation.program);
+    if invocation.is_container_without_stdin() {
+        let message = format!("`{command}` lacks `-i`, so the server's stdin is closed and it ends at once.");
+        return Some(Mistake::new(
+            RULE,
+            Harm::Certain,
+            message,
+            format!("Add \"-i\" to `args`, right after \"{verb}\"."),
+        ));
+    }
+    if invocation.has_container_flag('t', "--tty") == Some(true) && !subject.has_started {
+        let message = format!(
+            "`{command}` has `-t`, which asks for a terminal. The client gives it a pipe, which Docker \
+             refuses."
+        );
+        return Some(Mistake::new("docker-with-terminal", Harm::Likely, message, "Use `-i` alone."));
+    }
+    None
 }
 
 pub fn npx_prompt(subject: &Subject<'_>) -> Option<Mistake> {
@@ -124,9 +138,7 @@ pub fn npx_prompt(subject: &Subject<'_>) -> Option<Mistake> {
     if has_answer || is_installed || subject.has_started {
         return None;
     }
-    let message = format!(
-        "`npx` lacks `-y`. If {package} is not installed yet, npx may ask before it installs it, and wait for an \
-         answer that no client gives."
-    );
+    let message = "`npx` lacks `-y`. If the package is not installed yet, npx may ask before it installs \
+                   it, and wait for an answer that no client gives.";
     Some(Mistake::new("npx-without-yes", Harm::Likely, message, "Add \"-y\" to `args`, before the package."))
 }

@@ -12,8 +12,9 @@ pub fn unparsed(file: &ConfigFile, cause: &str) -> Mistake {
     let cause = cause.trim_end_matches('.');
     let message = format!("{client} cannot read {path}, so it starts none of the servers in it: {cause}.");
     let place = cause.split_once(':').filter(|(place, _)| place.starts_with("line "));
+    let hint = if cause.contains("escape") { " Write each backslash of a path twice." } else { "" };
     let fix = match place {
-        Some((place, _)) => format!("Mend {path} at {place}, or just before, and restart the client."),
+        Some((place, _)) => format!("Correct {path} at or near {place}, and restart the client.{hint}"),
         None => format!("Make {path} a text file that you can read, and restart the client."),
     };
     Mistake::new("config-unreadable", Harm::Certain, message, fix)

@@ -6,6 +6,7 @@ mod command;
 mod file;
 mod mistake;
 mod paths;
+mod program;
 mod remote;
 mod subject;
 mod values;
@@ -25,7 +26,7 @@ pub fn of_entry(subject: &Subject<'_>) -> Vec<Mistake> {
     mistakes.extend(command::lost_shim(subject));
     mistakes.extend(command::joined_arguments(subject));
     mistakes.extend(paths::directory(subject));
-    mistakes.extend(paths::program(subject));
+    mistakes.extend(program::missing(subject));
     mistakes.extend(paths::script(subject));
     mistakes.extend(paths::relative_argument(subject));
     mistakes.extend(command::container(subject));

@@ -1,23 +1,16 @@
-//! Programs, scripts and folders that the client will not find.
+//! Scripts and folders that the client will not find.
 
 use super::mistake::{Harm, Mistake};
 use super::subject::{Subject, within};
 use super::values::is_placeholder;
-use crate::clients::holds_arguments;
-use crate::launch::{self, Launched, PATH_SEPARATORS};
+use crate::launch::{self, Launched};
 use crate::protocol::url;
 use crate::text;
 use std::env;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-const COMMAND_MISSING: &str = "command-missing";
 const PATH_MISSING: &str = "path-missing";
 const PATH_RELATIVE: &str = "path-relative";
-
-/// What a program has that was not started from a shell. Desktop clients on macOS add Homebrew's folder.
-const DESKTOP_PATH: &str = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
 pub fn tildes(subject: &Subject<'_>) -> Option<Mistake> {
     if subject.habits.expands_tilde || subject.uses_shell() {
@@ -65,103 +58,6 @@ fn launcher_directory<'a>(subject: &Subject<'a>) -> Option<&'a str> {
         "bun" => invocation.flag("--cwd"),
         _ => None,
     }
-}
-
-pub fn program(subject: &Subject<'_>) -> Option<Mistake> {
-    let written = subject.words().first()?;
-    if holds_arguments(written) || url::origin(written).is_some() || is_placeholder(written) {
-        return None;
-    }
-    let program = subject.expand(written)?;
-    let file = if program.contains(PATH_SEPARATORS) {
-        let Some(file) = within(subject.directory().as_deref(), &program) else {
-            return relative(subject, "command", &program);
-        };
-        file
-    } else {
-        match find_on_path(subject, &program) {
-            Ok(file) => file?,
-            Err(mistake) => return Some(mistake),
-        }
-    };
-    if which::which(&file).is_ok() {
-        return interpreter(subject, &file);
-    }
-    let (problem, fix) = if file.is_file() {
-        ("is not executable", "Give it the permission with `chmod +x`, or make its interpreter the command.")
-    } else if file.is_dir() {
-        ("is a folder", "Put the program's own path in `command`.")
-    } else {
-        ("does not exist", "Correct the path in `command`, or install the program there.")
-    };
-    Some(Mistake::new(
-        COMMAND_MISSING,
-        Harm::Certain,
-        format!("Its command, {}, {problem}.", file.display()),
-        fix,
-    ))
-}
-
-/// `Ok(None)` if it is not known what the client would find.
-fn find_on_path(subject: &Subject<'_>, program: &str) -> Result<Option<PathBuf>, Mistake> {
-    if subject.has_started {
-        return Ok(None);
-    }
-    let find_in = |path: &str| which::which_in_global(program, Some(path)).ok()?.next();
-    let in_shell = which::which(program).ok();
-    if let Some(path) = subject.server.options.variable("PATH") {
-        let Some(path) = subject.expand(path).filter(|path| !path.contains('$')) else { return Ok(None) };
-        return find_in(&path).map(Some).ok_or_else(|| {
-            let message = format!("{program} is not on the PATH that the entry's `env` sets.");
-            Mistake::new(COMMAND_MISSING, Harm::Certain, message, "Add the program's folder to that PATH.")
-        });
-    }
-    let is_short = subject.habits.is_desktop && cfg!(unix);
-    let client_path = subject.recorded_path.or(is_short.then_some(DESKTOP_PATH));
-    if let Some(file) = client_path.and_then(find_in) {
-        return Ok(Some(file));
-    }
-    let Some(file) = in_shell else {
-        let message = format!("The command {program} does not exist: it is not installed, or not on PATH.");
-        let fix = format!("Install {program}, or put its absolute path in `command`.");
-        return Err(Mistake::new(COMMAND_MISSING, Harm::Certain, message, fix));
-    };
-    if !is_short {
-        return Ok(Some(file));
-    }
-    let message = format!(
-        "Your shell finds {program} at {}, but {} starts servers with a short PATH that lacks that folder.",
-        file.display(),
-        subject.client()
-    );
-    let folder = file.parent().unwrap_or(&file).display();
-    let fix = format!(
-        "Set PATH to \"{folder}:/usr/bin:/bin\" in the entry's `env`, and use the absolute path as `command`."
-    );
-    Err(Mistake::new("command-not-on-path", Harm::Likely, message, fix))
-}
-
-/// An absolute path to `npx` does not help if the `node` of its first line cannot be found.
-fn interpreter(subject: &Subject<'_>, file: &Path) -> Option<Mistake> {
-    const LINE_LIMIT: u64 = 256;
-
-    let mut line = String::new();
-    BufReader::new(File::open(file).ok()?.take(LINE_LIMIT)).read_line(&mut line).ok()?;
-    let mut words = line.strip_prefix("#!").filter(|_| cfg!(unix))?.split_whitespace();
-    let first = words.next()?;
-    let needs = format!("{} is a script that needs", file.display());
-    if launch::file_name(first) == "env" {
-        let program = words.find(|word| !word.starts_with('-') && !word.contains('='))?;
-        let mut mistake = find_on_path(subject, program).err()?;
-        mistake.message = format!("{needs} {program}. {}", mistake.message);
-        mistake.fix = format!("Put the folder that holds {program} on PATH, in the entry's `env`.");
-        return Some(mistake);
-    }
-    if Path::new(first).exists() {
-        return None;
-    }
-    let message = format!("{needs} {first}, which does not exist, as after a virtual environment was moved.");
-    Some(Mistake::new(COMMAND_MISSING, Harm::Certain, message, "Install the server again."))
 }
 
 /// The file that the innermost launcher runs, as it is written.
@@ -218,7 +114,7 @@ pub fn relative_argument(subject: &Subject<'_>) -> Option<Mistake> {
 }
 
 /// For a path that the server cannot start without.
-fn relative(subject: &Subject<'_>, role: &str, path: &str) -> Option<Mistake> {
+pub fn relative(subject: &Subject<'_>, role: &str, path: &str) -> Option<Mistake> {
     let has_unknown_folder = subject.server.options.directory.is_some();
     if subject.has_started || has_unknown_folder {
         return None;

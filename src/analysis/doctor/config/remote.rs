@@ -71,5 +71,6 @@ pub fn wrong_transport(subject: &Subject<'_>) -> Option<Mistake> {
         ),
         _ => return None,
     };
-    Some(Mistake::new(RULE, harm, message, format!("Set `type` to \"{fitting}\", or correct the URL.")))
+    let alternative = if harm == Harm::Likely { ", or correct the URL" } else { "" };
+    Some(Mistake::new(RULE, harm, message, format!("Set `type` to \"{fitting}\"{alternative}.")))
 }

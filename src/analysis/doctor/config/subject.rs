@@ -2,7 +2,7 @@
 
 use crate::clients::variables::{self, Form, Reference};
 use crate::clients::{Config, Habits, Launch, Server};
-use crate::launch::{Invocation, Launched};
+use crate::launch::{self, Invocation, Launched};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -56,7 +56,11 @@ impl<'a> Subject<'a> {
     pub fn uses_shell(&self) -> bool {
         let runs_script =
             |invocation: &Invocation<'_>| matches!(invocation.launched(), Some(Launched::ShellScript(_)));
-        self.invocations().iter().any(|invocation| runs_script(invocation) || invocation.program == "wsl")
+        let is_remote = self
+            .words()
+            .first()
+            .is_some_and(|program| matches!(launch::program_name(program), "ssh" | "wsl"));
+        is_remote || self.invocations().iter().any(runs_script)
     }
 
     pub fn command_fields(&self) -> Vec<Field<'a>> {

@@ -22,7 +22,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         r"(^|[-_ ])\.\.\.$",
         r"^(change|replace)[-_ ]?(me$|this|with)",
         r"(key|token|secret|password|id)[-_ ](goes[-_ ])?here$",
-        r"^(todo|placeholder)$",
+        r"^placeholder$",
     ];
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
 });
@@ -81,8 +81,10 @@ pub fn variables(subject: &Subject<'_>) -> Vec<Mistake> {
 
 fn of_reference(subject: &Subject<'_>, field: &Field<'_>, reference: &Reference<'_>) -> Option<Mistake> {
     let name = reference.name;
-    // This may be a password that begins with a dollar sign.
-    if reference.form == Form::Bare && !is_variable_name(name) {
+    // A password may hold a dollar sign too.
+    let is_under_secret = field.key.is_some_and(names::is_secret);
+    let may_be_password = !is_variable_name(name) || (is_under_secret && !name.contains('_'));
+    if reference.form == Form::Bare && may_be_password {
         return None;
     }
     if !subject.habits.variables.contains(&reference.form) {
@@ -109,10 +111,12 @@ fn is_variable_name(name: &str) -> bool {
 /// Users put the token itself where Codex wants a variable's name.
 fn of_named_variable(subject: &Subject<'_>, name: &str) -> Mistake {
     if is_variable_name(name) {
-        return unset(subject, name, &format!("It takes a credential from the variable {name}"));
+        let mut mistake = unset(subject, name, &format!("It takes a credential from the variable {name}"));
+        mistake.fix = format!("Set {name} where {} is started.", subject.client());
+        return mistake;
     }
-    let message = "It takes a credential from a variable that is not set. What stands for its name looks like the \
-                   credential itself.";
+    let message = "It takes a credential from a variable that is not set. What stands for its name looks \
+                   like the credential itself.";
     Mistake::new(
         "variable-unset",
         Harm::Likely,
