@@ -1,19 +1,14 @@
 //! Showing, accepting and forgetting changes to a server's tools.
 
+use super::baselines::BaselineFile;
 use super::{CaptureName, Workspace};
 use crate::analysis::Verdict;
-use crate::analysis::toolset::{Baseline, BaselineSource, ToolChange, Toolset};
-use crate::files::{self, draft, encoding};
+use crate::analysis::toolset::{ToolChange, Toolset};
 use crate::text::units;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use mcpcap::Traits;
-use ring::digest;
 use serde::Serialize;
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::{fs, io};
-
-const SIZE_LIMIT: u64 = 256 << 20;
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -59,7 +54,7 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Report> {
     let file = BaselineFile::of(workspace, request.folder.as_deref(), label)?;
     if request.action == Action::Reset {
         let headline = if file.remove()? { "Forgot the baseline of" } else { "There was no baseline of" };
-        return Ok(file.report(Outcome::Reset, format!("{headline} {label}"), Vec::new()));
+        return Ok(report(&file, Outcome::Reset, format!("{headline} {label}"), Vec::new()));
     }
 
     let tools = Toolset::of(&session);
@@ -77,16 +72,17 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Report> {
         let changes = file.load().ok().flatten().map(|baseline| baseline.changes_in(&tools));
         file.save(&tools)?;
         let headline = format!("Accepted the {count} of {label} as its baseline");
-        return Ok(file.report(Outcome::Accepted, headline, changes.unwrap_or_default()));
+        return Ok(report(&file, Outcome::Accepted, headline, changes.unwrap_or_default()));
     }
     let Some(baseline) = file.load()? else {
         file.save(&tools)?;
         let headline = format!("Saved the {count} of {label} as its first baseline");
-        return Ok(file.report(Outcome::Created, headline, Vec::new()));
+        return Ok(report(&file, Outcome::Created, headline, Vec::new()));
     };
     let changes = baseline.changes_in(&tools);
     if changes.is_empty() {
-        return Ok(file.report(
+        return Ok(report(
+            &file,
             Outcome::Unchanged,
             format!("No drift: {label} matches its baseline"),
             changes,
@@ -94,68 +90,15 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Report> {
     }
     let headline =
         format!("Drift: {label} differs from its baseline in {}", units::count(changes.len(), "tool"));
-    let mut report = file.report(Outcome::Changed, headline, changes);
-    report.advice = Some(baseline.advice(&session.command_name()));
-    Ok(report)
+    let advice = Some(baseline.advice(&session.command_name()));
+    Ok(Report { advice, ..report(&file, Outcome::Changed, headline, changes) })
 }
 
-/// Where the baseline of one server is kept, whether or not it exists.
-pub(super) struct BaselineFile {
-    label: String,
-    folder: PathBuf,
-    pub path: PathBuf,
-    source: BaselineSource,
-}
-
-impl BaselineFile {
-    pub fn of(workspace: &Workspace, given_folder: Option<&Path>, label: &str) -> Result<Self> {
-        let folder = match given_folder {
-            Some(folder) => folder.to_owned(),
-            None => workspace.store()?.root().join("tool-baselines"),
-        };
-        ensure!(!folder.is_file(), "{} is a file, and not a folder of baselines", folder.display());
-        // The name that the Go mcpsnoop gives it. A label from a stranger's capture cannot choose a path.
-        let hash = digest::digest(&digest::SHA256, label.as_bytes());
-        let name: String = hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        let source = BaselineSource::File(given_folder.map(|folder| folder.display().to_string()));
-        Ok(Self { label: label.to_owned(), path: folder.join(name + ".json"), folder, source })
-    }
-
-    pub fn load(&self) -> Result<Option<Baseline>> {
-        let context = || format!("cannot read the baseline of {}, {}", self.label, self.path.display());
-        match self.path.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            metadata => self.read(metadata).map(Some).with_context(context),
-        }
-    }
-
-    fn read(&self, metadata: io::Result<fs::Metadata>) -> Result<Baseline> {
-        ensure!(metadata?.len() <= SIZE_LIMIT, "it is over {} MiB", SIZE_LIMIT >> 20);
-        Baseline::parse(&encoding::read(&self.path)?, self.source.clone())
-    }
-
-    pub fn save(&self, tools: &Toolset) -> Result<()> {
-        files::create_private_folder(&self.folder)
-            .with_context(|| format!("cannot create {}", self.folder.display()))?;
-        let text = Baseline::file_for(&self.label, tools);
-        draft::replace(&self.path, |mut draft| Ok(draft.write_all(text.as_bytes())?))
-    }
-
-    /// Returns false if there was none.
-    fn remove(&self) -> Result<bool> {
-        match fs::remove_file(&self.path) {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(error).with_context(|| format!("cannot delete {}", self.path.display())),
-        }
-    }
-
-    fn report(&self, outcome: Outcome, headline: String, changes: Vec<ToolChange>) -> Report {
-        let verdict = match outcome {
-            Outcome::Changed => Verdict::Failed { headline },
-            _ => Verdict::Passed { headline, has_warnings: false },
-        };
-        let path = self.path.display().to_string();
-        Report { server: self.label.clone(), path, outcome, changes, verdict, advice: None }
-    }
+fn report(file: &BaselineFile, outcome: Outcome, headline: String, changes: Vec<ToolChange>) -> Report {
+    let verdict = match outcome {
+        Outcome::Changed => Verdict::Failed { headline },
+        _ => Verdict::Passed { headline, has_warnings: false },
+    };
+    let path = file.path.display().to_string();
+    Report { server: file.label.clone(), path, outcome, changes, verdict, advice: None }
 }

@@ -1,15 +1,16 @@
 //! Checking sessions for faults.
 
-use super::baseline::BaselineFile;
-use super::{CaptureName, Selection, Workspace};
+use super::baselines::Baselines;
+use super::{Selection, Workspace};
 use crate::analysis::Verdict;
-use crate::analysis::check::{self, CheckedSession, Expectations, Findings, Gate, Signal, Unchecked};
-use crate::analysis::toolset::{Baseline, SharedToolsets, Toolset};
-use crate::session::{ItemKind, Session};
-use anyhow::{Context, Result, ensure};
+use crate::analysis::check::{
+    self, CheckedSession, Comparison, Expectations, Findings, Gate, Signal, Unchecked,
+};
+use crate::analysis::toolset::SharedToolsets;
+use crate::session::ItemKind;
+use anyhow::Result;
 use indexmap::IndexMap;
-use mcpcap::Traits;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Default)]
@@ -37,12 +38,10 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
     for name in &request.allowed {
         allowed.push(check::rule_named(name)?.name);
     }
-    let baseline_folder = request.baseline.as_deref().filter(|path| is_folder_of_baselines(workspace, path));
-    let baseline_capture = request.baseline.as_deref().filter(|_| baseline_folder.is_none());
+    let baselines = Baselines::of(workspace, request.baseline.as_deref(), &request.gate)?;
     let mut has_baseline = request.baseline.is_some();
     let mut expectations = Expectations {
-        baseline: baseline_capture.map(|name| load_capture(workspace, name)).transpose()?,
-        lacks_baseline: false,
+        baseline: Comparison::None,
         needs_hints: request.gate.0.contains(&Signal::Annotations),
         max_duration: request.max_duration,
         called: request.expected_tools.clone(),
@@ -63,10 +62,8 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
         }
         captures.insert(session.start.id.clone(), capture.name());
         unlisted.retain(|name| session.catalog.get(ItemKind::Tool, name).is_none());
-        if baseline_capture.is_none() {
-            use_saved_baseline(workspace, baseline_folder, &request.gate, &session, &mut expectations)?;
-            has_baseline |= expectations.baseline.is_some() || expectations.lacks_baseline;
-        }
+        expectations.baseline = baselines.for_session(&session)?;
+        has_baseline |= !matches!(expectations.baseline, Comparison::None);
         let analysis = workspace.analysis_of(session.into());
         let mut checked = CheckedSession::of(&analysis.session, analysis.timing, &expectations)?;
         if is_several {
@@ -89,60 +86,4 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
     }
     let verdict = request.gate.verdict(&findings);
     Ok(Checked { captures, findings, verdict })
-}
-
-/// A folder that does not exist yet must be written as a path, so that a misspelt label is still an error.
-fn is_folder_of_baselines(workspace: &Workspace, path: &Path) -> bool {
-    if workspace.is_saved_name(path) {
-        return false;
-    }
-    let is_path = path.to_string_lossy().contains(std::path::is_separator);
-    path.is_dir() || (is_path && !path.exists() && path.extension().is_none())
-}
-
-fn load_capture(workspace: &Workspace, name: &Path) -> Result<Baseline> {
-    let capture = workspace.find(&CaptureName::from(name.to_owned()));
-    let context = "--baseline takes a capture, or the path of a folder such as ./baselines";
-    let session = capture.context(context)?.load(workspace)?;
-    let has_tools = session.catalog.listing(ItemKind::Tool).is_some();
-    ensure!(has_tools, "the baseline holds no list of tools to compare with");
-    Ok(Baseline::of_capture(&session))
-}
-
-/// Sets the baseline of the session's server. One that is missing is created only if the user asked for
-/// baselines, so that to check a stranger's capture leaves nothing behind.
-fn use_saved_baseline(
-    workspace: &Workspace,
-    folder: Option<&Path>,
-    gate: &Gate,
-    session: &Session,
-    expectations: &mut Expectations,
-) -> Result<()> {
-    expectations.baseline = None;
-    expectations.lacks_baseline = false;
-    let is_wanted = folder.is_some() || gate.0.contains(&Signal::Loosened);
-    let has_no_tools = session.is_probe() || session.start.traits.contains(Traits::STRUCTURE_ONLY);
-    if has_no_tools || (!is_wanted && workspace.store().is_err()) {
-        return Ok(());
-    }
-    let file = BaselineFile::of(workspace, folder, &session.start.label)?;
-    match file.load() {
-        Ok(baseline) => expectations.baseline = baseline,
-        Err(error) if is_wanted || gate.needs_baseline() => return Err(error),
-        Err(error) => workspace.warn(format_args!("{error:#}")),
-    }
-    if expectations.baseline.is_some() || !is_wanted {
-        return Ok(());
-    }
-    expectations.lacks_baseline = gate.needs_baseline();
-    let tools = Toolset::of(session);
-    if tools.is_whole {
-        file.save(&tools)?;
-        workspace.note(format_args!(
-            "saved the baseline of {} as {}",
-            session.start.label,
-            file.path.display()
-        ));
-    }
-    Ok(())
 }

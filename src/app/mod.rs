@@ -10,6 +10,7 @@
 
 mod analysis;
 pub mod baseline;
+mod baselines;
 mod capture;
 pub mod check;
 mod checker;

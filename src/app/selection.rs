@@ -95,7 +95,7 @@ impl Workspace {
     }
 }
 
-fn captures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn captures_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))? {
         let path = entry?.path();

@@ -53,6 +53,8 @@ fn a_check_that_only_creates_the_baseline_fails_if_it_gates_on_it() {
         assert!(home.path(folder).join(FILE).exists());
         home.run(&command).exits(0);
     }
+    home.write("runs/good.mcpcap", "");
+    home.run("check --baseline runs").refuses("holds captures and no baseline");
     home.run("check --baseline tids").refuses("no such file");
     home.run("check --baseline ci/good.mcpcap").refuses("no such file");
 }
@@ -92,7 +94,7 @@ fn a_file_of_the_go_program_is_judged_only_on_what_its_version_holds() {
     write(1);
     home.run("check --baseline kept --fail-on drift,loosened").exits(0);
     write(2);
-    assert_eq!(rules(&home, "--baseline kept"), ["baseline-drift", "annotations-loosened"]);
+    assert_eq!(rules(&home, "--baseline kept"), ["annotations-loosened", "baseline-drift"]);
     write(3);
     home.run("check --baseline kept").refuses("another version");
 }

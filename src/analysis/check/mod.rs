@@ -47,7 +47,7 @@ mod together;
 mod unchecked;
 pub mod unused;
 
-pub use evidence::Expectations;
+pub use evidence::{Comparison, Expectations};
 pub use findings::{Fault, Finding, Findings, Unchecked};
 pub use gate::Gate;
 pub use mechanisms::neighbours::{Company, Neighbours};

@@ -23,10 +23,10 @@ pub enum Signal {
     LateResult,
     /// Legal behaviour that has broken real clients
     Suspect,
-    /// A tool's definition changed
-    Drift,
     /// A tool's hints claim less risk than they did
     Loosened,
+    /// A tool's definition changed
+    Drift,
     /// A tool's hints are missing, or contradict each other
     Annotations,
     /// The specification allows it, but some clients reject it

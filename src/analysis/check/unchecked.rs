@@ -1,6 +1,6 @@
 //! What a check could not look at, so that to have found nothing is not taken for more than it is.
 
-use super::evidence::Evidence;
+use super::evidence::{Comparison, Evidence};
 use super::findings::NeededBy;
 use super::rules::NO_TRAFFIC;
 use super::{Findings, Signal, Unchecked};
@@ -68,14 +68,15 @@ fn missing_traffic(evidence: &Evidence<'_>) -> Option<Unchecked> {
 }
 
 fn baseline(evidence: &Evidence<'_>) -> Option<Unchecked> {
-    let baseline = evidence.expectations.baseline.as_ref();
-    if baseline.is_none() && !evidence.expectations.lacks_baseline {
+    let comparison = &evidence.expectations.baseline;
+    if matches!(comparison, Comparison::None) {
         return None;
     }
     let why = match evidence.session.catalog.listing(ItemKind::Tool) {
         None => "this session never listed the tools",
         Some(new) if !new.is_whole() => "this session lacks a page of the list of tools",
-        Some(_) if baseline.is_some_and(|baseline| !baseline.is_whole()) => {
+        Some(_) if matches!(comparison, Comparison::Missing { fails: false }) => "there was none until now",
+        Some(_) if comparison.as_ref().is_some_and(|baseline| !baseline.is_whole()) => {
             "the baseline lacks a page of the list of tools"
         }
         Some(_) => return None,

@@ -93,11 +93,7 @@ impl Baseline {
 
     pub fn changes_in(&self, tools: &Toolset) -> Vec<ToolChange> {
         let Some(fields) = self.fields else { return tools.changes_since(&self.tools) };
-        let mut reduced = Toolset { is_whole: tools.is_whole, ..Toolset::default() };
-        for (name, tool) in tools.iter() {
-            reduced.definitions.insert(name.to_owned(), comparable(fields, |field| tool.get(field.defined)));
-        }
-        reduced.changes_since(&self.tools)
+        reduced(tools, fields).changes_since(&self.tools)
     }
 
     /// What to do about a change. `session` is the name in a command of the session that has it.
@@ -117,12 +113,25 @@ impl Baseline {
     }
 }
 
-/// A definition with only these fields, and without what says the same as its absence.
+/// The changes that a baseline of the earlier tools would show.
+pub fn drift(earlier: &Toolset, later: &Toolset) -> Vec<ToolChange> {
+    reduced(later, FIELDS).changes_since(&reduced(earlier, FIELDS))
+}
+
+fn reduced(tools: &Toolset, fields: &[Field]) -> Toolset {
+    let mut reduced = Toolset { is_whole: tools.is_whole, ..Toolset::default() };
+    for (name, tool) in tools.iter() {
+        reduced.definitions.insert(name.to_owned(), comparable(fields, |field| tool.get(field.defined)));
+    }
+    reduced
+}
+
+/// A definition with only these fields, in which a default and its absence look the same.
 fn comparable<'a>(fields: &[Field], value_of: impl Fn(&Field) -> Option<Json<'a>>) -> JsonBuf {
     let mut members = Vec::new();
     for field in fields {
-        let Some(value) = value_of(field) else { continue };
-        let value = if field.defined == "annotations" { without_defaults(value) } else { value.to_buf() };
+        let value = value_of(field).unwrap_or(Json::NULL);
+        let value = if field.defined == "annotations" { with_defaults(value) } else { value.to_buf() };
         if !matches!(value.json().compact().as_str(), "null" | "\"\"" | "[]" | "{}") {
             members.push((field.defined, value));
         }
@@ -130,8 +139,12 @@ fn comparable<'a>(fields: &[Field], value_of: impl Fn(&Field) -> Option<Json<'a>
     JsonBuf::object(members.iter().map(|(key, value)| (key, value.json())))
 }
 
-fn without_defaults(annotations: Json<'_>) -> JsonBuf {
-    let is_default =
-        |key: &str, value| hints::ALL.iter().any(|hint| hint.key == key && hint.is_default(value));
-    JsonBuf::object(annotations.members().filter(|(key, value)| !is_default(key, *value)))
+fn with_defaults(annotations: Json<'_>) -> JsonBuf {
+    let mut filled = JsonBuf::object(annotations.members());
+    for hint in hints::ALL {
+        if annotations.get(hint.key).and_then(Json::present).is_none() {
+            filled = filled.set(&[hint.key], hint.default);
+        }
+    }
+    filled
 }

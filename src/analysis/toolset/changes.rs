@@ -5,6 +5,7 @@ use super::tools::Toolset;
 use crate::analysis::diff::{self, Change, Detail, Ignore, Sides};
 use crate::json::Json;
 use crate::text;
+use crate::text::hidden;
 use crate::text::words::{self, Run};
 use serde::Serialize;
 use serde_json::Value;
@@ -37,7 +38,7 @@ impl ToolChange {
 /// `search changed (arguments.limit is now required)`.
 impl fmt::Display for ToolChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tool = text::excerpt(&self.tool, 100);
+        let tool = hidden::reveal(&text::excerpt(&self.tool, 100));
         match self.kind {
             ChangeKind::Added => write!(out, "{tool} was added"),
             ChangeKind::Removed => write!(out, "{tool} was removed"),
@@ -78,7 +79,7 @@ pub fn describe_changes(name: &str, before: Json<'_>, after: Json<'_>) -> Option
         return None;
     }
     let descriptions: Vec<_> = changes.into_iter().map(describe_change).collect();
-    Some(descriptions.join("; "))
+    Some(hidden::reveal(&descriptions.join("; ")))
 }
 
 fn describe_change(change: Change) -> String {
@@ -90,7 +91,11 @@ fn describe_change(change: Change) -> String {
         && let Some(Value::String(after)) = &detail.after
     {
         let marked: String = words::compare(before, after).iter().map(Run::to_string).collect();
-        return format!("{} is now {}", detail.path, text::excerpt(&text::safe(&marked), 400));
+        return format!(
+            "{} is now {}",
+            detail.path,
+            text::excerpt(&text::safe(&hidden::reveal(&marked)), 400)
+        );
     }
     text::some_of(change.details.iter().map(describe_detail), 3)
 }

@@ -5,6 +5,6 @@ mod changes;
 pub mod hints;
 mod tools;
 
-pub use baseline::{Baseline, BaselineSource};
+pub use baseline::{Baseline, BaselineSource, drift};
 pub use changes::{ChangeKind, ToolChange, describe_changes};
 pub use tools::{SharedToolsets, Toolset};

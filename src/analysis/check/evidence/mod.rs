@@ -30,19 +30,36 @@ use anyhow::Result;
 use foldhash::HashMap;
 use mcpcap::{Body, PayloadFlags, Traits};
 use std::cell::OnceCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 /// What the user asks of a session, beyond the protocol.
 #[derive(Default)]
 pub struct Expectations {
-    pub baseline: Option<Baseline>,
-    /// The baseline that the check needs did not exist. It has been made from this session, if possible.
-    pub lacks_baseline: bool,
+    pub baseline: Comparison,
     /// Every tool must state its hints.
     pub needs_hints: bool,
     pub max_duration: Option<Duration>,
     pub called: Vec<String>,
     pub not_called: Vec<String>,
+}
+
+/// What a session's tools are compared with.
+#[derive(Default)]
+pub enum Comparison {
+    #[default]
+    None,
+    With(Rc<Baseline>),
+    /// The user asked for a baseline, and there was none. It has been made from this session, if possible.
+    Missing {
+        fails: bool,
+    },
+}
+
+impl Comparison {
+    pub fn as_ref(&self) -> Option<&Baseline> {
+        if let Self::With(baseline) = self { Some(baseline) } else { None }
+    }
 }
 
 /// A session, with what several rules need to know about it.

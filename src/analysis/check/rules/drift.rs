@@ -46,7 +46,7 @@ pub const BASELINE_DRIFT: Rule = Rule {
 };
 
 fn baseline_drift(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
-    let Some(baseline) = &evidence.expectations.baseline else { return Ok(()) };
+    let Some(baseline) = evidence.expectations.baseline.as_ref() else { return Ok(()) };
     let fix = baseline.advice(&evidence.session.command_name());
     for change in &evidence.baseline_changes {
         let name = &change.tool;

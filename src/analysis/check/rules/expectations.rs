@@ -1,6 +1,6 @@
 //! What the user asked for with a flag. These findings fail a check whatever signals are chosen.
 
-use crate::analysis::check::evidence::Evidence;
+use crate::analysis::check::evidence::{Comparison, Evidence};
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Fault, Rule, Signal};
 use crate::session::{ItemKind, Side};
@@ -91,7 +91,7 @@ const BASELINE_CREATED: Rule = Rule {
 fn baseline_created(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     let Some(listing) = session.catalog.listing(ItemKind::Tool) else { return Ok(()) };
-    if evidence.expectations.lacks_baseline && listing.is_whole() {
+    if matches!(evidence.expectations.baseline, Comparison::Missing { fails: true }) && listing.is_whole() {
         reporter.add(Fault::Capture, (), [listing.last_page], || {
             let label = &session.start.label;
             format!("{label} had no baseline, so nothing was compared. Its tools are now saved as one.")

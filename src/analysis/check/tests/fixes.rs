@@ -1,7 +1,7 @@
 //! A command that a finding suggests can be run as it stands.
 
 use super::{cases, check, findings, listing, session, tool_named};
-use crate::analysis::check::{Expectations, Finding, rules};
+use crate::analysis::check::{Comparison, Expectations, Finding, rules};
 use crate::analysis::toolset::Baseline;
 use crate::session::Session;
 use crate::testing;
@@ -21,10 +21,13 @@ fn named(name: &str, mut session: Session) -> Session {
 /// A finding of each rule whose fix is a command.
 fn findings_with_commands() -> Vec<Finding> {
     let expectations = Expectations {
-        baseline: Some(Baseline::of_capture(&named(
-            "old.mcpcap",
-            session(&listing(&format!("TOOL,{}", tool_named("ebb")))),
-        ))),
+        baseline: Comparison::With(
+            Baseline::of_capture(&named(
+                "old.mcpcap",
+                session(&listing(&format!("TOOL,{}", tool_named("ebb")))),
+            ))
+            .into(),
+        ),
         called: vec!["ebb".to_owned()],
         ..Expectations::default()
     };

@@ -2,7 +2,7 @@
 
 use super::{listing, session};
 use crate::analysis::Verdict;
-use crate::analysis::check::{Expectations, Findings, Gate, Signal};
+use crate::analysis::check::{Comparison, Expectations, Findings, Gate, Signal};
 use crate::analysis::toolset::Baseline;
 use crate::testing;
 use mcpcap::Traits;
@@ -105,7 +105,7 @@ fn a_value_that_is_too_costly_to_validate_is_named() {
 #[test]
 fn drift_cannot_be_judged_without_a_list_of_tools() {
     let expectations = Expectations {
-        baseline: Some(Baseline::of_capture(&session("HELLO\nLIST"))),
+        baseline: Comparison::With(Baseline::of_capture(&session("HELLO\nLIST")).into()),
         ..Expectations::default()
     };
     let first_page = listing("TOOL").replace("[TOOL]", r#"[TOOL],"nextCursor":"2""#);

@@ -8,6 +8,7 @@ mod gate;
 mod reference;
 
 use super::{Expectations, Fault, Finding, Findings, unused};
+use crate::analysis::check::Comparison;
 use crate::analysis::toolset::Baseline;
 use crate::session::Session;
 use crate::testing::{self, HANDSHAKE};
@@ -220,7 +221,10 @@ fn a_baseline_names_what_was_added_changed_and_removed() {
     let after = session(&listing(&format!("TOOL_WITH_OUTPUT,{}", tool_named("new"))));
     let found = check(
         &after,
-        &Expectations { baseline: Some(Baseline::of_capture(&before)), ..Expectations::default() },
+        &Expectations {
+            baseline: Comparison::With(Baseline::of_capture(&before).into()),
+            ..Expectations::default()
+        },
     );
 
     assert_eq!(found.len(), 3);
