@@ -63,6 +63,35 @@ fn a_servers_state_is_that_of_its_latest_sessions() {
 }
 
 #[test]
+fn one_failed_call_among_others_is_suspect_until_it_repeats() {
+    let home = Home::new();
+    let reading = || Script::new("files", [tool("read"), tool("write")]).call("read", json!({}), "high");
+    let state_after = |script: Script| {
+        script.record(&home);
+        all(&doctor(&home, ""), "servers", "state").concat()
+    };
+    assert_eq!(state_after(reading().failed_call("read", "no such page")), "suspect");
+    assert_eq!(state_after(reading().failed_call("write", "no ink")), "suspect");
+    assert_eq!(state_after(reading().failed_call("write", "no ink")), "failing");
+    assert_eq!(
+        state_after(reading().failed_call("write", "no ink").failed_call("write", "no ink")),
+        "failing"
+    );
+    // Another tool's success says nothing of it.
+    assert_eq!(state_after(reading()), "suspect");
+    assert_eq!(state_after(reading().call("write", json!({}), "done")), "ok");
+}
+
+#[test]
+fn a_client_that_has_not_seen_an_accepted_upgrade_has_no_drift() {
+    let home = Home::new();
+    Script::new("tides", [tool("old")]).client(VSCODE).record(&home);
+    Script::new("tides", [tool("new")]).client("claude-code").record(&home);
+    home.run("baseline --accept").exits(0);
+    assert!(all(&doctor(&home, ""), "findings", "rule").is_empty());
+}
+
+#[test]
 fn each_client_has_its_own_sessions_of_a_server() {
     let home = Home::new();
     home.write(".mcp.json", json!({"mcpServers": {"tides": wrapped("tides")}}).to_string());
@@ -100,6 +129,7 @@ fn too_many_tools_name_the_servers_to_turn_off() {
     let report = doctor(&home, "");
     assert_eq!(all(&report, "findings", "rule"), ["tools-too-many", "tools-unused"]);
     assert!(all(&report, "findings", "fix")[0].starts_with("Turn off idle (40 tools, never called),"));
+    home.run("doctor").exits(1);
     let client = &report["clients"][0];
     assert_eq!((&client["tools"], &client["never_called"]), (&json!(162), &json!(161)));
     let definitions = home.stats("idle --tokens")["tokens"]["never_called_tokens"].clone();
@@ -134,9 +164,10 @@ fn a_change_to_tools_stands_until_it_is_accepted() {
     let mut trusted = tool("tides");
     trusted["annotations"] = json!({"readOnlyHint": true});
     Script::new("tides", [tool("tides")]).record(&home);
-    Script::new("tides", [trusted]).record(&home);
+    Script::new("tides", [trusted.clone()]).record(&home);
+    Script::new("tides", [trusted, tool("harmless")]).record(&home);
     let report = doctor(&home, "");
-    assert_eq!(all(&report, "findings", "rule"), ["tools-changed", "annotations-loosened"]);
+    assert_eq!(all(&report, "findings", "rule"), ["annotations-loosened", "tools-changed"]);
     assert!(all(&report, "findings", "message")[0].contains("its version stayed 1.4"));
 
     home.run("baseline --accept").exits(0);

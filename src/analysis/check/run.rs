@@ -49,6 +49,8 @@ impl CheckedSession {
     /// For a copy of another session, whose findings must not be taken for that one's.
     pub fn rename(&mut self, id: &str) {
         id.clone_into(&mut self.profile.start.id);
+        // Or the two would look like two processes of one client.
+        self.profile.start.parent = None;
         for finding in &mut self.findings.findings {
             finding.sessions = vec![id.to_owned()];
             for effect in &mut finding.effects {

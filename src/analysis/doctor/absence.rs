@@ -13,7 +13,7 @@ use std::path::Path;
 pub fn not_used(entry: &Entry<'_>) -> Option<Mistake> {
     match entry.standing {
         Standing::Disabled => {
-            let message = "It is disabled, so the client does not start it.";
+            let message = "Marked as disabled, so the client does not start it.";
             Some(Mistake::new(
                 ENTRY_DISABLED,
                 Harm::None,
@@ -62,13 +62,15 @@ pub fn never_started(server: &Server<'_>, all: &[Server<'_>], setup: &Setup) -> 
 
     let client = entry.config.source.client.map_or("the client", |client| client.title);
     let mut message =
-        format!("It is wrapped, but was never started in the last {}.", units::age(setup.since));
+        format!("Wrapped, but never started: there is no session in the last {}.", units::age(setup.since));
+    if !setup.unchecked.is_empty() {
+        message += " One of the captures that cannot be read may be its own.";
+    }
     let is_in_file =
         |other: &&Server<'_>| other.entry.is_some_and(|other| std::ptr::eq(other.config, entry.config));
     let mut neighbours = all.iter().filter(is_in_file).filter_map(|other| other.sessions.last());
     if neighbours.any(|session| session.began > entry.modified) {
-        message +=
-            &format!(" Other servers of this file were, so {client} has read it and passed over this one.");
+        message += &format!(" Other servers of this file were started, so {client} has read it.");
         return mistake(message, format!("See in {client} whether the server is turned on and approved."));
     }
     let mut fix =

@@ -127,17 +127,27 @@ impl Entry<'_> {
         if is_other_client || directory.is_some_and(|directory| !self.server.applies_in(directory)) {
             return None;
         }
+        let project = self.server.folder().or(self.config.source.project());
+        let is_in_its_project =
+            project.is_some_and(|project| directory.is_some_and(|it| it.starts_with(project)));
+        // Another project may have another server of the same name.
+        if project.is_some()
+            && directory.is_some()
+            && !is_in_its_project
+            && self.launch().is_some()
+            && !has_same_command
+        {
+            return None;
+        }
         let parent =
             start.parent.as_ref().map(|(_, name)| name.to_lowercase()).filter(|name| !name.is_empty());
-        let project = self.server.folder().or(self.config.source.project());
         Some(Fit {
             is_same_client: client.is_some() && client == self.client(),
             is_wrapped: self.is_wrapped(),
             has_same_command,
             is_parents_client: parent
                 .is_some_and(|parent| self.client().is_some_and(|name| name.starts_with(&parent))),
-            is_in_its_project: project
-                .is_some_and(|project| directory.is_some_and(|it| it.starts_with(project))),
+            is_in_its_project,
             is_active: self.is_active(),
         })
     }

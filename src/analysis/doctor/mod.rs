@@ -8,6 +8,7 @@ mod config;
 mod cost;
 mod entry;
 mod history;
+mod judgement;
 mod problems;
 mod report;
 mod server;
@@ -18,7 +19,7 @@ pub use report::{ClientReport, Problem, Report, ServerReport, State};
 pub use setup::{Lookup, Setup};
 
 use crate::analysis::check::{CheckedSession, Findings, Neighbours, Unchecked};
-use crate::redact::display::Secrets;
+use crate::clients;
 use anyhow::Result;
 use cost::Cost;
 use problems::Problems;
@@ -39,7 +40,7 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
         let cost = Cost::of(server, lookup)?;
         problems.add(cost.as_ref().and_then(|cost| cost.unused_tools(server)));
         usages.push(cost.map(|cost| cost.usage));
-        match history::changes(server, lookup) {
+        match history::changes(server, &servers, lookup) {
             Ok(changes) => problems.add(changes),
             Err(error) => {
                 unchecked.push(Unchecked::new(format!("drift of {}", server.name), format!("{error:#}")))
@@ -50,13 +51,13 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
         problems.add(toolbox.ambiguous_names(&servers));
     }
 
-    let states = problems.states();
+    let states = judgement::states(&servers, &problems.found);
     let mut report = Report {
         since: setup.since,
         sessions: servers.iter().map(|server| server.sessions.len()).sum(),
         servers: Vec::new(),
         clients: toolboxes.iter().map(|toolbox| toolbox.report(&usages)).collect(),
-        findings: problems.ranked(&states),
+        findings: judgement::ranked(&servers, &states, problems.found),
         unchecked,
         next: String::new(),
     };
@@ -64,11 +65,10 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
         report.servers.push(server.report(state, usage));
     }
     report.servers.sort_by_key(|server| server.state);
-    let mut secrets = Secrets::default();
-    for config in &setup.configs {
-        config.collect_secrets(&mut secrets);
+    report.hide(&clients::secrets_in(&setup.configs));
+    report.next = report.next_step(setup.client);
+    for problem in &mut report.findings {
+        problem.name_servers();
     }
-    report.hide(&secrets);
-    report.next = report.next_step();
     Ok(report)
 }

@@ -1,12 +1,11 @@
-//! Gathers the findings of all kinds, gives each server its state, and ranks them.
+//! Gathers the findings of all kinds, each with the servers that have it.
 
 use super::absence;
 use super::config::{self, Harm, Mistake, Subject};
 use super::entry::{Entry, Standing};
-use super::report::{Problem, State};
 use super::server::Server;
 use super::setup::Setup;
-use crate::analysis::check::{CREDENTIAL_PASSED, Finding, Signal, Stage, TOOLS_TOO_MANY, Trouble};
+use crate::analysis::check::{CREDENTIAL_PASSED, Finding, Stage, Trouble};
 use crate::clients::ConfigFile;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -15,28 +14,16 @@ pub struct Problems<'a> {
     servers: &'a [Server<'a>],
     /// The index of each session's server.
     owners: HashMap<&'a str, usize>,
-    found: Vec<Found>,
+    pub found: Vec<Found>,
 }
 
-struct Found {
-    finding: Finding,
+pub struct Found {
+    pub finding: Finding,
     /// The indexes of the servers that have it.
-    servers: Vec<usize>,
-    config: Option<String>,
+    pub servers: Vec<usize>,
+    pub config: Option<String>,
     /// `None` unless it is a mistake in a config.
-    harm: Option<Harm>,
-}
-
-/// What to deal with first comes first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    BrokenConfig,
-    Failure,
-    /// It may fail every request of the client, though no session shows that.
-    TooManyTools,
-    LikelyMistake,
-    Other(Signal),
-    Deliberate,
+    pub harm: Option<Harm>,
 }
 
 impl<'a> Problems<'a> {
@@ -50,25 +37,30 @@ impl<'a> Problems<'a> {
 
     pub fn add_configs(&mut self, setup: &Setup) {
         for (file, cause) in &setup.broken_configs {
-            self.add_mistake(file, None, config::unparsed(file, cause));
+            let is_its = |server: &Server<'_>| {
+                server.entry.is_none()
+                    && file.client.is_some_and(|client| server.client() == Some(client.name))
+            };
+            let servers = (0..self.servers.len()).filter(|&index| is_its(&self.servers[index])).collect();
+            self.add_mistake(file, servers, config::unparsed(file, cause));
         }
         for config in &setup.configs {
             for mistake in config::of_file(config) {
-                self.add_mistake(&config.source, None, mistake);
+                self.add_mistake(&config.source, Vec::new(), mistake);
             }
         }
         if let Some(cause) = &setup.broken_settings {
             let message =
                 format!("Nothing is being recorded, since the settings of mcpsnoop cannot be read: {cause}.");
             let finding =
-                Mistake::new("settings-unreadable", Harm::Certain, message, "Mend or remove that file.")
+                Mistake::new("settings-unreadable", Harm::Certain, message, "Correct or remove that file.")
                     .into_finding();
             self.found.push(Found { finding, servers: Vec::new(), config: None, harm: Some(Harm::Certain) });
         }
         for (index, server) in self.servers.iter().enumerate() {
             let Some(entry) = &server.entry else { continue };
             for mistake in self.mistakes_of(server, entry, setup) {
-                self.add_mistake(&entry.config.source, Some(index), mistake);
+                self.add_mistake(&entry.config.source, vec![index], mistake);
             }
         }
     }
@@ -109,13 +101,17 @@ impl<'a> Problems<'a> {
         sessions.max_by_key(|session| session.began)?.start.path.as_deref()
     }
 
-    fn add_mistake(&mut self, file: &ConfigFile, server: Option<usize>, mistake: Mistake) {
-        self.found.push(Found {
-            harm: Some(mistake.harm),
-            finding: mistake.into_finding(),
-            servers: Vec::from_iter(server),
-            config: Some(file.path.display().to_string()),
-        });
+    fn add_mistake(&mut self, file: &ConfigFile, servers: Vec<usize>, mistake: Mistake) {
+        let config = Some(file.path.display().to_string());
+        // Right after `wrap --all`, the same is true of every server.
+        let is_same = |found: &&mut Found| found.config == config && found.finding.message == mistake.message;
+        if mistake.harm == Harm::None
+            && let Some(same) = self.found.iter_mut().find(is_same)
+        {
+            same.servers.extend(servers);
+            return;
+        }
+        self.found.push(Found { harm: Some(mistake.harm), finding: mistake.into_finding(), servers, config });
     }
 
     /// Leaves out the findings that later sessions have shown to be over.
@@ -163,59 +159,5 @@ impl<'a> Problems<'a> {
                 finding.sessions.iter().filter_map(|id| self.owners.get(id.as_str()).copied()).collect();
             self.found.push(Found { finding, servers, config: None, harm: None });
         }
-    }
-
-    pub fn states(&self) -> Vec<State> {
-        let mut states: Vec<_> = self.servers.iter().map(state_by_itself).collect();
-        for found in &self.found {
-            let signal = found.finding.signal;
-            let state = match found.harm {
-                Some(Harm::Certain) => State::Failing,
-                Some(Harm::Likely) => State::Suspect,
-                None if signal <= Signal::Suspect || signal == Signal::Loosened => State::Suspect,
-                Some(Harm::None) | None => continue,
-            };
-            for &index in &found.servers {
-                states[index] = states[index].min(state);
-            }
-        }
-        states
-    }
-
-    pub fn ranked(self, states: &[State]) -> Vec<Problem> {
-        let mut ranked = Vec::new();
-        for Found { finding, servers, config, harm } in self.found {
-            let is_failing = servers.iter().any(|&index| states[index] == State::Failing);
-            let names: IndexSet<_> =
-                servers.iter().map(|&index| self.servers[index].name.to_owned()).collect();
-            let problem = Problem { finding, servers: names.into_iter().collect(), config };
-            let rank = match harm {
-                Some(Harm::Certain) => Rank::BrokenConfig,
-                Some(Harm::Likely) => Rank::LikelyMistake,
-                _ if problem.is_deliberate() => Rank::Deliberate,
-                _ if problem.finding.is_failure() && is_failing => Rank::Failure,
-                _ if problem.finding.rule == TOOLS_TOO_MANY.name => Rank::TooManyTools,
-                _ => Rank::Other(problem.finding.signal),
-            };
-            ranked.push((rank, problem));
-        }
-        ranked.sort_by(|(one, _), (other, _)| one.cmp(other));
-        ranked.into_iter().map(|(_, problem)| problem).collect()
-    }
-}
-
-/// By its file and its latest session.
-fn state_by_itself(server: &Server<'_>) -> State {
-    if server.is_off() {
-        return State::Unseen;
-    }
-    if server.entry.is_some_and(|entry| entry.is_refused) {
-        return State::Failing;
-    }
-    match server.latest() {
-        None => State::Unseen,
-        Some(latest) if latest.trouble == Trouble::Failed => State::Failing,
-        Some(latest) if latest.reached < Stage::Opened => State::Suspect,
-        Some(_) => State::Ok,
     }
 }

@@ -1,8 +1,8 @@
 //! The result of `doctor`. Scripts depend on the JSON of these types.
 
 use crate::analysis::Verdict;
-use crate::analysis::check::{Finding, Gate, Unchecked};
-use crate::clients::Limits;
+use crate::analysis::check::{Finding, Gate, TOOLS_TOO_MANY, Unchecked};
+use crate::clients::{Client, Limits};
 use crate::files::short_path;
 use crate::redact::display::Secrets;
 use crate::text::{self, units};
@@ -89,6 +89,7 @@ pub struct Problem {
     pub finding: Finding,
     /// The names of the servers that have it.
     pub servers: Vec<String>,
+    pub clients: Vec<String>,
     /// The file to change, for a mistake in a config.
     pub config: Option<String>,
 }
@@ -97,7 +98,8 @@ impl Report {
     pub fn verdict(&self) -> Verdict {
         let headline = self.headline();
         let gate = Gate::default();
-        if self.findings.iter().any(|problem| gate.fails(&problem.finding)) {
+        let fails = |problem: &Problem| gate.fails(&problem.finding) || problem.is_about_client();
+        if self.findings.iter().any(fails) {
             return Verdict::Failed { headline };
         }
         Verdict::Passed { headline, has_warnings: !self.findings.is_empty() }
@@ -108,7 +110,7 @@ impl Report {
         let sessions =
             format!("{} in the last {}.", units::count(self.sessions, "session"), units::age(self.since));
         if self.servers.is_empty() {
-            return format!("No server was found in a client's config. {sessions}");
+            return format!("No server was found. {sessions}");
         }
         let counts: Vec<_> = self
             .servers
@@ -132,7 +134,16 @@ impl Report {
         }
     }
 
-    pub(super) fn next_step(&self) -> String {
+    pub(super) fn next_step(&self, client: Option<&Client>) -> String {
+        if let Some(client) = client
+            && self.servers.is_empty()
+            && self.findings.is_empty()
+        {
+            return format!(
+                "{} has no server here. Name its config with --config, or leave out --client.",
+                client.title
+            );
+        }
         let Some(first) = self.findings.first().filter(|problem| !problem.is_deliberate()) else {
             return self
                 .how_to_record()
@@ -158,8 +169,8 @@ impl Report {
         } else if unseen().any(|server| server.is_remote) {
             "To record a server on HTTP, run the command that `mcpsnoop wrap --all` prints for it."
         } else if self.servers.is_empty() {
-            "Name your client's config with --config. To record a server, use `mcpsnoop wrap`, or have the client \
-             start it as `mcpsnoop -- COMMAND`."
+            "Name your client's config with --config. To record a server, use `mcpsnoop wrap`, or have the \
+             client start it as `mcpsnoop -- COMMAND`."
         } else {
             return None;
         };
@@ -169,7 +180,10 @@ impl Report {
 
 impl Problem {
     /// `tides, in ~/.cursor/mcp.json`. `None` if the finding is about a whole file, which it names itself.
-    pub fn subject(&self) -> Option<String> {
+    fn subject(&self) -> Option<String> {
+        if self.is_about_client() {
+            return self.clients.first().cloned();
+        }
         if self.servers.is_empty() {
             return None;
         }
@@ -180,7 +194,22 @@ impl Problem {
         }
     }
 
-    pub(super) fn is_deliberate(&self) -> bool {
+    /// Lets the message stand on its own, among those of other servers.
+    pub fn name_servers(&mut self) {
+        const NAMES_SHOWN: usize = 20;
+
+        let message = &mut self.finding.message;
+        let Some(first) = self.servers.first() else { return };
+        if !message.starts_with(&format!("{first} ")) && self.finding.rule != TOOLS_TOO_MANY.name {
+            *message = format!("{}: {message}", text::some_of(&self.servers, NAMES_SHOWN));
+        }
+    }
+
+    fn is_about_client(&self) -> bool {
+        self.finding.rule == TOOLS_TOO_MANY.name
+    }
+
+    fn is_deliberate(&self) -> bool {
         self.finding.rule == ENTRY_DISABLED
     }
 }

@@ -6,12 +6,15 @@ use super::setup::Setup;
 use crate::analysis::check::{Profile, Stage, Trouble};
 use crate::clients::Limits;
 use crate::files::short_path;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use std::cmp::Reverse;
 
 pub struct Server<'a> {
     pub name: &'a str,
     pub entry: Option<Entry<'a>>,
+    /// It has no entry, though its client has a config here.
+    pub is_unlisted: bool,
     /// Oldest first.
     pub sessions: Vec<&'a Profile>,
 }
@@ -21,7 +24,12 @@ pub fn pair<'a>(setup: &'a Setup, profiles: &'a [Profile]) -> Vec<Server<'a>> {
     let entries = entries(setup);
     let mut servers: Vec<_> = entries
         .iter()
-        .map(|&entry| Server { name: &entry.server.name, entry: Some(entry), sessions: Vec::new() })
+        .map(|&entry| Server {
+            name: &entry.server.name,
+            entry: Some(entry),
+            is_unlisted: false,
+            sessions: Vec::new(),
+        })
         .collect();
     let mut unconfigured = IndexMap::<_, Vec<_>>::new();
     for profile in profiles {
@@ -38,7 +46,8 @@ pub fn pair<'a>(setup: &'a Setup, profiles: &'a [Profile]) -> Vec<Server<'a>> {
     for (name, sessions) in unconfigured {
         for (client, sessions) in by_client(sessions) {
             if setup.client.is_none_or(|wanted| client == Some(wanted.name)) {
-                servers.push(Server { name, entry: None, sessions });
+                let is_unlisted = client.is_some() && entries.iter().any(|entry| entry.client() == client);
+                servers.push(Server { name, entry: None, is_unlisted, sessions });
             }
         }
     }
@@ -92,21 +101,39 @@ impl<'a> Server<'a> {
         whole.or_else(|| self.sessions.iter().rfind(|profile| !profile.tools.is_empty())).copied()
     }
 
-    /// The sessions that still say how it is: the latest, and each that got further than all after it.
+    /// The sessions that still say how it is: the latest, each that got further than all after it, and each
+    /// that failed with a tool which has not been called since.
     pub fn current(&self) -> Vec<&'a Profile> {
         let Some(latest) = self.latest().filter(|_| !self.is_off()) else { return Vec::new() };
         let progress = |profile: &Profile| (profile.reached.min(Stage::Listed), profile.tool_calls > 0);
         let mut current = vec![latest];
         let mut furthest = progress(latest);
+        let mut called_since: HashSet<_> = latest.called.keys().collect();
         for &earlier in self.sessions.iter().rev().filter(|profile| profile.began < latest.began) {
-            let is_other_version =
-                latest.server_version.is_some() && earlier.server_version != latest.server_version;
-            if progress(earlier) > furthest && !is_other_version {
-                furthest = progress(earlier);
+            if latest.server_version.is_some() && earlier.server_version != latest.server_version {
+                continue;
+            }
+            let has_untried_failure = earlier.trouble == Trouble::Failed
+                && earlier.failing_tools().any(|tool| !called_since.contains(tool));
+            if progress(earlier) > furthest || has_untried_failure {
+                furthest = furthest.max(progress(earlier));
                 current.push(earlier);
             }
+            called_since.extend(earlier.called.keys());
         }
         current
+    }
+
+    /// Whether a tool that only failed in the latest session also failed the time before, or last worked in
+    /// another version.
+    pub fn has_broken_tool(&self) -> bool {
+        let Some(latest) = self.latest() else { return false };
+        latest.failing_tools().filter(|tool| !latest.has_used(tool)).any(|tool| {
+            let has_called =
+                |other: &&&Profile| other.began < latest.began && other.called.contains_key(tool);
+            let Some(previous) = self.sessions.iter().rfind(has_called) else { return false };
+            !previous.has_used(tool) || previous.server_version != latest.server_version
+        })
     }
 
     pub fn report(&self, state: State, usage: Option<Usage>) -> ServerReport {
@@ -139,6 +166,9 @@ impl<'a> Server<'a> {
     }
 
     fn note(&self) -> Option<String> {
+        if self.is_unlisted {
+            return Some("in no config here".to_owned());
+        }
         let entry = self.entry?;
         let note = match entry.standing {
             Standing::Disabled => "disabled",

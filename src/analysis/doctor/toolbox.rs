@@ -47,11 +47,10 @@ fn is_in_use(server: &Server<'_>, of_client: &[&Server<'_>]) -> bool {
     let Some(last_change) = of_client.iter().filter_map(|other| Some(other.entry?.modified)).max() else {
         return true;
     };
-    let newest = of_client.iter().filter_map(|other| Some(other.sessions.last()?.began)).max();
-    server
-        .sessions
-        .last()
-        .is_some_and(|own| own.ended > last_change && Some(own.ended + SAME_START) >= newest)
+    let Some(own) = server.sessions.last() else { return false };
+    let mut others = of_client.iter().filter_map(|other| other.sessions.last());
+    let has_missed_a_start = others.any(|other| other.began > own.ended + SAME_START);
+    own.ended > last_change && !has_missed_a_start
 }
 
 impl<'a> Toolbox<'a> {
@@ -97,8 +96,8 @@ impl<'a> Toolbox<'a> {
         for (pair, tools) in shared {
             let [one, other] = pair.map(|index| listings[index]);
             let message = format!(
-                "{} and {} both list {}. {} keeps the same name apart by a prefix, but the model may still pick \
-                 the wrong one.",
+                "{} and {} both list {}. {} keeps the same name apart by a prefix, but the model may \
+                 still pick the wrong one.",
                 one.label(),
                 other.label(),
                 text::some_of(tools, 3),

@@ -48,12 +48,13 @@ impl Half {
     }
 
     fn fails_more_than(&self, other: &Self) -> bool {
-        self.failure_rate() - other.failure_rate() >= FAILURE_SHIFT
+        // One failure is no trend.
+        self.errors > 1 && self.failure_rate() - other.failure_rate() >= FAILURE_SHIFT
     }
 
     fn is_slower_than(&self, other: &Self) -> bool {
         let (Some(own), Some(its)) = (self.p50, other.p50) else { return false };
-        own >= its * LATENCY_FACTOR && own - its >= LATENCY_SHIFT
+        self.calls > 1 && own >= its * LATENCY_FACTOR && own - its >= LATENCY_SHIFT
     }
 }
 

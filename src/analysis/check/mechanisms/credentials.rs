@@ -9,7 +9,7 @@ use crate::session::{Call, FrameId, ItemKind, Reply, Session, Side};
 use crate::text::excerpt;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use indexmap::IndexMap;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 /// The most words that are kept of a session, in each direction.
@@ -17,15 +17,16 @@ const WORD_LIMIT: usize = 5000;
 /// A shorter word could be the same by chance.
 const SHORTEST_WORD: usize = 12;
 
-/// The first sighting of each word, by its hash.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Credentials {
-    pub returned: IndexMap<u64, Sighting>,
-    pub sent: IndexMap<u64, Sighting>,
+    pub returned: Vec<Sighting>,
+    pub sent: Vec<Sighting>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// One message, with the words that were first seen in it.
+#[derive(Serialize, Deserialize)]
 pub struct Sighting {
+    pub hashes: Vec<u64>,
     /// The tool, or else the method.
     pub call: String,
     pub place: Place,
@@ -35,7 +36,8 @@ pub struct Sighting {
 
 impl Credentials {
     pub fn of(session: &Session) -> Result<Self> {
-        let mut credentials = Self::default();
+        let mut sent = Sightings::default();
+        let mut returned = Sightings::default();
         let mut payloads = session.payloads();
         for (id, call) in session.calls() {
             let is_listing = ItemKind::listed_by(call.method).is_some();
@@ -43,28 +45,32 @@ impl Credentials {
                 continue;
             }
             if let Some(params) = payloads.params(id)? {
-                let sent = words_sent(params.json());
-                add(&mut credentials.sent, sent, session, call, call.request);
+                sent.add(words_sent(params.json()), session, call, call.request);
             }
             let Some(answer) = session.answer_frame(id) else { continue };
-            let mut returned = payloads.with_reply(id, secrets_returned)?.unwrap_or_default();
+            let mut secrets = payloads.with_reply(id, secrets_returned)?.unwrap_or_default();
             // What the client sent first is not the server's own.
-            returned.retain(|hash| !credentials.sent.contains_key(hash));
-            add(&mut credentials.returned, returned, session, call, answer);
+            secrets.retain(|hash| !sent.seen.contains(hash));
+            returned.add(secrets, session, call, answer);
         }
-        Ok(credentials)
+        Ok(Self { returned: returned.list, sent: sent.list })
     }
 }
 
-fn add(
-    known: &mut IndexMap<u64, Sighting>,
-    hashes: Vec<u64>,
-    session: &Session,
-    call: &Call,
-    frame: FrameId,
-) {
-    for hash in hashes.into_iter().take(WORD_LIMIT.saturating_sub(known.len())) {
-        known.entry(hash).or_insert_with(|| Sighting {
+#[derive(Default)]
+struct Sightings {
+    list: Vec<Sighting>,
+    seen: HashSet<u64>,
+}
+
+impl Sightings {
+    fn add(&mut self, mut hashes: Vec<u64>, session: &Session, call: &Call, frame: FrameId) {
+        hashes.retain(|&hash| self.seen.len() < WORD_LIMIT && self.seen.insert(hash));
+        if hashes.is_empty() {
+            return;
+        }
+        self.list.push(Sighting {
+            hashes,
             call: excerpt(session.call_name(call), 60).into_owned(),
             place: Place::of(session, frame),
             time: session.wall_time(session[frame].time),

@@ -7,7 +7,7 @@ use crate::analysis::toolset::Toolset;
 use crate::protocol::url;
 use crate::session::{Call, FrameId, ItemKind, Outcome, Session, Side, State, Time, ending};
 use crate::text;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use indexmap::IndexMap;
 use mcpcap::{Exit, Start, Traits};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,8 @@ use std::time::Duration;
 const GO_BETWEENS: [&str; 8] =
     ["sh", "bash", "dash", "zsh", "cmd.exe", "powershell.exe", "disclaimer", "env"];
 
+/// The rule for an error that a tool gave, and for which no rule knows better.
+const CALL_FAILED: &str = "call-failed";
 /// The most tools whose calls are counted.
 const CALLED_LIMIT: usize = 5000;
 
@@ -93,6 +95,7 @@ impl From<&Start> for Launch {
 #[derive(Default, Serialize, Deserialize)]
 pub struct ToolUse {
     pub calls: usize,
+    pub successes: usize,
     /// Its last call that succeeded or failed was a failure.
     pub is_failing: bool,
 }
@@ -100,8 +103,8 @@ pub struct ToolUse {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trouble {
     None,
-    /// Some tool calls failed, but each of those tools worked later on.
-    Recovered,
+    /// What happens in ordinary use: one of several tool calls failed, or one is taking its time.
+    Passing,
     Failed,
 }
 
@@ -138,7 +141,7 @@ impl Profile {
             server_version: session.offer(conversation).party.version.clone(),
             revision: conversation.agreed.clone().or(conversation.requested.clone()),
             tools: Arc::new(Toolset::of(session)),
-            trouble: trouble(findings, &called, last_tool_success),
+            trouble: trouble(session, findings, &called, last_tool_success),
             called,
             last_tool_success: last_tool_success.map(wall_time),
             last_success: last_success(session, |call| call.from == Side::Client).map(wall_time),
@@ -160,6 +163,15 @@ impl Profile {
 
     pub fn id(&self) -> &str {
         &self.start.id
+    }
+
+    /// The tools whose last call failed.
+    pub fn failing_tools(&self) -> impl Iterator<Item = &String> {
+        self.called.iter().filter(|(_, usage)| usage.is_failing).map(|(tool, _)| tool)
+    }
+
+    pub fn has_used(&self, tool: &str) -> bool {
+        self.called.get(tool).is_some_and(|usage| usage.successes > 0)
     }
 
     /// Whether this session got through all that another tried.
@@ -201,7 +213,10 @@ fn tool_use(session: &Session) -> IndexMap<String, ToolUse> {
         let usage = called.entry(tool).or_default();
         usage.calls += 1;
         match call.outcome() {
-            Outcome::Ok => usage.is_failing = false,
+            Outcome::Ok => {
+                usage.successes += 1;
+                usage.is_failing = false;
+            }
             Outcome::Err | Outcome::TimedOut => usage.is_failing = true,
             _ => {}
         }
@@ -216,24 +231,34 @@ fn last_success(session: &Session, is_chosen: impl Fn(&Call) -> bool) -> Option<
 }
 
 fn trouble(
+    session: &Session,
     findings: &[Finding],
     called: &IndexMap<String, ToolUse>,
     last_success: Option<FrameId>,
 ) -> Trouble {
-    let is_past = |finding: &Finding| {
-        let is_lasting = matches!(finding.signal, Signal::Invalid | Signal::Pending);
-        !is_lasting && finding.marked.last().is_some_and(|&last| Some(last) < last_success)
-    };
     let failures: Vec<_> = findings.iter().filter(|finding| finding.is_failure()).collect();
     if failures.is_empty() {
         return Trouble::None;
     }
-    let are_past = failures.into_iter().flat_map(Finding::with_effects).all(is_past);
-    if are_past && !called.values().any(|usage| usage.is_failing) {
-        Trouble::Recovered
-    } else {
-        Trouble::Failed
-    }
+    let has_failing_tool = called.values().any(|usage| usage.is_failing);
+    let has_broken_tool =
+        called.values().any(|usage| usage.is_failing && usage.successes == 0 && usage.calls > 1);
+    let is_passing = |finding: &Finding| match (finding.signal, last_success) {
+        (Signal::Pending, _) => is_still_young(session, finding),
+        (Signal::Invalid, _) | (_, None) => false,
+        _ if finding.rule == CALL_FAILED => !has_broken_tool,
+        (_, Some(success)) => !has_failing_tool && finding.marked.last().is_some_and(|&last| last < success),
+    };
+    let mut all = failures.into_iter().flat_map(Finding::with_effects);
+    if all.all(is_passing) { Trouble::Passing } else { Trouble::Failed }
+}
+
+/// Whether the calls that a finding is about may well still be answered.
+fn is_still_young(session: &Session, finding: &Finding) -> bool {
+    const PATIENCE: TimeDelta = TimeDelta::seconds(30);
+
+    let Some(&first) = finding.marked.first() else { return false };
+    session.state == State::Live && Utc::now() - session.wall_time(session[first].time) < PATIENCE
 }
 
 fn unlisted_call(session: &Session) -> Option<&Call> {

@@ -103,7 +103,8 @@ fn copies_pile_up(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>)
     for copies in by_server(neighbours.profiles) {
         let mut running: Vec<&Profile> = Vec::new();
         let mut most = Vec::new();
-        for newest in copies.into_iter().filter(|copy| copy.reached >= Stage::Opened) {
+        let is_counted = |copy: &&Profile| copy.reached >= Stage::Opened && copy.client_process().is_some();
+        for newest in copies.into_iter().filter(is_counted) {
             running.retain(|copy| copy.runs_at(newest.began));
             running.push(newest);
             let is_sibling = |copy: &&Profile| copy.has_client_process_of(newest);

@@ -2,7 +2,7 @@
 //! happened without guessing why.
 
 use crate::analysis::check::joint::JointReporter;
-use crate::analysis::check::mechanisms::credentials::Sighting;
+use crate::analysis::check::mechanisms::credentials::{Credentials, Sighting};
 use crate::analysis::check::mechanisms::neighbours::Neighbours;
 use crate::analysis::check::mechanisms::profile::Profile;
 use crate::analysis::check::{Check, Rule, Signal};
@@ -35,8 +35,8 @@ fn foreign_tool_named(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<
                     continue;
                 }
                 let message = format!(
-                    "The description of {} on {} names {}, a tool of {}: \"{}\". The model reads that whenever it \
-                     chooses a tool.",
+                    "The description of {} on {} names {}, a tool of {}: \"{}\". The model reads that \
+                     whenever it chooses a tool.",
                     text::excerpt(tool, 60),
                     server.label(),
                     text::excerpt(mention.tool, 60),
@@ -116,36 +116,30 @@ pub const CREDENTIAL_PASSED: Rule = Rule {
 
 fn credential_passed(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     let mut origins = HashMap::<u64, (&Profile, &Sighting)>::default();
-    for profile in neighbours.profiles {
-        for (&hash, returned) in &profile.credentials.returned {
-            let origin = origins.entry(hash).or_insert((profile, returned));
-            if returned.time < origin.1.time {
-                *origin = (profile, returned);
-            }
+    for (profile, hash, returned) in each_word(neighbours, |credentials| &credentials.returned) {
+        let (source, first) = origins.entry(hash).or_insert((profile, returned));
+        if returned.time < first.time {
+            *source = profile;
+            *first = returned;
         }
     }
-    let all_sent = || {
-        neighbours.profiles.iter().flat_map(|profile| {
-            profile.credentials.sent.iter().map(move |(hash, sent)| (profile, hash, sent))
-        })
-    };
     // What a client sent before any server returned it is the user's own.
-    for (_, hash, sent) in all_sent() {
-        if origins.get(hash).is_some_and(|(_, returned)| sent.time < returned.time) {
-            origins.remove(hash);
+    for (_, hash, sent) in each_word(neighbours, |credentials| &credentials.sent) {
+        if origins.get(&hash).is_some_and(|(_, returned)| sent.time < returned.time) {
+            origins.remove(&hash);
         }
     }
 
     let mut reported = HashSet::default();
-    for (receiver, hash, sent) in all_sent() {
-        let Some(&(source, returned)) = origins.get(hash) else { continue };
+    for (receiver, hash, sent) in each_word(neighbours, |credentials| &credentials.sent) {
+        let Some(&(source, returned)) = origins.get(&hash) else { continue };
         let is_crossing = source.label() != receiver.label() && source.client_name == receiver.client_name;
         if !is_crossing || !reported.insert((source.label(), receiver.label(), &sent.call)) {
             continue;
         }
         let message = format!(
             "{} returned a credential from {} (frame {} of session {}), and the client then sent it to {} \
-             in a call of {}. Its value is not shown here.",
+             in a call of {}.",
             source.label(),
             returned.call,
             returned.place.number,
@@ -155,4 +149,14 @@ fn credential_passed(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'
         );
         reporter.add(Side::Client, &[receiver, source], Some(sent.place), message);
     }
+}
+
+fn each_word<'a>(
+    neighbours: &Neighbours<'a>,
+    direction: fn(&Credentials) -> &Vec<Sighting>,
+) -> impl Iterator<Item = (&'a Profile, u64, &'a Sighting)> {
+    neighbours.profiles.iter().flat_map(move |profile| {
+        let sightings = direction(&profile.credentials).iter();
+        sightings.flat_map(move |sighting| sighting.hashes.iter().map(move |&hash| (profile, hash, sighting)))
+    })
 }

@@ -12,12 +12,8 @@ pub fn of(failed: &[&Profile], all: &[&Profile]) -> Option<String> {
     let last = *failed.last()?;
     let mut sound = all.to_vec();
     sound.retain(|other| other.trouble == Trouble::None && other.went_as_far_as(last));
-    let newest = *sound.last()?;
-    if newest.began < last.began && last.trouble == Trouble::Failed {
-        let first = failed.iter().find(|profile| profile.began > newest.began)?;
-        if let Some(sentence) = worked_until(first, newest) {
-            return Some(sentence);
-        }
+    if let Some(sentence) = worked_until(failed, &sound) {
+        return Some(sentence);
     }
     let nearest = sound.iter().min_by_key(|other| (other.began - failed[0].began).abs())?;
     let differences = differences(failed[0], nearest);
@@ -28,9 +24,20 @@ pub fn of(failed: &[&Profile], all: &[&Profile]) -> Option<String> {
     Some(format!(" It worked in session {}, from which this one differs in {differences}.", nearest.id()))
 }
 
-/// `None` if nothing is known to have changed, or if what fails was never seen to work.
-fn worked_until(first: &Profile, sound: &Profile) -> Option<String> {
-    if failing_tools(first).any(|tool| !sound.called.contains_key(tool)) {
+/// `None` if the failure is over, if what fails was never seen to work, or if nothing is known to have
+/// changed.
+fn worked_until(failed: &[&Profile], sound: &[&Profile]) -> Option<String> {
+    let last = *failed.last()?;
+    let is_same_use = |other: &&&Profile| {
+        let is_same_client = last.client_name.is_none() || last.client_name == other.client_name;
+        // Two projects may each have a server of this name.
+        let is_same_server =
+            last.start.command == other.start.command || last.start.directory == other.start.directory;
+        is_same_client && is_same_server && last.failing_tools().all(|tool| other.has_used(tool))
+    };
+    let sound = sound.iter().rfind(is_same_use)?;
+    let first = failed.iter().find(|profile| profile.began > sound.began)?;
+    if last.trouble == Trouble::Passing && last.failing_tools().all(|tool| last.has_used(tool)) {
         return None;
     }
     let differences = differences(first, sound);
@@ -44,10 +51,6 @@ fn worked_until(first: &Profile, sound: &Profile) -> Option<String> {
         changes.join(" and "),
         sound.id()
     ))
-}
-
-fn failing_tools(profile: &Profile) -> impl Iterator<Item = &String> {
-    profile.called.iter().filter(|(_, usage)| usage.is_failing).map(|(tool, _)| tool)
 }
 
 enum Difference {
@@ -100,11 +103,14 @@ fn differences(failed: &Profile, sound: &Profile) -> Vec<Difference> {
         differences.extend(value("the client's version", &|profile| profile.client_version.clone()));
     }
     differences.extend(value("the revision", &|profile| profile.revision.clone()));
-    let own_words = [words_only_in(failed, sound), words_only_in(sound, failed)];
-    if let [failed, sound] = own_words
-        && failed != sound
-    {
-        differences.push(Difference::Value { aspect: "the command", failed, sound });
+    let failed_words = words_only_in(failed, sound);
+    let sound_words = words_only_in(sound, failed);
+    if failed_words != sound_words {
+        differences.push(Difference::Value {
+            aspect: "the command",
+            failed: failed_words,
+            sound: sound_words,
+        });
     }
     differences.extend(value("the working directory", &|profile| profile.start.directory.clone()));
     differences.extend(value("PATH", &|profile| profile.start.path.clone()));
@@ -119,7 +125,7 @@ fn differences(failed: &Profile, sound: &Profile) -> Vec<Difference> {
 
 /// Only of the tools whose calls fail.
 fn tool_differences(failed: &Profile, sound: &Profile) -> Vec<Difference> {
-    let failing: Vec<_> = failing_tools(failed).collect();
+    let failing: Vec<_> = failed.failing_tools().collect();
     if failing.is_empty() {
         return Vec::new();
     }
