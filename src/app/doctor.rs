@@ -1,7 +1,7 @@
 //! Saying what is wrong with the user's whole setup.
 
 use super::Workspace;
-use super::baseline::BaselineFile;
+use super::baselines::BaselineFile;
 use super::checker::Checker;
 use super::wrap::{self, Search};
 use crate::analysis::check::{CheckedSession, Unchecked};
@@ -54,6 +54,7 @@ pub fn run(workspace: &Workspace, request: &Request, cancelled: &AtomicBool) -> 
 fn config_files(search: &Search) -> Result<Vec<ConfigFile>> {
     let mut files = wrap::sources(search)?;
     if let Some(path) = &search.config {
+        ensure!(!path.is_dir(), "{}: it is a folder, not a config", path.display());
         ensure!(path.exists(), "{}: no such file", path.display());
         // One that is not among the clients' usual files.
         if files[0].path == *path {

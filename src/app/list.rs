@@ -97,10 +97,11 @@ impl Faults<'_> {
             },
             None => return None,
         };
-        let index = sessions.iter().position(|checked| checked.profile.id() == saved.start.id).unwrap_or(0);
-        if sessions.is_empty() {
-            return None;
-        }
+        // A capture whose first record is damaged is listed under a made-up id.
+        let index = match saved.logged_frames {
+            Some(_) => sessions.iter().position(|checked| checked.profile.id() == saved.start.id)?,
+            None => sessions.len().checked_sub(1)?,
+        };
         let mut findings = sessions.swap_remove(index).findings;
         if !sessions.is_empty() {
             self.by_file.insert(entry.to_owned(), sessions);

@@ -17,7 +17,9 @@ pub fn plan(workspace: &Workspace, older_than: Option<Age>, max_size: Option<Siz
         Retention { older_than: older_than.map(Parsed), max_size: max_size.map(Parsed), keep_free: None }
     };
     ensure!(retention.has_limit(), "say what to remove, with --older-than 30d or --max-size 2gb");
-    workspace.store()?.plan_pruning(&retention)
+    let store = workspace.store()?;
+    store.sweep_cache();
+    store.plan_pruning(&retention)
 }
 
 /// The label of the session in a file, if it can be read.

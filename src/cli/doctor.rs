@@ -23,8 +23,8 @@ pub struct Args {
     /// Take the sessions that were active within this time, such as 2h or 30d [default: 7d]
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
     since: Option<Duration>,
-    /// Only this client's servers: claude-desktop, claude-code, cursor, vscode, windsurf, codex, gemini-cli, zed,
-    /// opencode, copilot-cli, cline or goose
+    /// Only this client's servers: claude-desktop, claude-code, cursor, vscode, windsurf, codex,
+    /// gemini-cli, zed, opencode, copilot-cli, cline or goose
     #[arg(long, value_name = "NAME", value_parser = Client::named)]
     client: Option<&'static Client>,
     /// Read only this config file, which may be anywhere

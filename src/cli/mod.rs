@@ -43,7 +43,8 @@ To record a server, your client must start it as `mcpsnoop -- SERVER...`. There 
 it passes every byte on unchanged, and saves a copy. `mcpsnoop wrap` makes that change to your client's \
 config. Each run of a server is a session, and its file is a capture.
 
-With nothing set up yet, try `mcpsnoop demo`. If something does not work, try `mcpsnoop doctor`.";
+With nothing set up yet, try `mcpsnoop demo`. \
+If something does not work, try `mcpsnoop doctor`.";
 
 /// tcpdump and Wireshark for the Model Context Protocol
 #[derive(Parser)]

@@ -3,7 +3,7 @@
 use super::flags;
 use super::output::Output;
 use super::status::Status;
-use crate::app::{Selection, Workspace, stats};
+use crate::app::{CaptureName, Selection, Workspace, stats};
 use crate::view;
 use anyhow::{Result, ensure};
 use std::time::Duration;
@@ -35,25 +35,37 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         selection = Selection::Since(Duration::MAX);
     }
     let mut out = Output::new();
-    let Some(name) = workspace.only_name(&selection).filter(|_| args.label.is_none()) else {
-        ensure!(
-            !args.tokens,
-            "--tokens takes one capture; `mcpsnoop doctor` counts the tokens of all servers"
-        );
-        let history = stats::of_many(&workspace, &selection, args.label.as_deref(), &request.query)?;
-        if args.json {
-            out.json(&history)?;
-        } else {
-            out.page(&view::history::page(&history, out.full_width()))?;
+    match workspace.only_name(&selection) {
+        Some(name) if args.label.is_none() => of_one(&workspace, name, &request, args.json, &mut out)?,
+        _ => {
+            ensure!(
+                !args.tokens,
+                "--tokens takes one capture; `mcpsnoop doctor` counts the tokens of all servers"
+            );
+            let history = stats::of_many(&workspace, &selection, args.label.as_deref(), &request.query)?;
+            if args.json {
+                out.json(&history)?;
+            } else {
+                out.page(&view::history::page(&history, out.full_width()))?;
+            }
         }
-        return Ok(Status::Success);
-    };
-    let analysis = workspace.find(name)?.analyze(&workspace)?;
-    let stats = stats::run(&analysis, &request)?;
-    if args.json {
+    }
+    Ok(Status::Success)
+}
+
+fn of_one(
+    workspace: &Workspace,
+    name: &CaptureName,
+    request: &stats::Request,
+    as_json: bool,
+    out: &mut Output,
+) -> Result<()> {
+    let analysis = workspace.find(name)?.analyze(workspace)?;
+    let stats = stats::run(&analysis, request)?;
+    if as_json {
         out.json(&stats)?;
     } else {
         out.page(&stats::page(&analysis, &stats, out.report_width()))?;
     }
-    Ok(Status::Success)
+    Ok(())
 }

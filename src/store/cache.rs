@@ -9,6 +9,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+const CHECKS: &str = "cache/checks";
+
 #[derive(Clone, Copy)]
 pub enum CacheKey<'a> {
     /// The check of the sessions in this file of the sessions folder.
@@ -25,6 +27,17 @@ impl Store {
         serde_json::from_slice(&bytes).ok()
     }
 
+    /// Forgets the sessions whose files have been deleted by other means than ours.
+    pub fn sweep_cache(&self) {
+        let Ok(checks) = fs::read_dir(self.root.join(CHECKS)) else { return };
+        for check in checks.flatten() {
+            let entry = self.sessions_folder().join(check.file_name()).with_extension("");
+            if !entry.exists() {
+                forget(&entry);
+            }
+        }
+    }
+
     /// A folder that cannot be written only makes the next run slower.
     pub fn cache(&self, key: CacheKey<'_>, value: &impl Serialize) {
         let _ = write(&path_of(&self.root, key), value);
@@ -34,7 +47,7 @@ impl Store {
 fn path_of(root: &Path, key: CacheKey<'_>) -> PathBuf {
     match key {
         CacheKey::Check(entry) => {
-            root.join("cache/checks").join(entry.file_name().unwrap_or_default()).with_added_extension("json")
+            root.join(CHECKS).join(entry.file_name().unwrap_or_default()).with_added_extension("json")
         }
         CacheKey::Tools(fingerprint) => tools_folder(root).join(format!("{fingerprint:016x}.json")),
         CacheKey::Tokens(fingerprint) => tools_folder(root).join(format!("{fingerprint:016x}.tokens.json")),

@@ -140,7 +140,7 @@ const VIEWS: &[Binding] = &[
         "!",
         Action::Findings,
         MAIN_TABLES,
-        "findings: what went wrong and how to fix it; in the list, for all servers",
+        "findings: what went wrong, and the fix (in the list: all servers)",
     )
     .hint("findings"),
     bind("c", Action::Capabilities, MAIN_TABLES, "catalog: capabilities, tools, prompts and resources")

@@ -2,6 +2,7 @@
 
 use super::{Line, Page, Table, Tone, findings, verdict};
 use crate::analysis::doctor::{ClientReport, Problem, Report, ServerReport, State};
+use crate::files::short_path;
 use crate::text::{self, units};
 
 /// How many findings are shown in full, and how many more get a line each.
@@ -119,13 +120,17 @@ fn totals(client: &ClientReport) -> Line {
     Line::of(Tone::Strong, text::excerpt(&client.name, 40)).and(Tone::Plain, text + ".")
 }
 
-/// `tides  server-died  error, server  frame 3 of 0123456789ab`.
-pub fn title(problem: &Problem) -> Line {
-    let subject = problem.subject().map(|subject| subject + "  ").unwrap_or_default();
-    let mut title = Line::of(Tone::Strong, subject).then(&findings::title(&problem.finding));
+/// `server-died  error, server  frame 3 of session 0123456789ab  in cursor`.
+fn title(problem: &Problem) -> Line {
+    let mut title = findings::title(&problem.finding);
     if let Some(session) = problem.finding.sessions.first() {
         let joint = if problem.finding.frames.is_empty() { " " } else { " of" };
         title.push(Tone::Dim, format!("{joint} session {session}"));
+    }
+    if let Some(path) = &problem.config {
+        title.push(Tone::Dim, format!("  in {}", short_path(path.as_ref())));
+    } else if !problem.clients.is_empty() {
+        title.push(Tone::Dim, format!("  in {}", text::some_of(&problem.clients, 2)));
     }
     title
 }
@@ -135,13 +140,9 @@ pub fn describe(problem: &Problem, page: &mut Page) {
     findings::explain(&problem.finding, page);
 }
 
-fn in_brief(problem: &Problem) -> Line {
+pub fn in_brief(problem: &Problem) -> Line {
     let finding = &problem.finding;
-    let names =
-        if problem.servers.is_empty() { String::new() } else { text::some_of(&problem.servers, 2) + "  " };
-    Line::of(Tone::Strong, names)
-        .and(findings::tone(finding), finding.rule)
-        .and(Tone::Plain, format!("  {}", finding.message))
+    Line::of(findings::tone(finding), finding.rule).and(Tone::Plain, format!("  {}", finding.message))
 }
 
 pub fn unchecked(report: &Report, limit: usize, page: &mut Page) {

@@ -182,6 +182,7 @@ fn ls_names_the_faults_of_each_session_and_prune_forgets_them() {
     }
     let cached = || fs::read_dir(home.state("cache/checks")).unwrap().count();
     assert_eq!(cached(), 2);
+    fs::remove_file(home.run("ls --json").json()[0]["path"].as_str().unwrap()).unwrap();
     home.run("prune --max-size 0 --yes").exits(0);
     assert_eq!(cached(), 0);
     assert!(!home.state("cache/tools").exists());

@@ -4,6 +4,7 @@ use super::inspector::Inspector;
 use super::pane::{Effect, Pane};
 use crate::analysis::doctor::{Problem, Report};
 use crate::app::library::{Library, SessionKey};
+use crate::text::units;
 use crate::tui::canvas::{Canvas, below, inside_border, padded};
 use crate::tui::context::{Check, Context};
 use crate::tui::cursor::Cursor;
@@ -35,19 +36,19 @@ impl Doctor {
             for finding in &own.findings {
                 let mut shown = report.findings.iter().flat_map(|problem| problem.finding.with_effects());
                 if !shown.any(|other| other.rule == finding.rule && other.sessions.contains(&start.id)) {
-                    self.rows.push(Problem {
+                    let mut problem = Problem {
                         finding: finding.clone(),
                         servers: vec![start.label.clone()],
+                        clients: Vec::new(),
                         config: None,
-                    });
+                    };
+                    problem.name_servers();
+                    self.rows.push(problem);
                 }
             }
         }
         let filter = self.filter.to_lowercase();
-        self.rows.retain(|problem| {
-            let texts = [doctor::title(problem).text().to_owned(), problem.finding.message.clone()];
-            texts.iter().any(|text| text.to_lowercase().contains(&filter))
-        });
+        self.rows.retain(|problem| doctor::in_brief(problem).text().to_lowercase().contains(&filter));
     }
 
     fn selected(&self) -> Option<&Problem> {
@@ -68,6 +69,13 @@ fn overview(report: &Report, width: usize, height: usize) -> Page {
         table.push(Line::of(Tone::Dim, "… `mcpsnoop doctor` lists them all"));
     }
     page.lines.extend(table);
+    if !report.unchecked.is_empty() {
+        let count = units::count(report.unchecked.len(), "file");
+        page.line(Line::of(
+            Tone::Warning,
+            format!("{count} could not be read; `mcpsnoop doctor` says which."),
+        ));
+    }
     page.gap();
     page
 }
@@ -117,7 +125,7 @@ impl Pane for Doctor {
         let inside = below(inside, overview.lines.len() as u16);
         let mut page = Page::new(width);
         if let Some(selected) = self.selected() {
-            page.lines.extend(self.rows[window.clone()].iter().map(doctor::title));
+            page.lines.extend(self.rows[window.clone()].iter().map(|row| doctor::in_brief(row).cut(width)));
             page.gap();
             doctor::describe(selected, &mut page);
         } else if self.filter.is_empty() {
@@ -126,7 +134,6 @@ impl Pane for Doctor {
         } else {
             page.line(Line::of(Tone::Dim, "No finding matches."));
         }
-        doctor::unchecked(report, usize::MAX, &mut page);
         canvas.lines(padded(inside), &page.lines);
         if self.selected().is_some() {
             canvas.highlight_row(inside, self.cursor.selected - window.start);

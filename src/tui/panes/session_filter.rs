@@ -4,7 +4,8 @@
 //! Frames are searched by one job at a time, one session after another, so at most one session is in
 //! memory for the search's sake.
 
-use super::session_table::{TEXT_COLUMNS, text_cell};
+use super::session_table::{TEXT_COLUMNS, health, text_cell};
+use crate::analysis::doctor::State;
 use crate::app::library::{Entry, Library, Searchable, SessionKey, Version};
 use crate::app::parse_query;
 use crate::query::Query;
@@ -68,7 +69,7 @@ impl SessionFilter {
         self.query = match parse_query(text) {
             Ok(query) if query.is_empty() => None,
             Ok(query) => Some(query),
-            Err(_) if library.keys().any(|key| row_matches(&library[key], &words)) => None,
+            Err(_) if library.keys().any(|key| row_matches(&library[key], None, &words)) => None,
             Err(error) => return Err(error),
         };
         self.text = text.to_owned();
@@ -84,8 +85,11 @@ impl SessionFilter {
 
     /// The sessions that are known to match so far. The others are searched in the order of `keys`.
     pub fn apply(&mut self, keys: Vec<SessionKey>, context: &Context) -> Vec<SessionKey> {
-        let matches_by_row: Vec<_> =
-            keys.iter().map(|&key| row_matches(&context.library[key], &self.words)).collect();
+        let matches_by_row: Vec<_> = keys
+            .iter()
+            .map(|&key| &context.library[key])
+            .map(|entry| row_matches(entry, health(entry, context), &self.words))
+            .collect();
         let mut to_search = Vec::new();
         for (&key, &is_match) in keys.iter().zip(&matches_by_row) {
             if !is_match && self.query.is_some() {
@@ -202,10 +206,11 @@ impl SessionFilter {
 }
 
 /// True if each word starts the session's id, or is part of one of its cells.
-fn row_matches(entry: &Entry, words: &[String]) -> bool {
+fn row_matches(entry: &Entry, health: Option<State>, words: &[String]) -> bool {
     words.iter().all(|word| {
         let is_in = |column| text_cell(entry, column).text().to_lowercase().contains(word);
-        entry.start.id.starts_with(word) || TEXT_COLUMNS.into_iter().any(is_in)
+        let is_health = health.is_some_and(|health| health.name() == word);
+        is_health || entry.start.id.starts_with(word) || TEXT_COLUMNS.into_iter().any(is_in)
     })
 }
 

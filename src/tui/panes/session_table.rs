@@ -12,8 +12,8 @@ use std::cmp::Reverse;
 /// What the columns beside the label take up, with room for their counts to grow.
 const OTHER_COLUMNS_WIDTH: usize = 77;
 const HEALTH_WIDTH: usize = 9;
-/// Below this, the server's health takes the place of the transport.
-const NARROW: usize = 90;
+/// Below this, the server's health takes the place of two lesser columns.
+const NARROW: usize = 100;
 const MIN_LABEL_WIDTH: usize = 13;
 const MAX_LABEL_WIDTH: usize = 40;
 
@@ -100,7 +100,7 @@ pub fn lines(keys: &[SessionKey], order: Order<Column>, width: usize, context: &
     if !has_health {
         columns.retain(|&column| column != Column::Health);
     } else if width < NARROW {
-        columns.retain(|&column| column != Column::Transport);
+        columns.retain(|&column| column != Column::Transport && column != Column::Pending);
     }
     let mut table = Table::new(columns.iter().map(|column| if column.is_count() { ">" } else { "" }));
     table.row(columns.iter().map(|&column| order.heading(column)));
@@ -144,7 +144,7 @@ pub fn text_cell(entry: &Entry, column: Column) -> Line {
     }
 }
 
-fn health(entry: &Entry, context: &Context) -> Option<State> {
+pub fn health(entry: &Entry, context: &Context) -> Option<State> {
     context.checkup.as_ref()?.state_of(&entry.start.id)
 }
 
