@@ -37,7 +37,7 @@ impl FileStamp {
 
 /// The checks of one file's sessions, with all that they depend on.
 #[derive(Serialize, Deserialize)]
-struct Remembered {
+struct CachedChecks {
     program: FileStamp,
     slow: Duration,
     /// That of `--home`, which the commands in its fixes repeat.
@@ -49,7 +49,7 @@ struct Remembered {
 }
 
 #[derive(Serialize, Deserialize)]
-struct RememberedTokens {
+struct CachedTokens {
     program: Option<FileStamp>,
     counts: Vec<usize>,
 }
@@ -67,17 +67,17 @@ impl<'a> Checker<'a> {
     }
 
     /// The sessions in a file of the sessions folder, if they have been checked as they now are.
-    pub fn remembered(&mut self, entry: &Path) -> Option<Vec<CheckedSession>> {
-        let remembered: Remembered = self.store.cached(CacheKey::Check(entry))?;
-        let is_current = Some(remembered.program) == self.program
-            && remembered.slow == self.workspace.slow()
-            && remembered.home.as_deref() == self.workspace.given_home()
-            && Some(remembered.file) == FileStamp::of(remembered.elsewhere.as_deref().unwrap_or(entry));
+    pub fn cached(&mut self, entry: &Path) -> Option<Vec<CheckedSession>> {
+        let cached: CachedChecks = self.store.cached(CacheKey::Check(entry))?;
+        let is_current = Some(cached.program) == self.program
+            && cached.slow == self.workspace.slow()
+            && cached.home.as_deref() == self.workspace.given_home()
+            && Some(cached.file) == FileStamp::of(cached.elsewhere.as_deref().unwrap_or(entry));
         if !is_current {
             return None;
         }
         let mut sessions = Vec::new();
-        for mut check in remembered.checks {
+        for mut check in cached.checks {
             check.profile.tools = self.toolset(check.tools)?;
             sessions.push(check.restore());
         }
@@ -109,10 +109,9 @@ impl<'a> Checker<'a> {
             && let Some(program) = self.program
         {
             let home = self.workspace.given_home().map(Path::to_owned);
-            let remembered =
-                Remembered { program, home, slow: self.workspace.slow(), elsewhere, file, checks };
-            self.store.cache(CacheKey::Check(entry), &remembered);
-            checks = remembered.checks;
+            let cached = CachedChecks { program, home, slow: self.workspace.slow(), elsewhere, file, checks };
+            self.store.cache(CacheKey::Check(entry), &cached);
+            checks = cached.checks;
         }
         Ok(checks.into_iter().map(SavedCheck::restore).collect())
     }
@@ -136,7 +135,7 @@ impl<'a> Checker<'a> {
     /// What each tool costs in a model's context, in their order.
     pub fn tokens(&mut self, tools: &Toolset) -> Result<Vec<usize>> {
         let key = CacheKey::Tokens(tools.fingerprint());
-        if let Some(RememberedTokens { program, counts }) = self.store.cached(key)
+        if let Some(CachedTokens { program, counts }) = self.store.cached(key)
             && program == self.program
         {
             return Ok(counts);
@@ -146,8 +145,8 @@ impl<'a> Checker<'a> {
             None => self.tokenizer.insert(Tokenizer::load()?),
         };
         let counts = tools.iter().map(|(_, definition)| tokenizer.count_definition(definition)).collect();
-        let remembered = RememberedTokens { program: self.program, counts };
-        self.store.cache(key, &remembered);
-        Ok(remembered.counts)
+        let cached = CachedTokens { program: self.program, counts };
+        self.store.cache(key, &cached);
+        Ok(cached.counts)
     }
 }

@@ -94,7 +94,7 @@ fn recent_sessions(
 }
 
 fn sessions_in(entry: &Entry, checker: &mut Checker<'_>) -> Result<Vec<CheckedSession>> {
-    if let Some(sessions) = checker.remembered(&entry.path) {
+    if let Some(sessions) = checker.cached(&entry.path) {
         return Ok(sessions);
     }
     let sessions = checker.check(&entry.path)?;

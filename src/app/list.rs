@@ -89,7 +89,7 @@ impl Faults<'_> {
     fn of(&mut self, saved: &SavedSession, may_check: bool) -> Option<IndexSet<&'static str>> {
         let entry = saved.entry();
         let is_small = || saved.path.metadata().is_ok_and(|metadata| metadata.len() < CHECKED_SIZE_LIMIT);
-        let mut sessions = match self.by_file.remove(entry).or_else(|| self.checker.remembered(entry)) {
+        let mut sessions = match self.by_file.remove(entry).or_else(|| self.checker.cached(entry)) {
             Some(sessions) => sessions,
             None if may_check && is_small() => match self.checker.check(entry) {
                 Ok(sessions) => sessions,

@@ -174,8 +174,8 @@ impl Client {
         let keeps = |client: &&Self| {
             client.files.iter().any(|(_, name)| {
                 let file_name = name.rsplit('/').next().unwrap_or(name);
-                let is_telling = file_name.starts_with("claude_") || file_name.starts_with("cline_");
-                !name.is_empty() && (path.ends_with(name) || (is_telling && path.ends_with(file_name)))
+                let names_client = file_name.starts_with("claude_") || file_name.starts_with("cline_");
+                !name.is_empty() && (path.ends_with(name) || (names_client && path.ends_with(file_name)))
             })
         };
         match CLIENTS.iter().filter(keeps).collect::<Vec<_>>()[..] {

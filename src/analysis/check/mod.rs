@@ -50,7 +50,7 @@ pub mod unused;
 pub use evidence::{Comparison, Expectations};
 pub use findings::{Fault, Finding, Findings, Unchecked};
 pub use gate::Gate;
-pub use mechanisms::neighbours::{Company, Neighbours};
+pub use mechanisms::neighbours::{Neighbours, ServerGroup};
 pub use mechanisms::profile::{Profile, Trouble};
 pub use rules::{ANNOTATIONS_LOOSENED, BASELINE_DRIFT, CREDENTIAL_PASSED, TOOLS_TOO_MANY, rules};
 pub use run::CheckedSession;

@@ -1,7 +1,7 @@
 //! Why an entry has no sessions: it is turned off, another takes its place, or the client never starts it.
 
 use super::config::{Harm, Mistake};
-use super::entry::{Entry, Standing};
+use super::entry::{Entry, Status};
 use super::report::ENTRY_DISABLED;
 use super::server::Server;
 use super::setup::Setup;
@@ -11,8 +11,8 @@ use crate::text::units;
 use std::path::Path;
 
 pub fn not_used(entry: &Entry<'_>) -> Option<Mistake> {
-    match entry.standing {
-        Standing::Disabled => {
+    match entry.status {
+        Status::Disabled => {
             let message = "Marked as disabled, so the client does not start it.";
             Some(Mistake::new(
                 ENTRY_DISABLED,
@@ -21,7 +21,7 @@ pub fn not_used(entry: &Entry<'_>) -> Option<Mistake> {
                 "If you want its tools, turn it on again.",
             ))
         }
-        Standing::Shadowed(config, winner) => {
+        Status::Shadowed(config, winner) => {
             // The same entry twice does no harm.
             let own = &entry.server;
             let is_same = own.connection.launch().map(|launch| &launch.words)
@@ -43,7 +43,7 @@ pub fn not_used(entry: &Entry<'_>) -> Option<Mistake> {
                 "Remove or rename one of the two, or edit the one that counts.",
             ))
         }
-        Standing::Active | Standing::Elsewhere => None,
+        Status::Active | Status::Elsewhere => None,
     }
 }
 

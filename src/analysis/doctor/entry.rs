@@ -12,7 +12,7 @@ use std::path::Path;
 pub struct Entry<'a> {
     pub config: &'a Config,
     pub server: &'a clients::Server,
-    pub standing: Standing<'a>,
+    pub status: Status<'a>,
     /// When its file was last changed.
     pub modified: DateTime<Utc>,
     /// Its client cannot parse that file.
@@ -21,7 +21,7 @@ pub struct Entry<'a> {
 
 /// Whether the client would start an entry, in the working folder.
 #[derive(Clone, Copy)]
-pub enum Standing<'a> {
+pub enum Status<'a> {
     Active,
     Disabled,
     /// An entry of the same name, in this file and scope, takes its place.
@@ -41,7 +41,7 @@ pub fn entries(setup: &Setup) -> Vec<Entry<'_>> {
         let modified = modified.map(DateTime::from).unwrap_or_default();
         let is_refused = config.refusal().is_some();
         for server in &config.servers {
-            entries.push(Entry { config, server, standing: Standing::Active, modified, is_refused });
+            entries.push(Entry { config, server, status: Status::Active, modified, is_refused });
         }
     }
     // Of the entries that have one name in one client, the most specific counts.
@@ -58,16 +58,16 @@ pub fn entries(setup: &Setup) -> Vec<Entry<'_>> {
             .iter()
             .filter(|config| config.source.client.map(|client| client.name) == entry.client());
         let winner = winners.get(&(entry.client(), &entry.server.name));
-        entry.standing = if entry.server.options.is_disabled {
-            Standing::Disabled
+        entry.status = if entry.server.options.is_disabled {
+            Status::Disabled
         } else if !entry.server.applies_in(&setup.directory) {
-            Standing::Elsewhere
+            Status::Elsewhere
         } else if let Some(winner) = winner.filter(|winner| winner.precedence() > entry.precedence()) {
-            Standing::Shadowed(winner.config, winner.server)
+            Status::Shadowed(winner.config, winner.server)
         } else if own_configs.any(|config| config.turns_off(&entry.server.name, &setup.directory)) {
-            Standing::Disabled
+            Status::Disabled
         } else {
-            Standing::Active
+            Status::Active
         };
     }
     entries
@@ -98,11 +98,11 @@ impl Entry<'_> {
     }
 
     pub fn is_active(&self) -> bool {
-        matches!(self.standing, Standing::Active)
+        matches!(self.status, Status::Active)
     }
 
     /// False if the entry's command is no longer the one that a session had.
-    pub fn is_as_in(&self, profile: &Profile) -> bool {
+    pub fn has_command_of(&self, profile: &Profile) -> bool {
         self.launch().is_none_or(|launch| launch.was_recorded_as(&profile.start.command))
     }
 

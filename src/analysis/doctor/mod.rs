@@ -1,9 +1,10 @@
 //! The state of a user's whole setup: every server of every client, from their configs and their sessions.
 //!
 //! [`examine`] pairs config entries with sessions, as `Server`s. `config` finds the mistakes in the entries,
-//! `check` those in the sessions, `toolbox` sums up each client's tools, and `history` says how they changed.
+//! `check` those in the sessions, `client_tools` sums up each client's tools, and `history` says how they changed.
 
 mod absence;
+mod client_tools;
 mod config;
 mod cost;
 mod entry;
@@ -13,13 +14,12 @@ mod problems;
 mod report;
 mod server;
 mod setup;
-mod toolbox;
 
 pub use report::{ClientReport, Problem, Report, ServerReport, State};
 pub use setup::{Lookup, Setup};
 
 use crate::analysis::check::{CheckedSession, Findings, Neighbours, Unchecked};
-use crate::clients;
+use crate::clients::secrets_in;
 use anyhow::Result;
 use cost::Cost;
 use problems::Problems;
@@ -27,9 +27,9 @@ use problems::Problems;
 pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl Lookup) -> Result<Report> {
     let (profiles, findings) = CheckedSession::split(sessions);
     let servers = server::pair(setup, &profiles);
-    let toolboxes = toolbox::of_clients(&servers);
-    let companies = toolboxes.iter().map(|toolbox| toolbox.company(&servers)).collect();
-    let findings = Findings::among(&Neighbours { profiles: &profiles, companies }, findings);
+    let clients = client_tools::of_clients(&servers);
+    let groups = clients.iter().map(|client| client.group(&servers)).collect();
+    let findings = Findings::among(&Neighbours { profiles: &profiles, groups }, findings);
 
     let mut problems = Problems::new(&servers);
     problems.add_configs(setup);
@@ -47,8 +47,8 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
             }
         }
     }
-    for toolbox in &toolboxes {
-        problems.add(toolbox.ambiguous_names(&servers));
+    for client in &clients {
+        problems.add(client.ambiguous_names(&servers));
     }
 
     let states = judgement::states(&servers, &problems.found);
@@ -56,7 +56,7 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
         since: setup.since,
         sessions: servers.iter().map(|server| server.sessions.len()).sum(),
         servers: Vec::new(),
-        clients: toolboxes.iter().map(|toolbox| toolbox.report(&usages)).collect(),
+        clients: clients.iter().map(|client| client.report(&usages)).collect(),
         findings: judgement::ranked(&servers, &states, problems.found),
         unchecked,
         next: String::new(),
@@ -65,7 +65,7 @@ pub fn examine(setup: &Setup, sessions: Vec<CheckedSession>, lookup: &mut impl L
         report.servers.push(server.report(state, usage));
     }
     report.servers.sort_by_key(|server| server.state);
-    report.hide(&clients::secrets_in(&setup.configs));
+    report.hide(&secrets_in(&setup.configs));
     report.next = report.next_step(setup.client);
     for problem in &mut report.findings {
         problem.name_servers();

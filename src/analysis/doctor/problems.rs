@@ -2,7 +2,7 @@
 
 use super::absence;
 use super::config::{self, Harm, Mistake, Subject};
-use super::entry::{Entry, Standing};
+use super::entry::{Entry, Status};
 use super::server::Server;
 use super::setup::Setup;
 use crate::analysis::check::{CREDENTIAL_PASSED, Finding, Stage, Trouble};
@@ -66,14 +66,14 @@ impl<'a> Problems<'a> {
     }
 
     fn mistakes_of(&self, server: &Server<'_>, entry: &Entry<'_>, setup: &Setup) -> Vec<Mistake> {
-        if matches!(entry.standing, Standing::Disabled | Standing::Shadowed(..)) {
+        if matches!(entry.status, Status::Disabled | Status::Shadowed(..)) {
             return Vec::from_iter(absence::not_used(entry));
         }
         // Claude Code keeps the entries of projects that are long gone.
         if entry.server.folder().is_some_and(|folder| !folder.is_dir()) {
             return Vec::new();
         }
-        let latest = server.latest().filter(|latest| entry.is_as_in(latest));
+        let latest = server.latest().filter(|latest| entry.has_command_of(latest));
         let has_worked = |stage| server.current().iter().any(|session| session.reached >= stage);
         let is_sound = latest.is_some_and(|latest| latest.trouble != Trouble::Failed);
         let mut mistakes = config::of_entry(&Subject {
@@ -140,7 +140,7 @@ impl<'a> Problems<'a> {
                 cause.finding.effects.extend(further);
                 continue;
             }
-            if latest.is_some_and(|latest| server.entry.is_some_and(|entry| !entry.is_as_in(latest))) {
+            if latest.is_some_and(|latest| server.entry.is_some_and(|entry| !entry.has_command_of(latest))) {
                 finding.fix += " The entry's command has changed since, so first restart the client.";
             }
             self.found.push(Found {

@@ -1,6 +1,6 @@
 //! One server of one client: its entry in a config, its sessions, or both.
 
-use super::entry::{Entry, Standing, client_of, entries};
+use super::entry::{Entry, Status, client_of, entries};
 use super::report::{ServerReport, State, Usage};
 use super::setup::Setup;
 use crate::analysis::check::{Profile, Stage, Trouble};
@@ -86,13 +86,13 @@ impl<'a> Server<'a> {
 
     /// Its client does not start it, so how it once went no longer matters.
     pub fn is_off(&self) -> bool {
-        self.entry.is_some_and(|entry| matches!(entry.standing, Standing::Disabled))
+        self.entry.is_some_and(|entry| matches!(entry.status, Status::Disabled))
     }
 
     /// Its newest session, unless that only asked what the server speaks.
     pub fn latest(&self) -> Option<&'a Profile> {
-        let is_telling = |profile: &&Profile| !profile.is_probe || profile.trouble != Trouble::None;
-        self.sessions.iter().copied().rfind(is_telling).or(self.sessions.last().copied())
+        let is_real_use = |profile: &&Profile| !profile.is_probe || profile.trouble != Trouble::None;
+        self.sessions.iter().copied().rfind(is_real_use).or(self.sessions.last().copied())
     }
 
     /// The newest session that listed all of its tools, or else any of them.
@@ -170,13 +170,13 @@ impl<'a> Server<'a> {
             return Some("in no config here".to_owned());
         }
         let entry = self.entry?;
-        let note = match entry.standing {
-            Standing::Disabled => "disabled",
-            Standing::Shadowed(..) => "shadowed",
-            Standing::Elsewhere => return Some(format!("in {}", short_path(entry.server.folder()?))),
-            Standing::Active if entry.server.connection.url().is_some() => "on HTTP",
-            Standing::Active if !entry.is_wrapped() => "not wrapped",
-            Standing::Active => return None,
+        let note = match entry.status {
+            Status::Disabled => "disabled",
+            Status::Shadowed(..) => "shadowed",
+            Status::Elsewhere => return Some(format!("in {}", short_path(entry.server.folder()?))),
+            Status::Active if entry.server.connection.url().is_some() => "on HTTP",
+            Status::Active if !entry.is_wrapped() => "not wrapped",
+            Status::Active => return None,
         };
         Some(note.to_owned())
     }

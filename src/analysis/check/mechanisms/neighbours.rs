@@ -7,11 +7,11 @@ use crate::clients::Limits;
 pub struct Neighbours<'a> {
     /// Oldest first.
     pub profiles: &'a [Profile],
-    pub companies: Vec<Company<'a>>,
+    pub groups: Vec<ServerGroup<'a>>,
 }
 
 /// The servers that one client has at one time, with one session for each.
-pub struct Company<'a> {
+pub struct ServerGroup<'a> {
     pub limits: &'static Limits,
     pub servers: Vec<&'a Profile>,
 }
@@ -19,11 +19,11 @@ pub struct Company<'a> {
 impl<'a> Neighbours<'a> {
     /// Takes the servers that ran at one time for a client's servers.
     pub fn by_time(profiles: &'a [Profile]) -> Self {
-        let company = |servers: Vec<&'a Profile>| Company {
+        let group = |servers: Vec<&'a Profile>| ServerGroup {
             limits: Limits::of(servers[0].client_name.as_deref()),
             servers,
         };
-        Self { profiles, companies: companies(profiles).into_iter().map(company).collect() }
+        Self { profiles, groups: groups(profiles).into_iter().map(group).collect() }
     }
 
     /// How many tool calls a server had from the client of this session, in all sessions.
@@ -36,17 +36,16 @@ impl<'a> Neighbours<'a> {
 
 /// The servers that each client had at one time, one session for each. A group has the most tools that it
 /// ever had, and no two groups have the same servers.
-fn companies(profiles: &[Profile]) -> Vec<Vec<&Profile>> {
+fn groups(profiles: &[Profile]) -> Vec<Vec<&Profile>> {
     let mut listed: Vec<_> = profiles.iter().filter(|profile| !profile.tools.is_empty()).collect();
     listed.sort_by_key(|profile| profile.began);
     let mut running: Vec<&Profile> = Vec::new();
-    let mut companies: Vec<Vec<&Profile>> = Vec::new();
+    let mut groups: Vec<Vec<&Profile>> = Vec::new();
     for newest in listed {
         running.retain(|other| other.runs_at(newest.began));
         running.retain(|other| other.label() != newest.label() || !other.has_client_of(newest));
-        let mut company: Vec<_> =
-            running.iter().copied().filter(|other| other.has_client_of(newest)).collect();
-        company.push(newest);
+        let mut group: Vec<_> = running.iter().copied().filter(|other| other.has_client_of(newest)).collect();
+        group.push(newest);
         running.push(newest);
 
         let holds = |whole: &[&Profile], part: &[&Profile]| {
@@ -57,10 +56,10 @@ fn companies(profiles: &[Profile]) -> Vec<Vec<&Profile>> {
                         .any(|other| other.label() == one.label() && other.tools.len() >= one.tools.len())
                 })
         };
-        if !companies.iter().any(|known| holds(known, &company)) {
-            companies.retain(|known| !holds(&company, known));
-            companies.push(company);
+        if !groups.iter().any(|known| holds(known, &group)) {
+            groups.retain(|known| !holds(&group, known));
+            groups.push(group);
         }
     }
-    companies
+    groups
 }

@@ -25,7 +25,7 @@ const CALLED_LIMIT: usize = 5000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Profile {
-    pub start: Launch,
+    pub start: StartRecord,
     /// The words that name it in a command.
     pub command_name: String,
     pub began: DateTime<Utc>,
@@ -62,7 +62,7 @@ pub struct Profile {
 
 /// From a capture's first record.
 #[derive(Serialize, Deserialize)]
-pub struct Launch {
+pub struct StartRecord {
     pub id: String,
     pub label: String,
     pub command: Vec<String>,
@@ -76,7 +76,7 @@ pub struct Launch {
     pub is_replay: bool,
 }
 
-impl From<&Start> for Launch {
+impl From<&Start> for StartRecord {
     fn from(start: &Start) -> Self {
         Self {
             id: start.id.clone(),
@@ -126,7 +126,7 @@ impl Profile {
         let conversation = session.main_conversation();
         let place = |frame| Place::of(session, frame);
         Self {
-            start: Launch::from(&session.start),
+            start: StartRecord::from(&session.start),
             command_name: session.command_name(),
             began: session.wall_time(Time::START),
             ended: if session.state == State::Live {

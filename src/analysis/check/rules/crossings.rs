@@ -23,12 +23,12 @@ const FOREIGN_TOOL_NAMED: Rule = Rule {
 
 fn foreign_tool_named(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     let mut reported = HashSet::default();
-    for company in &neighbours.companies {
+    for group in &neighbours.groups {
         let mut owners = HashMap::default();
-        for &server in &company.servers {
+        for &server in &group.servers {
             owners.extend(server.tools.names().map(|tool| (tool, server)));
         }
-        for &server in &company.servers {
+        for &server in &group.servers {
             for (tool, definition) in server.tools.iter() {
                 let Some(mention) = mention_in(definition, server, &owners) else { continue };
                 if !reported.insert((server.label(), mention.tool)) {

@@ -2,7 +2,7 @@
 
 use super::contracts::TOOL_UNKNOWN;
 use crate::analysis::check::joint::JointReporter;
-use crate::analysis::check::mechanisms::neighbours::{Company, Neighbours};
+use crate::analysis::check::mechanisms::neighbours::{Neighbours, ServerGroup};
 use crate::analysis::check::mechanisms::profile::Profile;
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::session::Side;
@@ -22,20 +22,20 @@ pub const TOOLS_TOO_MANY: Rule = Rule {
 };
 
 fn tools_too_many(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
-    for Company { limits, servers } in &neighbours.companies {
-        let mut company = servers.clone();
-        let total: usize = company.iter().map(|server| server.tools.len()).sum();
+    for ServerGroup { limits, servers } in &neighbours.groups {
+        let mut group = servers.clone();
+        let total: usize = group.iter().map(|server| server.tools.len()).sum();
         let Some(limit) = limits.tools.filter(|&limit| total > limit) else { continue };
-        company.sort_by_key(|server| Reverse(server.tools.len()));
-        let shares = company.iter().map(|server| format!("{} from {}", server.tools.len(), server.label()));
+        group.sort_by_key(|server| Reverse(server.tools.len()));
+        let shares = group.iter().map(|server| format!("{} from {}", server.tools.len(), server.label()));
         let message = format!(
             "The client has too many tools: {total} in all ({}). Above {limit}, {} or its model's API may \
              fail every request, or drop tools.",
             text::some_of(shares, 4),
             limits.title
         );
-        reporter.add(Side::Client, &company, company[0].listing, message);
-        if let Some(fix) = what_to_turn_off(neighbours, &company, total - limit) {
+        reporter.add(Side::Client, &group, group[0].listing, message);
+        if let Some(fix) = what_to_turn_off(neighbours, &group, total - limit) {
             reporter.set_fix(fix);
         }
     }
@@ -84,12 +84,12 @@ const TOOL_NAME_SHARED: Rule = Rule {
 
 fn tool_name_shared(neighbours: &Neighbours<'_>, reporter: &mut JointReporter<'_>) {
     let mut clashes = IndexMap::<_, (_, IndexSet<_>)>::new();
-    for company in &neighbours.companies {
-        if company.limits.name_pattern.is_some() {
+    for group in &neighbours.groups {
+        if group.limits.name_pattern.is_some() {
             continue;
         }
         let mut owners = HashMap::default();
-        for &server in &company.servers {
+        for &server in &group.servers {
             for tool in server.tools.names() {
                 let owner: &Profile = owners.entry(tool).or_insert(server);
                 if owner.label() != server.label() {

@@ -2,14 +2,14 @@
 
 use super::report::{ClientReport, Usage};
 use super::server::Server;
-use crate::analysis::check::{Company, Fault, Finding, Signal};
+use crate::analysis::check::{Fault, Finding, ServerGroup, Signal};
 use crate::clients::Limits;
 use crate::text;
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-pub struct Toolbox<'a> {
+pub struct ClientTools<'a> {
     client: &'a str,
     limits: &'static Limits,
     /// The indexes of the servers whose tools are known.
@@ -17,24 +17,24 @@ pub struct Toolbox<'a> {
     uncounted: usize,
 }
 
-pub fn of_clients<'a>(servers: &[Server<'a>]) -> Vec<Toolbox<'a>> {
+pub fn of_clients<'a>(servers: &[Server<'a>]) -> Vec<ClientTools<'a>> {
     let mut by_client = IndexMap::<_, Vec<_>>::new();
     for (index, server) in servers.iter().enumerate() {
         if let Some(client) = server.client() {
             by_client.entry(client).or_default().push(index);
         }
     }
-    let mut toolboxes = Vec::new();
+    let mut clients = Vec::new();
     for (client, indexes) in by_client {
         let own: Vec<_> = indexes.iter().map(|&index| &servers[index]).collect();
         let in_use = indexes.iter().filter(|&&index| is_in_use(&servers[index], &own));
         let (members, unlisted): (Vec<_>, Vec<_>) =
             in_use.partition(|&&index| servers[index].listing().is_some());
         if !members.is_empty() {
-            toolboxes.push(Toolbox { client, limits: own[0].limits(), members, uncounted: unlisted.len() });
+            clients.push(ClientTools { client, limits: own[0].limits(), members, uncounted: unlisted.len() });
         }
     }
-    toolboxes
+    clients
 }
 
 /// A server with no entry here may come from a file that we do not know, or may have been removed.
@@ -53,10 +53,10 @@ fn is_in_use(server: &Server<'_>, of_client: &[&Server<'_>]) -> bool {
     own.ended > last_change && !has_missed_a_start
 }
 
-impl<'a> Toolbox<'a> {
-    pub fn company(&self, servers: &[Server<'a>]) -> Company<'a> {
+impl<'a> ClientTools<'a> {
+    pub fn group(&self, servers: &[Server<'a>]) -> ServerGroup<'a> {
         let listings = self.members.iter().filter_map(|&index| servers[index].listing());
-        Company { limits: self.limits, servers: listings.collect() }
+        ServerGroup { limits: self.limits, servers: listings.collect() }
     }
 
     pub fn report(&self, usages: &[Option<Usage>]) -> ClientReport {
@@ -81,7 +81,7 @@ impl<'a> Toolbox<'a> {
         if self.limits.name_pattern.is_none() {
             return Vec::new();
         }
-        let listings = self.company(servers).servers;
+        let listings = self.group(servers).servers;
         let mut owners = HashMap::default();
         let mut shared = IndexMap::<_, Vec<_>>::new();
         for (index, listing) in listings.iter().enumerate() {
