@@ -141,7 +141,6 @@ impl Pane for SessionList {
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
-        context.update_checkup();
         self.update_rows(context);
         let mut inside = inside_border(area);
         if let Some(failure) = self.filter.failure(&context.library) {
@@ -151,6 +150,10 @@ impl Pane for SessionList {
         let window = self.cursor.window(self.rows.len(), under_header.height.into());
         let visible = &self.rows[window.clone()];
         load_visible(visible, &mut context.library);
+        // The checkup reads every recent session, and must not hold up the rows on the screen.
+        if !visible.iter().any(|&key| context.library[key].is_loading()) {
+            context.update_checkup();
+        }
         context.draw_box(canvas, area, self.filter.text(), &self.note(&context.library));
 
         if context.library.keys().next().is_none() {
