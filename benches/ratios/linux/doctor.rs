@@ -30,8 +30,9 @@ pub fn run(_: &Bench) {
 fn bench_with_sessions(old_count: usize) -> Bench {
     let bench = Bench::new();
     record_filesystem_session(&bench, "files.mcpcap");
+    fs::create_dir_all(bench.path("state/sessions")).unwrap();
     let session = |number: usize| bench.path(&format!("state/sessions/{number:012x}.mcpcap"));
-    for number in 1..RECENT {
+    for number in 0..RECENT {
         fs::hard_link(bench.path("files.mcpcap"), session(number)).unwrap();
     }
     fs::copy(bench.path("files.mcpcap"), bench.path("old.mcpcap")).unwrap();

@@ -52,6 +52,7 @@ impl Bench {
         command.args(words);
         command.current_dir(self.folder.path());
         command.env("MCPSNOOP_HOME", self.path("state"));
+        command.env("HOME", self.folder.path());
         command.env_remove("LD_LIBRARY_PATH");
         command
     }

@@ -30,7 +30,9 @@ pub fn record_filesystem_session(bench: &Bench, capture: &str) {
     let files = packages.join("@modelcontextprotocol/sdk/dist/esm");
     // The client edits the files that it reads.
     bench.run(&format!("cp -r {files:?} scratch"));
-    bench.run(&format!("node {client:?} mcpsnoop -w {capture} -- node {server:?} scratch"));
+    // The client passes on few variables, and the capture must not be listed in the user's own state folder.
+    let shim = format!("env MCPSNOOP_HOME=other-state mcpsnoop -w {capture}");
+    bench.run(&format!("node {client:?} {shim} -- node {server:?} scratch"));
 }
 
 fn read_payloads(capture: &Path) -> Vec<u8> {

@@ -35,6 +35,7 @@ impl Ui {
         command.cwd(bench.path(""));
         command.env("TERM", "xterm-256color");
         command.env("MCPSNOOP_HOME", bench.path("state"));
+        command.env("HOME", bench.path(""));
         Self {
             output: pty.master.try_clone_reader().unwrap(),
             keys: pty.master.take_writer().unwrap(),
