@@ -54,7 +54,7 @@ impl Track {
         let mode = if shape.is_withheld {
             Mode::Withhold(WithheldBody::new(shape.encoding))
         } else if let Some(encoding) = shape.encoding
-            && let Ok(decoder) = Decoder::new(encoding)
+            && let Ok(decoder) = Decoder::new(&encoding)
         {
             framer.flags |= PayloadFlags::DECODED;
             Mode::Decode(decoder)

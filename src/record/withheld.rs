@@ -45,7 +45,7 @@ impl WithheldBody {
             content.extend_from_slice(decoded);
             if content.len() > SIZE_LIMIT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        Decoder::new(encoding).ok()?.push(&self.bytes, collect).ok()?;
+        Decoder::new(&encoding).ok()?.push(&self.bytes, collect).ok()?;
         (content.len() <= SIZE_LIMIT).then_some(content)
     }
 }

@@ -4,8 +4,8 @@ use crate::sdk::Era;
 use crate::support::{Home, PING, column, every_byte, wait_until};
 use crate::web::{Listening, Upstream, converse_over, serve_tides};
 use flate2::Compression;
-use flate2::write::GzEncoder;
-use std::io::{self, Read, Write};
+use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use std::io::{self, Read};
 
 const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
 
@@ -163,19 +163,23 @@ fn announced_endpoints_lead_back_and_clients_with_one_id_stay_apart() {
     assert!(home.frames("t.mcpcap -f status:err,pending").is_empty());
 }
 
-fn gzip(text: &str) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
+fn read_all(mut encoder: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encoder.read_to_end(&mut bytes).unwrap();
+    bytes
 }
 
-/// A Brotli stream that holds `text` as one uncompressed block, which takes no encoder.
-fn brotli(text: &str) -> Vec<u8> {
+fn gzip(text: &str) -> Vec<u8> {
+    read_all(GzEncoder::new(text.as_bytes(), Compression::fast()))
+}
+
+/// A Brotli stream that holds `bytes` as one uncompressed block, which takes no encoder.
+fn brotli(bytes: &[u8]) -> Vec<u8> {
     const IS_UNCOMPRESSED: u32 = 1 << 20;
     const EMPTY_LAST_BLOCK: u8 = 0b11;
-    let length_field = (text.len() as u32 - 1) << 4;
+    let length_field = (bytes.len() as u32 - 1) << 4;
     let header = (length_field | IS_UNCOMPRESSED).to_le_bytes();
-    [&header[..3], text.as_bytes(), &[EMPTY_LAST_BLOCK]].concat()
+    [&header[..3], bytes, &[EMPTY_LAST_BLOCK]].concat()
 }
 
 #[test]
@@ -186,7 +190,11 @@ fn compressed_replies_pass_untouched_and_are_recorded_decoded() {
     let bomb = zstd::encode_all(io::repeat(b' ').take(300 << 20), 1).unwrap();
     let bodies = [
         ("gzip", gzip(PONG)),
-        ("br", brotli(PONG)),
+        ("br", brotli(PONG.as_bytes())),
+        ("gzip, br", brotli(&gzip(PONG))),
+        ("GZIP\nContent-Encoding: identity, br", brotli(&gzip(PONG))),
+        ("deflate", read_all(ZlibEncoder::new(PONG.as_bytes(), Compression::fast()))),
+        ("deflate", read_all(DeflateEncoder::new(PONG.as_bytes(), Compression::fast()))),
         ("zstd", zstd::encode_all(PONG.as_bytes(), 1).unwrap()),
         ("gzip", b"not what it claims to be".to_vec()),
         ("zstd", bomb),
@@ -203,7 +211,7 @@ fn compressed_replies_pass_untouched_and_are_recorded_decoded() {
     // On a busy machine, decoding the bomb takes longer than a proxy that is stopping waits.
     wait_until("the bomb to be cut", || home.run("stats t.mcpcap").out.contains("1 cut short"));
     proxy.interrupt();
-    assert_eq!(column(&home.frames("t.mcpcap -f kind:resp"), "message"), [PONG; 3]);
+    assert_eq!(column(&home.frames("t.mcpcap -f kind:resp"), "message"), [PONG; 7]);
     assert_eq!(home.frames("t.mcpcap -f 'kind:event decoded'").len(), 1);
     assert!(home.run("stats t.mcpcap").out.contains("1 cut short"));
 }

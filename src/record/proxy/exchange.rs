@@ -122,6 +122,6 @@ fn recorded_headers(headers: &HeaderMap, added: &HeaderMap) -> Vec<Header> {
 }
 
 fn content_encoding(headers: &HeaderMap) -> Option<Encoding> {
-    let name = headers.get(CONTENT_ENCODING)?.to_str().ok()?;
-    Encoding::from_name(name)
+    let values = headers.get_all(CONTENT_ENCODING).into_iter();
+    Encoding::parse(values.filter_map(|value| value.to_str().ok()))
 }
