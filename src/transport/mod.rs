@@ -1,10 +1,13 @@
 //! Listening for and dialling HTTP, for the proxy, replay, the mock and the OTLP exporter.
 
 pub mod client;
+pub mod dial;
 pub mod guard;
 mod interruption;
 pub mod listen;
+mod next_hop;
 mod target;
+pub mod trust;
 
 pub use target::Target;
 
@@ -18,6 +21,9 @@ use std::error::Error;
 use std::fmt::Display;
 use std::io;
 use tokio::runtime::{Builder, Runtime};
+
+/// For the requests that mcpsnoop makes itself. Firewalls refuse one that has none.
+pub const USER_AGENT: &str = concat!("mcpsnoop/", env!("CARGO_PKG_VERSION"));
 
 pub type BodyError = hyper::Error;
 pub type Body = UnsyncBoxBody<Bytes, BodyError>;

@@ -111,7 +111,7 @@ impl Target {
     }
 }
 
-fn port_or_default(scheme: &Scheme, authority: &Authority) -> u16 {
+pub(super) fn port_or_default(scheme: &Scheme, authority: &Authority) -> u16 {
     let default = if *scheme == Scheme::HTTPS { HTTPS_PORT } else { HTTP_PORT };
     authority.port_u16().unwrap_or(default)
 }

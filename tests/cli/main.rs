@@ -11,6 +11,7 @@ mod golden;
 mod logs;
 mod manual;
 mod names;
+mod next_hop;
 mod proxy;
 mod reading;
 mod replay;

@@ -13,6 +13,7 @@ use std::convert::Infallible;
 use std::io::{ErrorKind, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use tides::{Build, Tides};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -32,7 +33,11 @@ pub struct Listening {
 impl Listening {
     /// Starts the command on a free port, and waits for it to announce its URL.
     pub fn start(home: &Home, line: &str) -> Self {
-        let mut process = home.spawn(&format!("{line} --listen :0"));
+        Self::of_command(home.command(line))
+    }
+
+    pub fn of_command(mut command: Command) -> Self {
+        let mut process = Running(command.args(["--listen", ":0"]).spawn().unwrap());
         let announcement = process.error_line();
         let url = announcement.split(' ').find(|word| word.starts_with("http://localhost"));
         let url = url.expect(&announcement).to_owned();
@@ -68,7 +73,7 @@ impl Listening {
 pub struct Wire(TcpStream);
 
 impl Wire {
-    fn new(stream: TcpStream) -> Self {
+    pub fn new(stream: TcpStream) -> Self {
         stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(stream)
     }
@@ -112,6 +117,16 @@ impl Wire {
 
     pub fn head(&mut self) -> String {
         self.until("\r\n\r\n")
+    }
+
+    /// Reads a whole request that has a `Content-Length`, and returns its head and its body.
+    pub fn request(&mut self) -> (String, String) {
+        let head = self.head();
+        let lower_case = head.to_lowercase();
+        let length = lower_case.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let mut body = vec![0; length.expect(&head).parse().unwrap()];
+        self.0.read_exact(&mut body).unwrap();
+        (head, String::from_utf8(body).unwrap())
     }
 
     /// Waits for the other side to close, and returns what it sent until then.

@@ -74,6 +74,7 @@ impl Collector {
         let target = &self.upstream.target;
         let request = Request::post(target.uri_for(target.path.clone())?)
             .header(header::CONTENT_TYPE, JSON)
+            .header(header::USER_AGENT, transport::USER_AGENT)
             .body(transport::full_body(body))?;
         let response =
             self.upstream.send(request).await.map_err(|error| anyhow!(transport::error_chain(&error)))?;
