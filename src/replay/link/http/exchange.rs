@@ -10,12 +10,13 @@ use http_body_util::{BodyExt, Limited};
 use hyper::{Method, Response};
 use mcpcap::{Header, MESSAGE_LIMIT};
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{SyncSender, TrySendError};
 use std::time::Duration;
 use tokio::time::sleep;
 
 /// The wait before a stream is resumed, unless the stream set another.
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_millis(100);
+const FULL_QUEUE_DELAY: Duration = Duration::from_millis(1);
 /// How much of an error page is quoted.
 const EXCERPT_WORDS: usize = 100;
 const EXCERPT_LENGTH: usize = 300;
@@ -40,7 +41,7 @@ impl Exchange {
         if let Err(error) = result
             && let Some(request_id) = self.request_id
         {
-            let _ = self.incoming.send(Incoming::Failed { request_id, cause: format!("{error:#}") });
+            self.pass_on(Incoming::Failed { request_id, cause: format!("{error:#}") }).await;
         }
     }
 
@@ -76,7 +77,7 @@ impl Exchange {
         let status = response.status();
         let body = Limited::new(response.into_body(), MESSAGE_LIMIT).collect().await;
         let body = body.map_err(Error::from_boxed)?.to_bytes();
-        self.deliver(&body);
+        self.deliver(&body).await;
         self.endpoint.state().last_status = Some(status);
         if !self.is_answered && !status.is_success() {
             bail!("HTTP {status} {}", one_line_excerpt(&body));
@@ -93,7 +94,7 @@ impl Exchange {
             while let Some(length) = boundaries.find(rest) {
                 event.extend_from_slice(&rest[..length]);
                 rest = &rest[length..];
-                self.handle_event(&event);
+                self.handle_event(&event).await;
                 event.clear();
             }
             event.extend_from_slice(rest);
@@ -102,7 +103,7 @@ impl Exchange {
         Ok(())
     }
 
-    fn handle_event(&mut self, bytes: &[u8]) {
+    async fn handle_event(&mut self, bytes: &[u8]) {
         let event = sse::Event::parse(bytes);
         if let Some(delay) = retry_field(bytes) {
             self.retry_delay = Some(delay);
@@ -113,16 +114,25 @@ impl Exchange {
         if event.name == b"endpoint" {
             self.endpoint.switch_to_sse(&String::from_utf8_lossy(&event.data));
         } else {
-            self.deliver(&event.data);
+            self.deliver(&event.data).await;
         }
     }
 
-    fn deliver(&mut self, bytes: &[u8]) {
+    async fn deliver(&mut self, bytes: &[u8]) {
         for message in message::all_in(bytes) {
             if self.request_id.is_some() && response_id(message.json()) == self.request_id {
                 self.is_answered = true;
             }
-            let _ = self.incoming.send(Incoming::Message(message));
+            self.pass_on(Incoming::Message(message)).await;
+        }
+    }
+
+    /// Waits for room in the queue without blocking the thread. The client may be waiting for another
+    /// exchange, or for a timer, and both run on this thread too.
+    async fn pass_on(&self, mut incoming: Incoming) {
+        while let Err(TrySendError::Full(unsent)) = self.incoming.try_send(incoming) {
+            incoming = unsent;
+            sleep(FULL_QUEUE_DELAY).await;
         }
     }
 }
