@@ -5,6 +5,7 @@
 
 mod client;
 mod client_config;
+mod headers;
 mod link;
 mod plan;
 mod report;

@@ -1,6 +1,7 @@
 //! Which server a replay goes to. A capture from another machine never chooses it.
 
 use super::client_config::ConfigEntry;
+use super::headers;
 use crate::redact::{self, PLACEHOLDER_START, WITHHELD};
 use crate::session::Session;
 use crate::store::Store;
@@ -156,6 +157,11 @@ impl Server {
             }
             Address::Url(url) => {
                 page.field("sends to", Line::of(Tone::Strong, redact::text::withhold(url)));
+                let repeated = headers::plain(recorded);
+                if !repeated.is_empty() {
+                    let names = text::some_of(repeated.keys(), MISSING_LIMIT);
+                    page.field("with", format!("the recorded headers {names}"));
+                }
                 let explanation = "headers that the recorded client sent; --header supplies them";
                 describe_missing(self.missing_headers(recorded), explanation, page);
             }

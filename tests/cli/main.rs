@@ -15,6 +15,7 @@ mod next_hop;
 mod proxy;
 mod reading;
 mod replay;
+mod replay_http;
 mod script;
 mod sdk;
 mod share;

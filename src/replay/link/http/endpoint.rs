@@ -5,6 +5,7 @@ use crate::protocol::{EVENT_STREAM, JSON};
 use crate::record::proxy::Proxy;
 use crate::transport::{self, Body};
 use anyhow::{Result, bail};
+use hyper::header::{HeaderMap, HeaderValue, USER_AGENT};
 use hyper::{Method, Request, Response, StatusCode};
 use mcpcap::Header;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,6 +17,8 @@ const JSON_OR_EVENT_STREAM: &str = "application/json, text/event-stream";
 pub struct Endpoint {
     proxy: Proxy,
     host: String,
+    /// Those of the recorded client.
+    headers: HeaderMap,
     state: Mutex<State>,
     sse_switch: Notify,
 }
@@ -32,9 +35,10 @@ pub struct State {
 }
 
 impl Endpoint {
-    pub fn new(proxy: Proxy, host: String, path: String) -> Self {
+    pub fn new(proxy: Proxy, host: String, path: String, mut headers: HeaderMap) -> Self {
+        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(transport::USER_AGENT));
         let state = Mutex::new(State { path, ..State::default() });
-        Self { proxy, host, state, sse_switch: Notify::new() }
+        Self { proxy, host, headers, state, sse_switch: Notify::new() }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -90,7 +94,10 @@ impl Endpoint {
             .header("host", &self.host)
             .header("accept", accepted);
         if method == Method::POST {
-            request = request.header("content-type", JSON);
+            request = request.header("content-type", JSON).header("content-length", body.len());
+        }
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
         }
         if let Some(session_id) = &state.session_id {
             request = request.header("mcp-session-id", session_id);

@@ -8,7 +8,7 @@ use crate::json::{Json, JsonBuf};
 use crate::protocol::{meta, routing};
 use crate::record::proxy::Proxy;
 use crate::record::{Recorder, Recording};
-use crate::replay::server::ServerSettings;
+use crate::replay::{self, server::ServerSettings};
 use crate::session::{ItemKind, Session};
 use crate::transport;
 use crate::transport::client::Upstream;
@@ -59,7 +59,7 @@ impl HttpLink {
         let (proxy, recorder) = Proxy::start(upstream, recording, Traits::REPLAY, false);
         Ok(Self {
             runtime,
-            endpoint: Arc::new(Endpoint::new(proxy, host, path)),
+            endpoint: Arc::new(Endpoint::new(proxy, host, path, replay::headers::plain(recorded))),
             incoming,
             recorder,
             input_schemas: input_schemas(recorded),
