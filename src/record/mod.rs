@@ -16,6 +16,7 @@ mod destination;
 mod disk;
 mod disk_space;
 mod framer;
+mod http;
 mod label;
 mod live;
 mod output;

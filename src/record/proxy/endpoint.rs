@@ -1,9 +1,9 @@
 //! Rewrites the `endpoint` event. The HTTP+SSE transport opens with it to tell the client where to
 //! post, and clients refuse a URL on another origin than the stream's.
 
-use super::body::NextFrame;
 use super::urls::UrlRewriter;
 use crate::protocol::sse;
+use crate::record::http::body::NextFrame;
 use crate::transport::{Body, BodyError};
 use bytes::Bytes;
 use hyper::body::Frame;

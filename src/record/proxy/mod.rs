@@ -1,14 +1,14 @@
 //! The reverse proxy. Bodies stream through it, and each passes a tap on its way.
 
-mod body;
 mod endpoint;
-mod exchange;
-mod hop_by_hop;
 mod oauth;
 mod rewrite;
 mod route;
 mod urls;
 
+use super::http::body::{ReadAhead, RequestBody};
+use super::http::exchange::{self, Exchange, Responder};
+use super::http::hop_by_hop;
 use super::label;
 use super::recorder::Recorder;
 use super::recording::Recording;
@@ -17,8 +17,6 @@ use crate::transport::client::Upstream;
 use crate::transport::guard::Guard;
 use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body};
-use body::RequestBody;
-use exchange::{Exchange, Responder};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::http::request::Parts;
@@ -104,8 +102,13 @@ impl Proxy {
         {
             resource.note_endpoint_path(head.uri.path());
         }
-        let mut exchange = Exchange::open(&self.taps, &head, peer, &route, &self.upstream.headers);
-        let body = RequestBody::read_ahead(body, |prefix| exchange.tap_request_body(&head, prefix)).await;
+        let mut record = exchange::request_head(&head, &self.upstream.headers);
+        record.peer = peer;
+        record.to_endpoint = route.to_endpoint;
+        let mut exchange = Exchange::open(&self.taps, record, &self.upstream.headers);
+        let body = ReadAhead::of(body).await;
+        let has_credentials = oauth::exchanges_credentials(&head, route.to_endpoint, &body.bytes());
+        let body = RequestBody::new(body, exchange.tap_request_body(&head, has_credentials));
 
         let rewriter = ResponseRewriter::new(target, self.resource.as_ref(), &head, &route);
         hop_by_hop::remove(&mut head.headers);

@@ -1,11 +1,11 @@
 //! The little that changes in a response on its way to the client. The capture keeps the original.
 
 use super::endpoint::EndpointRewriter;
-use super::hop_by_hop;
 use super::oauth::{self, ResourceRewriter};
 use super::route::Route;
 use super::urls::UrlRewriter;
 use crate::protocol::EVENT_STREAM;
+use crate::record::http::hop_by_hop;
 use crate::transport::{self, Body, Target};
 use http_body_util::BodyExt;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};

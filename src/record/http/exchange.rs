@@ -1,8 +1,6 @@
 //! Records one HTTP request and its response.
 
 use super::body::TappedBody;
-use super::oauth;
-use super::route::Route;
 use crate::protocol::EVENT_STREAM;
 use crate::record::decoding::Encoding;
 use crate::record::framer::Framing;
@@ -13,7 +11,7 @@ use crate::transport::{self, Body};
 use http_body_util::BodyExt;
 use hyper::header::{CONTENT_ENCODING, HeaderMap};
 use hyper::http::request::Parts;
-use hyper::{Method, Response, StatusCode};
+use hyper::{Response, StatusCode};
 use mcpcap::{Channel, EndCause, Header, RequestHead, ResponseHead};
 
 /// Who made a response.
@@ -28,7 +26,6 @@ pub struct Exchange<'a> {
     /// The headers that the proxy adds to every request. Their values are never recorded.
     added_headers: &'a HeaderMap,
     is_get: bool,
-    to_endpoint: bool,
     /// True if the bodies are OAuth credentials, of which only an outline is recorded.
     has_credentials: bool,
     has_response: bool,
@@ -36,37 +33,14 @@ pub struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     /// Records the head of the request.
-    pub fn open(
-        taps: &Taps,
-        head: &Parts,
-        peer: String,
-        route: &Route,
-        added_headers: &'a HeaderMap,
-    ) -> Self {
-        let mut record = RequestHead::default();
-        record.peer = peer;
-        record.method = head.method.as_str().to_owned();
-        record.to_endpoint = route.to_endpoint;
-        record.url = head.uri.path_and_query().map_or("/", |url| url.as_str()).to_owned();
-        record.headers = recorded_headers(&head.headers, added_headers);
-        for name in added_headers.keys() {
-            if !head.headers.contains_key(name) {
-                record.headers.push((name.to_string(), WITHHELD.to_owned()));
-            }
-        }
-        Self {
-            tap: taps.exchange(record),
-            added_headers,
-            is_get: head.method == Method::GET,
-            to_endpoint: route.to_endpoint,
-            has_credentials: false,
-            has_response: false,
-        }
+    pub fn open(taps: &Taps, head: RequestHead, added_headers: &'a HeaderMap) -> Self {
+        let is_get = head.method == "GET";
+        Self { tap: taps.exchange(head), added_headers, is_get, has_credentials: false, has_response: false }
     }
 
-    /// Starts to record the body of the request, which begins with `prefix`.
-    pub fn tap_request_body(&mut self, head: &Parts, prefix: &[u8]) -> Tap {
-        self.has_credentials = oauth::exchanges_credentials(head, self.to_endpoint, prefix);
+    /// Starts to record the body of the request.
+    pub fn tap_request_body(&mut self, head: &Parts, has_credentials: bool) -> Tap {
+        self.has_credentials = has_credentials;
         let shape = BodyShape {
             encoding: content_encoding(&head.headers),
             is_withheld: self.has_credentials,
@@ -104,6 +78,20 @@ impl Drop for Exchange<'_> {
             tap.end_body(EndCause::Abandoned, String::new());
         }
     }
+}
+
+/// All of a request's record but its peer and whether it goes to an endpoint.
+pub fn request_head(head: &Parts, added_headers: &HeaderMap) -> RequestHead {
+    let mut record = RequestHead::default();
+    record.method = head.method.as_str().to_owned();
+    record.url = head.uri.path_and_query().map_or("/", |url| url.as_str()).to_owned();
+    record.headers = recorded_headers(&head.headers, added_headers);
+    for name in added_headers.keys() {
+        if !head.headers.contains_key(name) {
+            record.headers.push((name.to_string(), WITHHELD.to_owned()));
+        }
+    }
+    record
 }
 
 /// Withholds the values of the `added` headers. Credentials that can be told by their name or

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Frame, SizeHint};
 use mcpcap::EndCause;
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -113,20 +114,38 @@ impl Drop for TappedBody {
     }
 }
 
+/// A request's body, of which the beginning has been read. It is recorded before the request is forwarded,
+/// since a server may refuse a request by its head, and the refusal must not come before the call that it ends.
+pub struct ReadAhead {
+    reads: VecDeque<NextFrame>,
+    rest: Body,
+}
+
+impl ReadAhead {
+    pub async fn of(mut body: Body) -> Self {
+        let mut reads = VecDeque::new();
+        let _ = timeout(READ_AHEAD_TIMEOUT, read_up_to_limit(&mut body, &mut reads)).await;
+        Self { reads, rest: body }
+    }
+
+    /// What has been read.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        let mut pieces: Vec<_> = self.reads.iter().map(data_of).collect();
+        pieces.retain(|piece| !piece.is_empty());
+        match pieces[..] {
+            [only] => only.into(),
+            _ => pieces.concat().into(),
+        }
+    }
+}
+
 /// A request's body. The proxy shares it with hyper, to record the rest if the server never reads it.
 #[derive(Clone)]
 pub struct RequestBody(Arc<Mutex<TappedBody>>);
 
 impl RequestBody {
-    /// Reads and records the beginning of a body before the request is forwarded. A server may
-    /// refuse a request by its head, and that refusal would otherwise be recorded before the call
-    /// that it ends. `make_tap` gets the first bytes.
-    pub async fn read_ahead(mut inner: Body, make_tap: impl FnOnce(&[u8]) -> Tap) -> Self {
-        let mut reads = VecDeque::new();
-        let _ = timeout(READ_AHEAD_TIMEOUT, read_up_to_limit(&mut inner, &mut reads)).await;
-        let prefix = reads.front().map(data_of).unwrap_or_default();
-        let tap = make_tap(prefix);
-        let body = TappedBody::with_buffered(inner, tap, reads);
+    pub fn new(body: ReadAhead, tap: Tap) -> Self {
+        let body = TappedBody::with_buffered(body.rest, tap, body.reads);
         Self(Arc::new(Mutex::new(body)))
     }
 
