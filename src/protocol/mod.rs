@@ -3,6 +3,7 @@
 //!
 //! [`peek`] reduces a message to its [`Envelope`].
 
+pub mod challenge;
 pub mod code;
 pub mod header_annotations;
 pub mod id;

@@ -45,7 +45,8 @@ pub struct Upstream {
     /// Sent with every request, in place of any of the same name.
     pub headers: HeaderMap,
     host: HeaderValue,
-    pool: Pool,
+    /// For other hosts, which must not get those headers.
+    pub pool: Pool,
 }
 
 impl Upstream {

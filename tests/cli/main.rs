@@ -16,6 +16,7 @@ mod proxy;
 mod reading;
 mod replay;
 mod replay_http;
+mod resource;
 mod script;
 mod sdk;
 mod share;

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod oauth;
+mod resource;
 mod rewrite;
 mod route;
 mod urls;
@@ -13,21 +14,27 @@ use super::label;
 use super::recorder::Recorder;
 use super::recording::Recording;
 use super::tap::Taps;
+use crate::traffic::Origin;
 use crate::transport::client::Upstream;
 use crate::transport::guard::Guard;
 use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, COOKIE, HOST};
 use hyper::http::request::Parts;
-use hyper::http::uri::PathAndQuery;
-use hyper::{Request, Response, StatusCode, Version};
+use hyper::http::uri::Scheme;
+use hyper::{Method, Request, Response, StatusCode, Version};
 use mcpcap::{Start, Traits, Transport};
-use oauth::ResourceRewriter;
+use resource::ResourceRewriter;
 use rewrite::ResponseRewriter;
 use route::Route;
 use std::sync::Arc;
 use tokio::runtime::Runtime;
+use urls::UrlRewriter;
+
+/// How much is read of a response that the client never gets.
+const REFUSAL_LIMIT: usize = 1 << 20;
 
 /// Serves until a signal comes, and then closes the streams that are still open and the capture.
 pub fn run(runtime: Runtime, listeners: Listeners, guard: Guard, (proxy, recorder): (Proxy, Recorder)) {
@@ -79,7 +86,8 @@ impl Proxy {
         start.transport = Transport::Http;
         start.traits = traits;
         start.target = Some(upstream.target.to_string());
-        start.label = label::of_url(&upstream.target);
+        let is_tls = upstream.target.scheme == Scheme::HTTPS;
+        start.label = label::of_origin(&Origin::new(is_tls, &upstream.target.authority));
         let recorder = Recorder::start(recording, || start);
         let resource = rewrites_resource.then(ResourceRewriter::default);
         let proxy = Self { upstream, taps: recorder.taps(), resource };
@@ -94,17 +102,68 @@ impl Proxy {
         peer: String,
         rejection: Option<String>,
     ) -> Response<Body> {
-        let (mut head, body) = request.into_parts();
-        let target = &self.upstream.target;
-        let route = Route::new(target, &head.uri);
-        if route.to_endpoint
-            && let Some(resource) = &self.resource
+        let (head, body) = request.into_parts();
+        let route = Route::new(&self.upstream.target, &head.uri);
+        if let Some(resource) = &self.resource
+            && rejection.is_none()
         {
-            resource.note_endpoint_path(head.uri.path());
+            if route.to_endpoint {
+                resource.note_endpoint_path(head.uri.path());
+            } else if head.method == Method::GET
+                && let Some(response) = self.fetch_metadata(resource, &head, &route, &peer).await
+            {
+                return response;
+            }
         }
+        self.relay(head, body, route, peer, rejection).await
+    }
+
+    /// `None` unless the request is for the OAuth metadata of the resource.
+    async fn fetch_metadata(
+        &self,
+        resource: &ResourceRewriter,
+        request: &Parts,
+        asked: &Route,
+        peer: &str,
+    ) -> Option<Response<Body>> {
+        let target = &self.upstream.target;
+        let mut refusal: Option<Response<Body>> = None;
+        for source in resource.sources(&asked.path, target) {
+            if let Some(earlier) = refusal.take() {
+                // Read to the end, so that the capture shows a finished exchange.
+                let _ = Limited::new(earlier.into_body(), REFUSAL_LIMIT).collect().await;
+            }
+            let route = Route::from(source);
+            let mut head = request.clone();
+            head.uri = route.path.clone().into();
+            // The body is to be edited.
+            head.headers.remove(ACCEPT_ENCODING);
+            let response = self.relay(head, transport::full_body(""), route, peer.to_owned(), None).await;
+            if response.status() == StatusCode::OK {
+                let proxy_host = request.headers.get(HOST).cloned();
+                let urls = UrlRewriter { target: target.clone(), proxy_host, upstream_path: None };
+                return Some(resource.rewrite_metadata(response, asked.path.path(), &urls).await);
+            }
+            refusal = Some(response);
+        }
+        refusal
+    }
+
+    async fn relay(
+        &self,
+        mut head: Parts,
+        body: Body,
+        route: Route,
+        peer: String,
+        rejection: Option<String>,
+    ) -> Response<Body> {
+        let target = &self.upstream.target;
         let mut record = exchange::request_head(&head, &self.upstream.headers);
         record.peer = peer;
         record.to_endpoint = route.to_endpoint;
+        if let Some(url) = &route.elsewhere {
+            record.url = url.to_string();
+        }
         let mut exchange = Exchange::open(&self.taps, record, &self.upstream.headers);
         let body = ReadAhead::of(body).await;
         let has_credentials = oauth::exchanges_credentials(&head, route.to_endpoint, &body.bytes());
@@ -112,15 +171,14 @@ impl Proxy {
 
         let rewriter = ResponseRewriter::new(target, self.resource.as_ref(), &head, &route);
         hop_by_hop::remove(&mut head.headers);
-        rewriter.prepare_request(&mut head.headers);
         let result = match rejection {
             Some(cause) => Err(Failure { status: StatusCode::FORBIDDEN, cause }),
-            None => self.send(head, route.path, &body).await,
+            None => self.send(head, route, &body).await,
         };
         match result {
             Ok(response) => {
                 let response = exchange.record_response(response, Responder::Server);
-                rewriter.rewrite(response).await
+                rewriter.rewrite(response)
             }
             Err(failure) => {
                 body.drain().await;
@@ -133,21 +191,35 @@ impl Proxy {
     async fn send(
         &self,
         mut head: Parts,
-        path: PathAndQuery,
+        route: Route,
         body: &RequestBody,
     ) -> Result<Response<Body>, Failure> {
         let target = &self.upstream.target;
         head.version = Version::HTTP_11;
-        head.uri = match target.uri_for(path) {
-            Ok(uri) => uri,
-            Err(error) => return Err(Failure { status: StatusCode::BAD_REQUEST, cause: error.to_string() }),
+        let body = body.clone().boxed_unsync();
+        let response = if let Some(url) = &route.elsewhere {
+            head.uri = url.clone();
+            for name in [HOST, AUTHORIZATION, COOKIE] {
+                head.headers.remove(name);
+            }
+            self.upstream.pool.send(Request::from_parts(head, body))
+        } else {
+            let bad_request = |error: hyper::http::Error| Failure {
+                status: StatusCode::BAD_REQUEST,
+                cause: error.to_string(),
+            };
+            head.uri = target.uri_for(route.path).map_err(bad_request)?;
+            self.upstream.send(Request::from_parts(head, body))
         };
-        let request = Request::from_parts(head, body.clone().boxed_unsync());
-        match self.upstream.send(request).await {
+        match response.await {
             Ok(response) => Ok(response.map(BodyExt::boxed_unsync)),
             Err(error) => {
                 let problem = if error.is_connect() { "cannot reach" } else { "no answer from" };
-                let cause = format!("{problem} {target}: {}", transport::error_chain(&error));
+                let server = match route.elsewhere {
+                    Some(url) => url.host().unwrap_or_default().to_owned(),
+                    None => target.to_string(),
+                };
+                let cause = format!("{problem} {server}: {}", transport::error_chain(&error));
                 Err(Failure { status: StatusCode::BAD_GATEWAY, cause })
             }
         }

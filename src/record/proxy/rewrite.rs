@@ -1,7 +1,7 @@
 //! The little that changes in a response on its way to the client. The capture keeps the original.
 
 use super::endpoint::EndpointRewriter;
-use super::oauth::{self, ResourceRewriter};
+use super::resource::ResourceRewriter;
 use super::route::Route;
 use super::urls::UrlRewriter;
 use crate::protocol::EVENT_STREAM;
@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::http::uri::PathAndQuery;
-use hyper::{Method, Response, StatusCode, Version};
+use hyper::{Method, Response, Version};
 
 /// Keeps what is needed of a request to rewrite its response.
 pub struct ResponseRewriter<'a> {
@@ -20,8 +20,6 @@ pub struct ResponseRewriter<'a> {
     proxy_host: Option<HeaderValue>,
     upstream_path: Option<PathAndQuery>,
     is_get: bool,
-    /// True if the request is for OAuth metadata that is to be rewritten.
-    rewrites_metadata: bool,
 }
 
 impl<'a> ResponseRewriter<'a> {
@@ -31,7 +29,6 @@ impl<'a> ResponseRewriter<'a> {
         request: &Parts,
         route: &Route,
     ) -> Self {
-        let is_get = request.method == Method::GET;
         let path = route.path.path();
         let is_path_changed = path != request.uri.path();
         Self {
@@ -39,30 +36,16 @@ impl<'a> ResponseRewriter<'a> {
             resource,
             proxy_host: request.headers.get(header::HOST).cloned(),
             upstream_path: is_path_changed.then(|| route.path.clone()),
-            is_get,
-            rewrites_metadata: resource.is_some() && is_get && oauth::is_resource_metadata_path(path),
+            is_get: request.method == Method::GET,
         }
     }
 
-    /// Asks the server not to compress a body that is to be edited.
-    pub fn prepare_request(&self, headers: &mut HeaderMap) {
-        if self.rewrites_metadata {
-            headers.remove(header::ACCEPT_ENCODING);
-        }
-    }
-
-    pub async fn rewrite(self, mut response: Response<Body>) -> Response<Body> {
+    pub fn rewrite(self, mut response: Response<Body>) -> Response<Body> {
         *response.version_mut() = Version::HTTP_11;
         self.rewrite_headers(response.headers_mut());
         if self.may_announce_endpoint(response.headers()) {
             response.headers_mut().remove(header::CONTENT_LENGTH);
             return response.map(|body| EndpointRewriter::new(body, self.urls()).boxed_unsync());
-        }
-        if self.rewrites_metadata
-            && response.status() == StatusCode::OK
-            && let Some(resource) = self.resource
-        {
-            return resource.rewrite_metadata(response, &self.urls()).await;
         }
         response
     }
@@ -70,8 +53,8 @@ impl<'a> ResponseRewriter<'a> {
     fn rewrite_headers(&self, headers: &mut HeaderMap) {
         hop_by_hop::remove(headers);
         edit_header(headers, header::LOCATION, |url| self.urls().rewrite(url));
-        if self.resource.is_some() {
-            let rewrite_challenge = |challenge: &str| oauth::rewrite_challenge(challenge, &self.urls());
+        if let Some(resource) = self.resource {
+            let rewrite_challenge = |challenge: &str| resource.rewrite_challenge(challenge, &self.urls());
             edit_header(headers, header::WWW_AUTHENTICATE, rewrite_challenge);
         }
     }

@@ -1,5 +1,6 @@
 //! Maps the path that a client asks for to the path on the server.
 
+use super::resource::Source;
 use crate::transport::Target;
 use hyper::Uri;
 use hyper::http::uri::PathAndQuery;
@@ -9,6 +10,8 @@ pub struct Route {
     pub path: PathAndQuery,
     /// True if the request is for the MCP endpoint, and not for OAuth metadata or the like.
     pub to_endpoint: bool,
+    /// The whole URL, if that is on another host than the server's.
+    pub elsewhere: Option<Uri>,
 }
 
 impl Route {
@@ -20,16 +23,28 @@ impl Route {
         let is_target_path =
             requested.path().trim_end_matches('/') == target.path.path().trim_end_matches('/');
         if !is_root && !is_target_path {
-            return Self { path: unchanged, to_endpoint: false };
+            return Self { path: unchanged, to_endpoint: false, elsewhere: None };
         }
         let may_lack_something = is_root || target.path.query().is_some();
         if !may_lack_something || unchanged == target.path {
-            return Self { path: unchanged, to_endpoint: true };
+            return Self { path: unchanged, to_endpoint: true, elsewhere: None };
         }
         let path = if is_root { target.path.path() } else { requested.path() };
         let query = merge_queries(target.path.query(), requested.query());
         let joined = if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") };
-        Self { path: joined.parse().unwrap_or(unchanged), to_endpoint: true }
+        Self { path: joined.parse().unwrap_or(unchanged), to_endpoint: true, elsewhere: None }
+    }
+}
+
+impl From<Source> for Route {
+    fn from(source: Source) -> Self {
+        match source {
+            Source::Server(path) => Self { path, to_endpoint: false, elsewhere: None },
+            Source::Elsewhere(url) => {
+                let path = url.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/"));
+                Self { path, to_endpoint: false, elsewhere: Some(url) }
+            }
+        }
     }
 }
 

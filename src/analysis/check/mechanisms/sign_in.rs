@@ -3,7 +3,7 @@
 use super::speaker;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::json::Json;
-use crate::protocol::{Symbol, url};
+use crate::protocol::{Symbol, challenge, url};
 use crate::redact::outline;
 use crate::session::{Exchange, Session};
 use anyhow::Result;
@@ -44,6 +44,21 @@ impl StepKind {
             || ["authorize", "consent", "callback"].iter().any(|word| path.contains(word))
         {
             Some(Self::Authorization)
+        } else {
+            None
+        }
+    }
+
+    /// Metadata may put these steps at any path.
+    fn of_bodies(request: &str, response: &str) -> Option<Self> {
+        if field_of(request, "grant_type").is_some() {
+            Some(Self::Token)
+        } else if field_of(request, "redirect_uris").is_some() {
+            Some(Self::Registration)
+        } else if field_of(response, "authorization_servers").is_some()
+            && field_of(response, "issuer").is_none()
+        {
+            Some(Self::ResourceMetadata)
         } else {
             None
         }
@@ -124,14 +139,15 @@ impl<'a> SignIn<'a> {
     pub fn of(evidence: &'a Evidence<'a>) -> Result<Self> {
         let mut steps = Vec::new();
         for (id, exchange) in evidence.session.exchanges().rev() {
-            let Some(kind) = StepKind::of(evidence.session, exchange) else { continue };
+            if exchange.to_endpoint {
+                continue;
+            }
+            let by_path = StepKind::of(evidence.session, exchange);
             let Some(exchange) = evidence.exchange(id)? else { continue };
-            steps.push(Step {
-                kind,
-                request: exchange.request_text(),
-                response: exchange.response_text(),
-                exchange,
-            });
+            let request = exchange.request_text();
+            let response = exchange.response_text();
+            let Some(kind) = StepKind::of_bodies(&request, &response).or(by_path) else { continue };
+            steps.push(Step { kind, exchange, request, response });
             if steps.len() == STEP_LIMIT {
                 break;
             }
@@ -157,12 +173,7 @@ impl<'a> SignIn<'a> {
 
 /// A parameter of a `WWW-Authenticate` header.
 pub fn challenge_parameter<'a>(exchange: &'a HttpExchange<'_>, name: &str) -> Option<&'a str> {
-    let challenge = exchange.response_header("www-authenticate")?;
-    let (_, rest) = challenge.split_once(&format!("{name}="))?;
-    match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => rest.split([',', ' ']).next(),
-    }
+    challenge::parameter(exchange.response_header("www-authenticate")?, name)
 }
 
 /// Why the server says that it refused a token: in its challenge, or else in its body.
