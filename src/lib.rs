@@ -28,6 +28,7 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod text;
+mod traffic;
 mod transport;
 mod tui;
 mod view;

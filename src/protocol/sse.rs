@@ -115,6 +115,20 @@ impl<'a> Event<'a> {
     }
 }
 
+/// The first whole event that has data, in the beginning of a stream.
+pub fn first_with_data(mut stream: &[u8]) -> Option<Event<'_>> {
+    let mut boundaries = Boundaries::default();
+    loop {
+        let length = boundaries.find(stream)?;
+        let (block, rest) = stream.split_at(length);
+        let event = Event::parse(block);
+        if !event.data.is_empty() {
+            return Some(event);
+        }
+        stream = rest;
+    }
+}
+
 /// The message that a frame carries: the data of an event, or else all its bytes.
 pub fn message_of(payload: Payload<'_>) -> Cow<'_, [u8]> {
     if !payload.flags.contains(PayloadFlags::SSE) || has_lost_data(&payload.bytes) {

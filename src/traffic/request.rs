@@ -1,0 +1,105 @@
+//! What a request shows by itself of being MCP or OAuth.
+
+use super::address::Address;
+use crate::json::Json;
+use crate::protocol::{EVENT_STREAM, header, url};
+use mcpcap::Header;
+
+pub const RESOURCE_METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+const SERVER_METADATA_PATHS: [&str; 2] =
+    ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"];
+/// Other protocols use JSON-RPC too.
+const MCP_METHODS: [&str; 3] = ["initialize", "ping", "server/discover"];
+const MCP_METHOD_GROUPS: [&str; 7] =
+    ["tools", "resources", "prompts", "completion", "logging", "subscriptions", "notifications"];
+
+/// The steps of a sign-in, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    ResourceMetadata,
+    ServerMetadata,
+    Registration,
+    Authorization,
+    Token,
+}
+
+impl Step {
+    /// The bodies of the other steps hold credentials.
+    pub fn is_public(self) -> bool {
+        self <= Self::ServerMetadata
+    }
+}
+
+pub struct Request<'a> {
+    pub method: &'a str,
+    pub address: &'a Address,
+    pub headers: &'a [Header],
+    /// As much of it as has arrived.
+    pub body: &'a [u8],
+}
+
+impl Request<'_> {
+    pub fn is_mcp(&self) -> bool {
+        // Clients send the protocol's version with their requests for metadata too.
+        if self.sign_in_step().is_some() {
+            return false;
+        }
+        let has_header = |name| header(self.headers, name).is_some();
+        has_header("mcp-session-id") || has_header("mcp-method") || self.has_mcp_message() || self.opens_sse()
+    }
+
+    fn has_mcp_message(&self) -> bool {
+        let Some(body) = Json::from_bytes(self.body) else { return false };
+        let message = body.elements().next().unwrap_or(body);
+        let Some(method) = message.str_at(&["method"]) else { return false };
+        let is_known = match method.split_once('/') {
+            Some((group, _)) if MCP_METHOD_GROUPS.contains(&group) => true,
+            _ => MCP_METHODS.contains(&&*method),
+        };
+        is_known && message.get("jsonrpc").is_some()
+    }
+
+    /// Only its path tells the stream of HTTP+SSE from any other event stream before it has begun.
+    fn opens_sse(&self) -> bool {
+        let accepts_stream =
+            header(self.headers, "accept").is_some_and(|accept| accept.contains(EVENT_STREAM));
+        let path = self.address.path();
+        self.method == "GET" && accepts_stream && (path.ends_with("/sse") || path.ends_with("/mcp"))
+    }
+
+    pub fn sign_in_step(&self) -> Option<Step> {
+        let path = self.address.path();
+        if self.method != "POST" {
+            if path.contains(RESOURCE_METADATA_PATH) {
+                return Some(Step::ResourceMetadata);
+            }
+            if SERVER_METADATA_PATHS.iter().any(|known| path.contains(known)) {
+                return Some(Step::ServerMetadata);
+            }
+        }
+        if self.field("grant_type").is_some() {
+            Some(Step::Token)
+        } else if self.field("redirect_uris").is_some() {
+            Some(Step::Registration)
+        } else if self.field("response_type").is_some() && self.field("client_id").is_some() {
+            Some(Step::Authorization)
+        } else {
+            None
+        }
+    }
+
+    /// A field of the query, or of a body that is a JSON object or a form.
+    pub fn field(&self, name: &str) -> Option<String> {
+        if let Some(value) = url::parameter(&self.address.rest, name) {
+            return Some(value.into_owned());
+        }
+        if !self.body.trim_ascii_start().starts_with(b"{") && !self.body.starts_with(b"[") {
+            let (_, value) = form_urlencoded::parse(self.body).find(|(key, _)| key == name)?;
+            return Some(value.into_owned());
+        }
+        // Most bodies are MCP messages, and need not be parsed.
+        memchr::memmem::find(self.body, name.as_bytes())?;
+        let value = Json::from_bytes(self.body)?.get(name)?;
+        Some(value.as_str().map_or_else(|| value.text().to_owned(), String::from))
+    }
+}
