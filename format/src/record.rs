@@ -161,7 +161,7 @@ pub struct Start {
     pub origin: Option<String>,
     /// What sort of capture this is.
     pub traits: Traits,
-    /// The process that started the recorder, on stdio.
+    /// The client's process: on stdio the one that started the recorder, and over HTTP one that it started.
     pub client: Option<Process>,
 }
 
@@ -251,7 +251,7 @@ pub struct RequestHead {
     pub peer: String,
     /// The HTTP method.
     pub method: String,
-    /// The path and query.
+    /// The path and query, or the whole URL of a sign-in's step on another origin than the server's.
     pub url: String,
     /// The headers, in order.
     pub headers: Vec<Header>,

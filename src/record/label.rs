@@ -3,7 +3,7 @@
 
 use crate::launch::{Invocation, Launched, PATH_SEPARATORS, file_name, program_name, without_extension};
 use crate::redact::WITHHELD;
-use crate::transport::Target;
+use crate::traffic::Origin;
 use crate::transport::guard::is_loopback;
 
 /// Names of files and folders that any project might have.
@@ -28,10 +28,8 @@ pub fn of_command(command: &[String]) -> String {
 }
 
 /// The host, with its port if that is all that tells local servers apart.
-pub fn of_url(target: &Target) -> String {
-    let host = target.authority.host();
-    let label = if is_loopback(host) { target.authority.as_str() } else { host };
-    label.to_owned()
+pub fn of_origin(origin: &Origin) -> String {
+    if is_loopback(&origin.host) { origin.authority() } else { origin.host.clone() }
 }
 
 /// Follows launchers, which may be nested, to what they start.

@@ -10,14 +10,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Makes the taps of one session.
+#[derive(Clone)]
 pub struct Taps {
     queue: Arc<Queue>,
-    exchange_count: AtomicU64,
+    exchange_count: Arc<AtomicU64>,
 }
 
 impl Taps {
     pub(super) fn new(queue: Arc<Queue>) -> Self {
-        Self { queue, exchange_count: AtomicU64::new(0) }
+        Self { queue, exchange_count: Arc::default() }
     }
 
     pub fn stdio(&self, channel: Channel) -> Tap {

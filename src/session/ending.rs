@@ -195,6 +195,9 @@ fn without_exit(session: &Session, was_asked_to_end: bool) -> &'static str {
             "the proxy was stopped"
         }
         State::Closed if session.start.traits.contains(Traits::REPLAY) => "the replay was over",
+        State::Closed if session.start.transport == Transport::Http && session.start.client.is_some() => {
+            "the client ended"
+        }
         State::Closed => "the capture does not say",
     }
 }

@@ -97,7 +97,7 @@ impl Listeners {
     }
 }
 
-fn bind_socket(address: SocketAddr) -> io::Result<TcpListener> {
+pub fn bind_socket(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     // On Windows the option would let two programs share the port.
     socket.set_reuseaddr(cfg!(unix))?;
@@ -112,10 +112,15 @@ async fn accept_connections<Answer>(
     Answer: Future<Output = Response<Body>> + Send + 'static,
 {
     loop {
+        let (stream, peer) = accept(&socket).await;
+        tokio::spawn(serve_connection(stream, peer, handler.clone()));
+    }
+}
+
+pub async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
         match socket.accept().await {
-            Ok((stream, peer)) => {
-                tokio::spawn(serve_connection(stream, peer, handler.clone()));
-            }
+            Ok(accepted) => return accepted,
             // The process is out of file descriptors until a stream closes.
             Err(_) => tokio::time::sleep(ACCEPT_RETRY_INTERVAL).await,
         }
@@ -142,7 +147,7 @@ async fn serve_connection<Answer: Future<Output = Response<Body>>>(
 
 /// Each open stream takes two descriptors, and a shell often allows only 256 or 1,024.
 #[cfg(unix)]
-fn raise_open_file_limit() {
+pub fn raise_open_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     // macOS reports no maximum, but refuses more than this.
     const MACOS_CEILING: u64 = 10_240;

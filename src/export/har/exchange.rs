@@ -1,12 +1,11 @@
 //! Reads a request and its response from a session. A call on stdio is made to look like HTTP.
 
-use crate::protocol::JSON;
-use crate::protocol::header;
+use crate::protocol::{JSON, header, url};
 use crate::session::{
     Call, CallId, FrameId, Kind, MessageRef, Outcome, Payloads, Session, Side, Time, Timing,
 };
 use anyhow::Result;
-use mcpcap::{Header, MESSAGE_LIMIT};
+use mcpcap::{Header, MESSAGE_LIMIT, RequestHead};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const UNSAFE_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -74,8 +73,7 @@ impl Exchange {
     fn read_heads(&mut self, payloads: &mut Payloads<'_>, frame: FrameId) -> Result<()> {
         let Some(recorded) = payloads.session().exchange_of(frame) else { return Ok(()) };
         let request = payloads.request_head(recorded)?;
-        let host = header(&request.head.headers, "host").unwrap_or("localhost");
-        self.url = format!("http://{host}{}", request.head.url);
+        self.url = whole_url(&request.head, payloads.session().start.target.as_deref());
         self.method = request.head.method;
         self.request.headers = request.head.headers;
         self.started = request.time;
@@ -139,4 +137,15 @@ fn status_for(outcome: Outcome) -> u16 {
         Outcome::Err => 500,
         Outcome::Cancelled | Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => NO_RESPONSE,
     }
+}
+
+/// The URL as the client knew it. A reverse proxy has plain HTTP, whatever its server has.
+fn whole_url(head: &RequestHead, target: Option<&str>) -> String {
+    if url::origin(&head.url).is_some() {
+        return head.url.clone();
+    }
+    let host = header(&head.headers, "host").unwrap_or("localhost");
+    let with_tls = format!("https://{host}");
+    let scheme = if target.and_then(url::origin) == Some(&with_tls) { "https" } else { "http" };
+    format!("{scheme}://{host}{}", head.url)
 }

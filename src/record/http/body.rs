@@ -139,6 +139,23 @@ impl ReadAhead {
     }
 }
 
+/// Gives what has been read, and then the rest, with nothing recorded.
+impl hyper::body::Body for ReadAhead {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<NextFrame> {
+        match self.reads.pop_front() {
+            Some(read) => Poll::Ready(read),
+            None => Pin::new(&mut self.rest).poll_frame(context),
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.reads.is_empty() && self.rest.is_end_stream()
+    }
+}
+
 /// A request's body. The proxy shares it with hyper, to record the rest if the server never reads it.
 #[derive(Clone)]
 pub struct RequestBody(Arc<Mutex<TappedBody>>);

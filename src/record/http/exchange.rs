@@ -13,6 +13,10 @@ use hyper::header::{CONTENT_ENCODING, HeaderMap};
 use hyper::http::request::Parts;
 use hyper::{Response, StatusCode};
 use mcpcap::{Channel, EndCause, Header, RequestHead, ResponseHead};
+use std::sync::LazyLock;
+
+/// For a proxy that adds none.
+pub static NO_HEADERS: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
 
 /// Who made a response.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,14 +72,24 @@ impl<'a> Exchange<'a> {
         let tap = self.tap.start_body(Channel::ServerToClient, shape);
         response.map(|body| TappedBody::new(body, tap).boxed_unsync())
     }
+
+    /// The server's connection has ended without a response.
+    pub fn record_failure(mut self, detail: String) {
+        self.end_without_response(EndCause::Failed, detail);
+    }
+
+    fn end_without_response(&mut self, cause: EndCause, detail: String) {
+        self.has_response = true;
+        let tap = self.tap.start_body(Channel::ServerToClient, BodyShape::default());
+        tap.end_body(cause, detail);
+    }
 }
 
 /// hyper drops the whole exchange when the client disconnects.
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
         if !self.has_response {
-            let tap = self.tap.start_body(Channel::ServerToClient, BodyShape::default());
-            tap.end_body(EndCause::Abandoned, String::new());
+            self.end_without_response(EndCause::Abandoned, String::new());
         }
     }
 }
@@ -96,7 +110,7 @@ pub fn request_head(head: &Parts, added_headers: &HeaderMap) -> RequestHead {
 
 /// Withholds the values of the `added` headers. Credentials that can be told by their name or
 /// shape are left to the recorder thread.
-fn recorded_headers(headers: &HeaderMap, added: &HeaderMap) -> Vec<Header> {
+pub fn recorded_headers(headers: &HeaderMap, added: &HeaderMap) -> Vec<Header> {
     let mut recorded = Vec::with_capacity(headers.len());
     for (name, value) in headers {
         let value = if added.contains_key(name) {
@@ -109,7 +123,7 @@ fn recorded_headers(headers: &HeaderMap, added: &HeaderMap) -> Vec<Header> {
     recorded
 }
 
-fn content_encoding(headers: &HeaderMap) -> Option<Encoding> {
+pub fn content_encoding(headers: &HeaderMap) -> Option<Encoding> {
     let values = headers.get_all(CONTENT_ENCODING).into_iter();
     Encoding::parse(values.filter_map(|value| value.to_str().ok()))
 }

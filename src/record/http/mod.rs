@@ -2,4 +2,5 @@
 
 pub mod body;
 pub mod exchange;
+pub mod head;
 pub mod hop_by_hop;

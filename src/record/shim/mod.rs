@@ -20,9 +20,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
-use system::Supervisor;
 
-pub use system::{command, exit_like, exit_of};
+pub use system::{Supervisor, client_command, command, exit_like, exit_of};
 
 /// How long the server's pipes may stay open after its exit. Beyond that a grandchild holds them.
 const PIPE_CLOSE_TIMEOUT: Duration = Duration::from_millis(100);

@@ -1,10 +1,12 @@
 //! Processes, signals and pipes on Linux and macOS.
 
 use super::pipes::Pipes;
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
+use libc::{
+    SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGXFSZ, c_int,
+};
 use mcpcap::{Channel, Exit, Signal};
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, WaitId, WaitIdOptions, setrlimit, waitid};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
 use signal_hook::low_level::{raise, signal_name};
 use std::ffi::OsStr;
@@ -33,6 +35,11 @@ pub fn command(program: &OsStr) -> Command {
     #[cfg(target_os = "linux")]
     kill_when_parent_dies(&mut command);
     command
+}
+
+/// The command for a client, which cannot work on without our proxy.
+pub fn client_command(program: &OsStr) -> Command {
+    command(program)
 }
 
 #[cfg(target_os = "linux")]
@@ -87,17 +94,35 @@ impl Supervisor {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            for info in self.signals.wait() {
-                let number = info.si_signo;
-                if !FORWARDED.contains(&number) {
-                    continue;
-                }
-                self.was_asked_to_end |= asks_to_end(number);
-                on_signal(named_signal(number));
-                if !reached_whole_group(&info) {
-                    // SAFETY: the child has not been reaped, so the id is still its own.
-                    unsafe { libc::kill(child.id() as libc::pid_t, number) };
-                }
+            self.forward_next_signals(child, &mut on_signal);
+        }
+    }
+
+    /// Like [`Self::wait`], for a program that has our terminal. One that reads Ctrl-Z as a key stops only
+    /// itself, and the shell takes the terminal back only when we stop too.
+    pub fn wait_in_foreground(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            if has_stopped(child) && is_in_foreground() {
+                raise(SIGTSTP)?;
+            }
+            self.forward_next_signals(child, &mut drop);
+        }
+    }
+
+    fn forward_next_signals(&mut self, child: &Child, on_signal: &mut impl FnMut(Signal)) {
+        for info in self.signals.wait() {
+            let number = info.si_signo;
+            if !FORWARDED.contains(&number) {
+                continue;
+            }
+            self.was_asked_to_end |= asks_to_end(number);
+            on_signal(named_signal(number));
+            if !reached_whole_group(&info) {
+                // SAFETY: the child has not been reaped, so the id is still its own.
+                unsafe { libc::kill(child.id() as libc::pid_t, number) };
             }
         }
     }
@@ -107,6 +132,16 @@ impl Supervisor {
         self.was_asked_to_end |= self.signals.pending().any(|info| asks_to_end(info.si_signo));
         self.was_asked_to_end
     }
+}
+
+fn has_stopped(child: &Child) -> bool {
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+    matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(Some(_)))
+}
+
+fn is_in_foreground() -> bool {
+    // SAFETY: both calls only read the state of this process.
+    unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) == libc::getpgrp() }
 }
 
 fn asks_to_end(signal: c_int) -> bool {

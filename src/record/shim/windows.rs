@@ -28,6 +28,11 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 pub fn command(program: &OsStr) -> Command {
     static JOB: Once = Once::new();
     JOB.call_once(join_kill_on_close_job);
+    client_command(program)
+}
+
+/// The command for a client. What that starts, such as a browser, may outlive it.
+pub fn client_command(program: &OsStr) -> Command {
     match find_program(Path::new(program)) {
         Some(path) => Command::new(path),
         None => Command::new(program),
@@ -84,6 +89,10 @@ impl Supervisor {
     pub fn prepare(&self, _: &mut Command) {}
 
     pub fn wait(&mut self, child: &mut Child, _: impl FnMut(Signal)) -> io::Result<ExitStatus> {
+        child.wait()
+    }
+
+    pub fn wait_in_foreground(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         child.wait()
     }
 

@@ -1,0 +1,32 @@
+//! The records that begin a session and an exchange, where one client talks to several servers.
+
+use crate::record::label;
+use crate::redact;
+use crate::traffic::{Address, Role, Server};
+use mcpcap::{RequestHead, Start, Transport};
+
+/// `is_taken` says whether another server's session has a label.
+pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
+    let mut start = Start::default();
+    start.transport = Transport::Http;
+    start.target = Some(redact::text::withhold(&server.address.to_string()));
+    start.label = match &server.name {
+        Some(name) => name.clone(),
+        None => label::of_origin(&server.address.origin),
+    };
+    if server.name.is_none() && is_taken(&start.label) {
+        start.label += &redact::text::withhold(server.address.path());
+    }
+    start
+}
+
+/// Fills in where a request went.
+pub fn locate(head: &mut RequestHead, server: &Server, address: &Address, role: Role) {
+    head.to_endpoint = role == Role::Endpoint;
+    let is_elsewhere = !head.to_endpoint && address.origin != server.address.origin;
+    head.url = if is_elsewhere { address.to_string() } else { address.rest.clone() };
+    // HTTP/2 has a pseudo-header for it.
+    if !head.headers.iter().any(|(name, _)| name == "host") {
+        head.headers.insert(0, ("host".to_owned(), address.origin.authority()));
+    }
+}
