@@ -1,0 +1,89 @@
+//! The variables that lead a client to the proxy, and make it trust the proxy's certificates.
+
+use crate::traffic::Address;
+use crate::transport::trust::{self, Certificate};
+use anyhow::Result;
+use pem::{EncodeConfig, LineEnding, Pem};
+use std::ffi::OsString;
+use std::path::Path;
+use std::{env, fs};
+use tempfile::TempDir;
+
+/// Each of these names a file that a program trusts besides its own authorities.
+const ADDING: [&str; 3] = ["NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "DENO_CERT"];
+/// And these, in place of them. The programs that an agent starts may connect to an opened host too.
+const REPLACING: [&str; 5] =
+    ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"];
+
+const MODEL_HOSTS: [&str; 5] = [
+    "api.anthropic.com",
+    "api.openai.com",
+    "chatgpt.com",
+    "generativelanguage.googleapis.com",
+    "cloudcode-pa.googleapis.com",
+];
+const MODEL_URL_VARIABLES: [&str; 3] = ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"];
+
+pub struct Environment {
+    pub variables: Vec<(String, OsString)>,
+    /// Holds the files of certificates, until this is dropped.
+    _folder: TempDir,
+}
+
+impl Environment {
+    pub fn new(proxy_url: &str, watches_loopback: bool, roots: &[Certificate]) -> Result<Self> {
+        // The user's own NO_PROXY could hide a server from us, or its authorization server, which is not
+        // known yet. The proxy applies that list itself.
+        let no_proxy = if watches_loopback { "" } else { "localhost,127.0.0.1,::1" };
+        let mut variables = vec![("NODE_USE_ENV_PROXY".to_owned(), "1".into())];
+        for (name, value) in [("HTTPS_PROXY", proxy_url), ("HTTP_PROXY", proxy_url), ("NO_PROXY", no_proxy)] {
+            variables.push((name.to_owned(), value.into()));
+            variables.push((name.to_lowercase(), value.into()));
+        }
+
+        let folder = TempDir::with_prefix("mcpsnoop-run-")?;
+        let system_roots = rustls_native_certs::load_native_certs().certs;
+        for name in ADDING.into_iter().chain(REPLACING) {
+            let mut trusted = roots_in(name);
+            if REPLACING.contains(&name) && trusted.is_empty() {
+                trusted.clone_from(&system_roots);
+            }
+            // Codex reads SSL_CERT_FILE only if its own variable is not set.
+            if name == "CODEX_CA_CERTIFICATE" && trusted.is_empty() {
+                continue;
+            }
+            trusted.extend_from_slice(roots);
+            let path = folder.path().join(name.to_lowercase()).with_extension("pem");
+            fs::write(&path, to_pem(&trusted))?;
+            variables.push((name.to_owned(), path.into()));
+        }
+        Ok(Self { variables, _folder: folder })
+    }
+}
+
+/// What the client would trust without us, besides the system's authorities.
+pub fn users_roots() -> Vec<Certificate> {
+    let mut roots: Vec<_> = ADDING.into_iter().chain(REPLACING).flat_map(roots_in).collect();
+    // One odd certificate in a bundle must not cost us the others.
+    roots.retain(|root| rustls::RootCertStore::empty().add(root.clone()).is_ok());
+    roots
+}
+
+/// A file that cannot be read is of no use to the client either.
+fn roots_in(variable: &str) -> Vec<Certificate> {
+    let Some(path) = env::var_os(variable) else { return Vec::new() };
+    trust::read_certificates(Path::new(&path)).unwrap_or_default()
+}
+
+fn to_pem(certificates: &[Certificate]) -> String {
+    let blocks: Vec<_> = certificates.iter().map(|der| Pem::new("CERTIFICATE", der.to_vec())).collect();
+    pem::encode_many_config(&blocks, EncodeConfig::new().set_line_ending(LineEnding::LF))
+}
+
+/// The hosts and ports of models' APIs. No server's metadata can have them opened.
+pub fn model_hosts() -> Vec<(String, u16)> {
+    let known = MODEL_HOSTS.map(|host| format!("https://{host}"));
+    let configured = MODEL_URL_VARIABLES.iter().filter_map(|name| env::var(name).ok());
+    let addresses = known.into_iter().chain(configured).filter_map(|url| Address::parse(&url));
+    addresses.map(|address| (address.origin.host, address.origin.port)).collect()
+}
