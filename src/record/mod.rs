@@ -1,7 +1,7 @@
 //! Writes captures of traffic without disturbing it.
 //!
-//! The [`shim`] and the [`proxy`] forward traffic, and pass each read to a [`Tap`], which
-//! timestamps and queues it. The [`Recorder`] owns one thread that does all the rest:
+//! The [`shim`], the reverse [`proxy`] and the [`forward`] proxy pass traffic on, and give each read to a
+//! [`Tap`], which timestamps and queues it. The [`Recorder`] owns one thread that does all the rest:
 //!
 //! ```text
 //! tap ► queue ► worker ► track (decode, split into frames) ► output (redact, compress) ► disk ► live
@@ -15,6 +15,7 @@ mod decoding;
 mod destination;
 mod disk;
 mod disk_space;
+pub mod forward;
 mod framer;
 mod http;
 mod label;

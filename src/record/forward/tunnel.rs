@@ -1,0 +1,173 @@
+//! One `CONNECT`. Its bytes are copied unread, unless its host is watched and speaks HTTP.
+
+use super::context::Context;
+use super::handshake::{self, HTTP_1, HTTP_2, Hello};
+use super::log::Obstacle;
+use super::relay::{self, Ending, Server};
+use crate::traffic::Origin;
+use crate::transport::dial::Socket;
+use crate::transport::{self, Body};
+use anyhow::Result;
+use hyper::body::Incoming;
+use hyper::http::uri::Authority;
+use hyper::upgrade::Upgraded;
+use hyper::{Request, Response, StatusCode, Uri};
+use hyper_util::rt::TokioIo;
+use std::io::Cursor;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use tokio_rustls::TlsAcceptor;
+
+const TLS_HANDSHAKE: u8 = 0x16;
+
+type Client = TokioIo<Upgraded>;
+/// The connection to the server, or why there is none.
+type Dialled = Result<BufReader<TokioIo<Socket>>>;
+
+struct Tunnel {
+    context: Arc<Context>,
+    authority: Authority,
+    /// As if it spoke TLS.
+    origin: Origin,
+    peer: SocketAddr,
+}
+
+/// Answers the request. The tunnel goes on in a task of its own.
+pub async fn open(context: &Arc<Context>, request: Request<Incoming>, peer: SocketAddr) -> Response<Body> {
+    let Some(authority) = request.uri().authority().cloned() else {
+        return transport::error_response(StatusCode::BAD_REQUEST, "CONNECT needs HOST:PORT");
+    };
+    let origin = Origin::new(true, &authority);
+    let is_watched = context.sessions.watches(&origin);
+    let tunnel = Tunnel { context: Arc::clone(context), authority, origin, peer };
+    let server = tunnel.dial().await;
+    // A watched host's failure is reported in answer to the first request, so that its session shows it.
+    if !is_watched && let Err(error) = &server {
+        return transport::error_response(StatusCode::BAD_GATEWAY, tunnel.why_unreachable(error));
+    }
+    tokio::spawn(async move {
+        let client = TokioIo::new(hyper::upgrade::on(request).await?);
+        if is_watched { tunnel.look_inside(client, server).await } else { copy(client, server).await }
+    });
+    Response::new(transport::full_body(""))
+}
+
+impl Tunnel {
+    async fn dial(&self) -> Dialled {
+        let url =
+            Uri::builder().scheme("https").authority(self.authority.clone()).path_and_query("/").build()?;
+        Ok(BufReader::new(TokioIo::new(self.context.dialer.connect(url).await?)))
+    }
+
+    fn why_unreachable(&self, error: &anyhow::Error) -> String {
+        format!("cannot reach {}: {}", self.authority, transport::error_chain(error.as_ref()))
+    }
+
+    fn note(&self, obstacle: Obstacle) {
+        let mut log = self.context.log();
+        let host = log.host(&self.origin.host, self.origin.port);
+        match obstacle {
+            Obstacle::HungUp => host.note_hang_up(),
+            other => host.obstacle = Some(other),
+        }
+    }
+
+    async fn look_inside(&self, mut client: Client, mut server: Dialled) -> Result<()> {
+        let mut read = Vec::with_capacity(4096);
+        // In some protocols the server speaks first.
+        tokio::select! {
+            result = client.read_buf(&mut read) => result.map(drop)?,
+            () = speaks(&mut server) => {}
+        }
+        match read.first() {
+            Some(&TLS_HANDSHAKE) => self.open_tls(client, read, server).await,
+            // Node asks for a tunnel even for plain HTTP.
+            Some(_) if begins_request(&read) => {
+                let server = match server {
+                    Ok(socket) => Server::connect(socket, false).await,
+                    Err(error) => Server::unreachable(self.why_unreachable(&error)),
+                };
+                let origin = Origin { is_tls: false, ..self.origin.clone() };
+                relay::serve(&self.context, rewound(read, client), origin, self.peer, server).await;
+                Ok(())
+            }
+            Some(_) => {
+                self.note(Obstacle::OtherProtocol);
+                copy(rewound(read, client), server).await
+            }
+            None => copy(client, server).await,
+        }
+    }
+
+    async fn open_tls(&self, mut client: Client, mut read: Vec<u8>, server: Dialled) -> Result<()> {
+        if self.context.log().host(&self.origin.host, self.origin.port).is_distrusted() {
+            return copy(rewound(read, client), server).await;
+        }
+        let hello = Hello::read(&mut client, &mut read).await?;
+        let client = rewound(read, client);
+        let Some(hello) = hello.filter(Hello::may_be_http) else {
+            self.note(Obstacle::OtherProtocol);
+            return copy(client, server).await;
+        };
+        let name = hello.server_name.as_deref().unwrap_or(self.origin.host.trim_matches(['[', ']']));
+        let mut config = self.context.authority.server_config(name)?;
+        let server = match server {
+            Ok(socket) => match handshake::with_server(self.context.dialer.tls(), name, &hello, socket).await
+            {
+                Ok(stream) => {
+                    let protocol = stream.get_ref().1.alpn_protocol();
+                    config.alpn_protocols.extend(protocol.map(<[u8]>::to_vec));
+                    let is_http2 = protocol == Some(HTTP_2);
+                    Server::connect(stream, is_http2).await
+                }
+                // The client may trust what we do not, and otherwise it gets the error that it would have got.
+                Err(obstacle) => {
+                    self.note(obstacle);
+                    return copy(client, self.dial().await).await;
+                }
+            },
+            Err(error) => {
+                config.alpn_protocols = vec![HTTP_1.to_vec(), HTTP_2.to_vec()];
+                Server::unreachable(self.why_unreachable(&error))
+            }
+        };
+        match TlsAcceptor::from(Arc::new(config)).accept(client).await {
+            Ok(client) => {
+                let ending =
+                    relay::serve(&self.context, client, self.origin.clone(), self.peer, server).await;
+                // Node checks a certificate only after the handshake, and gives no reason when it leaves.
+                if ending == Ending::ClientLeft {
+                    self.note(Obstacle::HungUp);
+                }
+            }
+            Err(error) => self.note(handshake::obstacle_of(&error)),
+        }
+        Ok(())
+    }
+}
+
+/// Returns once the server has sent something, or has closed the connection.
+async fn speaks(server: &mut Dialled) {
+    match server {
+        Ok(socket) => drop(socket.fill_buf().await),
+        Err(_) => std::future::pending().await,
+    }
+}
+
+/// True for a method of HTTP/1, followed by a path.
+fn begins_request(bytes: &[u8]) -> bool {
+    let method_length = bytes.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
+    bytes[method_length..].starts_with(b" /")
+}
+
+/// The client's connection, as if `read` had not been read from it.
+fn rewound(read: Vec<u8>, client: Client) -> impl AsyncRead + AsyncWrite + Unpin + Send + 'static {
+    let (reader, writer) = io::split(client);
+    io::join(Cursor::new(read).chain(reader), writer)
+}
+
+async fn copy(mut client: impl AsyncRead + AsyncWrite + Unpin, server: Dialled) -> Result<()> {
+    io::copy_bidirectional(&mut client, &mut server?).await?;
+    Ok(())
+}
