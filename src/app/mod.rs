@@ -28,6 +28,7 @@ pub mod open;
 pub mod prune;
 pub mod record;
 pub mod replay;
+pub mod run;
 mod selection;
 pub mod share;
 pub mod show;

@@ -16,6 +16,7 @@ mod open;
 mod output;
 mod prune;
 mod replay;
+mod run;
 mod share;
 mod shim;
 mod show;
@@ -78,6 +79,8 @@ enum Command {
     Wrap(wrap::Args),
     /// Undo wrap
     Unwrap(wrap::Args),
+    /// Start a client, and record its remote servers with their sign-in
+    Run(run::Args),
     /// Record a server on HTTP, as a reverse proxy in front of it
     Http(http::Args),
     /// Open captures in the terminal UI
@@ -156,6 +159,7 @@ fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
         Command::Doctor(args) => doctor::run(workspace, args),
         Command::Wrap(args) => wrap::run(workspace, args, Direction::Wrap),
         Command::Unwrap(args) => wrap::run(workspace, args, Direction::Unwrap),
+        Command::Run(args) => run::run(workspace, args),
         Command::Http(args) => http::run(workspace, args),
         Command::Open(args) => open::run(workspace, args),
         Command::Ls(args) => ls::run(workspace, args),

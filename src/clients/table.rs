@@ -1,5 +1,6 @@
 //! The clients that we know, and where each keeps its config files.
 
+use crate::launch::{self, Invocation, Launched};
 use crate::redact::names::fold;
 use anyhow::{Result, bail};
 use std::path::Path;
@@ -168,6 +169,16 @@ const OPENCODE_FOLDER: Base = Base::Variable { name: "XDG_CONFIG_HOME", default:
 /// These were short for one client before there was a second that starts alike, and scripts may use them.
 const ABBREVIATIONS: [(&str, &str); 2] = [("co", "codex"), ("g", "gemini")];
 
+/// The programs whose names are not those of their clients.
+const PROGRAMS: [(&str, &str); 6] = [
+    ("claude", "claude-code"),
+    ("gemini", "gemini-cli"),
+    ("copilot", "copilot-cli"),
+    ("code", "vscode"),
+    ("cursor-agent", "cursor"),
+    ("opencode-ai", "opencode"),
+];
+
 impl Client {
     /// The client that keeps a file of this name, unless several do.
     pub(super) fn of_file(path: &Path) -> Option<&'static Self> {
@@ -190,6 +201,17 @@ impl Client {
             self.files.iter().filter(|(base, name)| matches!(base, Base::Project) && path.ends_with(name));
         let depth = names.map(|(_, name)| name.split('/').count()).max()?;
         path.ancestors().nth(depth)
+    }
+
+    /// The client that a command starts, going by the names of its program or its package.
+    pub fn of_command(command: &[String]) -> Option<&'static Self> {
+        let program = match Invocation::of(command).and_then(|invocation| invocation.launched()) {
+            Some(Launched::Command { words, .. }) => words.first()?,
+            _ => command.first()?,
+        };
+        let name = launch::program_name(program).split('@').next()?;
+        let name = PROGRAMS.iter().find(|(program, _)| *program == name).map_or(name, |(_, client)| client);
+        CLIENTS.iter().find(|client| client.name == name)
     }
 
     /// The one client whose name starts with this, in any spelling.
