@@ -103,7 +103,10 @@ impl ResourceRewriter {
             }
         };
         let endpoint = urls.target.path.path();
-        let has_path = self.seen().endpoint_has_path || requested.strip_prefix(WELL_KNOWN) == Some(endpoint);
+        // Without a challenge, the client has made this path from its own URL.
+        let has_made_path =
+            self.seen().announced.is_none() && requested.strip_prefix(WELL_KNOWN) == Some(endpoint);
+        let has_path = has_made_path || self.seen().endpoint_has_path;
         let body = match replace_resource(&document, if has_path { endpoint } else { "/" }, urls) {
             Some(rewritten) => transport::full_body(rewritten),
             None => transport::full_body(document),
