@@ -110,7 +110,9 @@ impl hyper::body::Body for TappedBody {
 
 impl Drop for TappedBody {
     fn drop(&mut self) {
-        self.end(EndCause::Abandoned, String::new());
+        // Over HTTP/2 a client may leave once it has the announced length, before the stream's end comes.
+        let has_all = self.buffered.is_empty() && self.inner.size_hint().exact() == Some(0);
+        self.end(if has_all { EndCause::Finished } else { EndCause::Abandoned }, String::new());
     }
 }
 
