@@ -136,6 +136,18 @@ impl<'a> HttpExchange<'a> {
         url::path(&self.request.url)
     }
 
+    /// The scheme, host and port that answered. Only a step of a sign-in may be elsewhere than the server.
+    pub fn origin(&self) -> Option<&str> {
+        url::origin(&self.request.url).or_else(|| url::origin(self.session.start.target.as_deref()?))
+    }
+
+    /// Whether the client knows the server by the URL of `mcpsnoop http`, which sees no other host.
+    pub fn is_behind_reverse_proxy(&self) -> bool {
+        let Some(host) = self.request_header("host") else { return true };
+        let host = host.trim_end_matches(":443").trim_end_matches(":80").to_lowercase();
+        !self.origin().is_some_and(|origin| origin.ends_with(&format!("//{host}")))
+    }
+
     /// The start of the request's body, as text.
     pub fn request_text(&self) -> String {
         self.text_from(Side::Client)

@@ -135,8 +135,8 @@ const HTTP_401: Rule = Rule {
     signal: Signal::Error,
     about: "The server asks for credentials, and the client does not get past that. The finding says at \
             which step the sign-in stopped.",
-    fix: "Sign in, or pass a token with `--header`. An SDK client behind the proxy needs \
-          `--rewrite-resource` to sign in.",
+    fix: "Sign in, or put a token in the client's config. Behind the reverse proxy, pass one with `--header`; \
+          an SDK client needs `--rewrite-resource` to sign in there.",
     check: Check::Exchange(http_401),
 };
 

@@ -27,16 +27,19 @@ pub fn of_faults(sign_in: &SignIn<'_>, refused: Option<&HttpExchange<'_>>) -> Op
     if let Some(diagnosis) = of_resource_metadata(resource) {
         return Some(diagnosis);
     }
-    let tried = sign_in.steps_of(StepKind::ServerMetadata).next_back()?;
+    if !sign_in.steps.iter().any(|step| step.kind == StepKind::ServerMetadata) {
+        return None;
+    }
     let issuer = first_issuer(resource)?;
-    if url::origin(&issuer) != url::origin(target_of(resource)) {
+    let on_issuer = |step: &&Step<'_>| step.exchange.origin() == url::origin(&issuer);
+    let Some(tried) = sign_in.steps_of(StepKind::ServerMetadata).rfind(on_issuer) else {
         let why = format!(
             "The metadata names the authorization server {}, but the client looked for that on the MCP \
              server's own host.",
             quoted(&issuer)
         );
         return Some(Diagnosis::client(why, "Have the client use `authorization_servers`, or upgrade it."));
-    }
+    };
     let issuer_path = url::path(&issuer).trim_end_matches('/');
     if !sign_in.steps_of(StepKind::ServerMetadata).any(|step| step.exchange.path().contains(issuer_path)) {
         let why = format!(
@@ -55,6 +58,9 @@ pub fn of_faults(sign_in: &SignIn<'_>, refused: Option<&HttpExchange<'_>>) -> Op
 pub fn of_silence(sign_in: &SignIn<'_>) -> Option<Diagnosis> {
     let last = sign_in.steps.iter().rfind(|step| step.has_succeeded())?;
     let next = sign_in.advertised("token_endpoint").or_else(|| first_issuer(last)).unwrap_or_default();
+    if !last.exchange.is_behind_reverse_proxy() {
+        return Some(of_direct_silence(last, &next));
+    }
     if url::origin(&next) != url::origin(target_of(last)) {
         return Some(Diagnosis::client(
             format!(
@@ -62,8 +68,8 @@ pub fn of_silence(sign_in: &SignIn<'_>) -> Option<Diagnosis> {
                  token.",
                 quoted(url::origin(&next).unwrap_or_default())
             ),
-            "Finish it in the browser. Behind mcpsnoop's proxy an SDK client needs `--rewrite-resource`; or \
-             pass a token with `--header`.",
+            "Finish it in the browser. An SDK client refuses the URL of `mcpsnoop http` without \
+             `--rewrite-resource`; `mcpsnoop run` needs no such flag, and records the whole sign-in.",
         ));
     }
     Some(Diagnosis::client(
@@ -71,9 +77,31 @@ pub fn of_silence(sign_in: &SignIn<'_>) -> Option<Diagnosis> {
             "The client read {}, and then never registered or opened the authorization page.",
             last.kind.name()
         ),
-        "Start the client's sign-in for this server. Behind mcpsnoop's proxy an SDK client needs \
-         `--rewrite-resource`.",
+        "Start the client's sign-in for this server. An SDK client refuses the URL of `mcpsnoop http` without \
+         `--rewrite-resource`; `mcpsnoop run` needs no such flag.",
     ))
+}
+
+/// The same where the client's requests to every host are seen, though those of its browser may not be.
+fn of_direct_silence(last: &Step<'_>, next: &str) -> Diagnosis {
+    let host = quoted(url::origin(next).unwrap_or(next));
+    if last.kind == StepKind::ResourceMetadata {
+        return Diagnosis::client(
+            format!(
+                "The client read {}, and then sent nothing to its authorization server, {host}.",
+                last.kind.name()
+            ),
+            "Start the client's sign-in for this server, and see that it can reach that host.",
+        );
+    }
+    Diagnosis::client(
+        format!(
+            "The client read {}, and then never asked {host} for a token: it did not start the sign-in, or the \
+             user never finished it in the browser.",
+            last.kind.name()
+        ),
+        "Start the client's sign-in for this server, and finish it in the browser.",
+    )
 }
 
 /// For a later step that got 404 or 405.
@@ -103,9 +131,7 @@ pub fn of_wrong_endpoint(
             "Have the client follow the challenge's `resource_metadata`, or upgrade it.",
         ));
     };
-    if url::path(&advertised) == step.exchange.path()
-        && url::origin(&advertised) == url::origin(target_of(step))
-    {
+    if url::path(&advertised) == step.exchange.path() && url::origin(&advertised) == step.exchange.origin() {
         let why = format!("The metadata advertises {path} as its `{field}`, but nothing serves that path.");
         return Some(Diagnosis::server(why, "Advertise the public URL, with any prefix, or add the route."));
     }
@@ -141,7 +167,9 @@ fn of_missing_resource_metadata(sign_in: &SignIn<'_>, refused: Option<&HttpExcha
 }
 
 fn of_unserved(step: &Step<'_>) -> Diagnosis {
-    let path = text::excerpt(step.exchange.path(), 100);
+    let host = url::origin(&step.exchange.request.url).unwrap_or_default();
+    let address = format!("{host}{}", step.exchange.path());
+    let address = text::excerpt(&address, 200);
     let problem = match step.exchange.status {
         Some(200) => "answers with something other than JSON, such as a web app's HTML page".to_owned(),
         Some(401 | 403) => "itself requires credentials".to_owned(),
@@ -149,7 +177,7 @@ fn of_unserved(step: &Step<'_>) -> Diagnosis {
         None => "never answers".to_owned(),
     };
     Diagnosis::server(
-        format!("The OAuth discovery stopped at {}: {path} {problem}.", step.kind.name()),
+        format!("The OAuth discovery stopped at {}: {address} {problem}.", step.kind.name()),
         "Serve it there as JSON, to anyone, and route /.well-known through any gateway. If the server takes \
          a fixed key, configure that in the client.",
     )
@@ -228,7 +256,7 @@ fn of_server_metadata(sign_in: &SignIn<'_>, metadata: &Step<'_>) -> Option<Diagn
     let endpoint = metadata.answered("authorization_endpoint")?;
     let is_internal = ["localhost", "0.0.0.0", "127.0.0.1"].iter().any(|host| endpoint.contains(host))
         || !endpoint.starts_with("https:");
-    if is_internal && url::origin(&endpoint) != url::origin(target_of(metadata)) {
+    if is_internal && url::origin(&endpoint) != metadata.exchange.origin() {
         let why = format!(
             "The metadata advertises {}, an internal or plain-http address in place of the public URL.",
             quoted(&endpoint)
