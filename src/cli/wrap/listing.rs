@@ -94,5 +94,5 @@ pub fn next_step(listed: &[Listed<'_>]) -> String {
     if listed.iter().any(|server| server.entry.is_wrapped()) {
         return "run `mcpsnoop` to watch; `mcpsnoop unwrap --all` stops the recording".to_owned();
     }
-    "none of these can be wrapped; to record a server on HTTP, see `mcpsnoop http --help`".to_owned()
+    "none of these can be wrapped; to record servers on HTTP, use `mcpsnoop run -- CLIENT`".to_owned()
 }

@@ -22,14 +22,15 @@ const AUTO_LOAD_SIZE_LIMIT: u64 = 256 << 10;
 const LOADED_LIMIT: usize = 120;
 
 /// Each way to get a first session, and its command.
-const WAYS_TO_START: [(&str, &str); 4] = [
+const WAYS_TO_START: [(&str, &str); 5] = [
     ("Wrap the servers in your client's settings, then restart the client:", "mcpsnoop wrap"),
     (
         "Or put the shim before a server's command yourself:",
         r#""command": "mcpsnoop", "args": ["--", "node", "server.js"]"#,
     ),
+    ("For remote servers, start your client like this:", "mcpsnoop run -- claude"),
     (
-        "For a server on HTTP, give your client the URL that this prints:",
+        "Or give your client the URL that this prints:",
         "mcpsnoop http --target http://localhost:3000/mcp",
     ),
     ("To look around first:", "mcpsnoop demo"),
