@@ -17,6 +17,7 @@ mod reading;
 mod replay;
 mod replay_http;
 mod resource;
+mod run;
 mod script;
 mod sdk;
 mod share;
