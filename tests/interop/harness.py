@@ -40,6 +40,10 @@ MODERN_SERVER = node_script("modern-server.mjs")
 MODERN_CLIENT = node_script("modern-client.mjs")
 PYTHON_CLIENT = python_script("modern_client.py")
 PYTHON_LEGACY_CLIENT = python_script("legacy_client.py")
+OAUTH_CLIENT = node_script("oauth-client.mjs")
+PYTHON_OAUTH_CLIENT = python_script("oauth_client.py")
+# What those two print.
+ECHOES = "Echo: high tide\nEcho: low tide\n"
 
 # Timestamps, clock times and random ids, which differ between any two runs.
 VOLATILE = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z|\d+:\d\d:\d\d[^\"]{0,7}M|[0-9a-f-]{32,36}")
@@ -134,6 +138,19 @@ class Case(unittest.TestCase):
         _, url = self.start_server([*MODERN_SERVER, "--port", "0"], r"http://\S+/mcp")
         return url
 
+    def start_guarded_server(self, *options):
+        _, url = self.start_server([*node_script("guarded-server.mjs"), *options], r"https?://\S+/mcp")
+        return url
+
+    def start_tls_server(self, *options):
+        """A guarded server whose certificate, in `server.pem`, nobody trusts yet."""
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=guarded"
+        names = "-addext subjectAltName=IP:127.0.0.2,IP:127.0.0.3 -addext basicConstraints=critical,CA:FALSE"
+        self.run_command(f"{request} {names} -keyout key.pem -out server.pem".split())
+        with open(self.home / "key.pem", "a") as key:
+            key.write((self.home / "server.pem").read_text())
+        return self.start_guarded_server("--tls", "key.pem", *options)
+
     @contextmanager
     def listening(self, *arguments):
         """Yields the URL of the proxy or the mock, and then stops it as Ctrl-C would."""
@@ -157,6 +174,13 @@ class Case(unittest.TestCase):
         """Reads a capture with a stock zstd library."""
         with open(self.home / capture, "rb") as file:
             return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).readall()
+
+    def assert_has_no_secret(self, capture):
+        """Checks for all that the guarded server has issued or was sent."""
+        secrets = (self.home / "secrets.txt").read_text().split()
+        self.assertGreater(len(secrets), 5)
+        recorded = self.decompress(capture)
+        self.assertEqual([secret for secret in secrets if secret.encode() in recorded], [])
 
     def assert_understood(self, revision, *capture):
         """Checks that every message is valid and paired, and raises no false alarm. Returns the stats."""

@@ -172,6 +172,15 @@ class ClientTests:
             self.assertIn("echo worked", self.ask())
         self.assert_echo_was_recorded_and_nothing_blamed()
 
+    def test_remote_server_behind_run(self):
+        self.add_url(self.start_tls_server("--open"))
+        self.program = [MCPSNOOP, "run", "--ca", "server.pem", "--", *self.program]
+        self.assertIn("echo worked", self.ask())
+        self.assert_echo_was_recorded_and_nothing_blamed()
+        [session] = self.snoop_json("ls")
+        self.assertEqual(session["label"], "everything")
+        self.assertNotIn(PROMPT.encode(), self.decompress(session["path"]))
+
 
 class ClaudeCode(ClientTests, Isolated):
     config_name = ".claude.json"

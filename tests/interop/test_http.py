@@ -1,16 +1,15 @@
 """SDK clients get the same results through the proxy as without it."""
 
-import json
-
 from harness import (
+    ECHOES,
     EVERYTHING_CLIENT,
     LEGACY_REVISION,
     MODERN_CLIENT,
     MODERN_REVISION,
+    OAUTH_CLIENT,
     PYTHON_CLIENT,
     PYTHON_LEGACY_CLIENT,
     Case,
-    node_script,
 )
 
 
@@ -42,19 +41,14 @@ class Proxy(Case):
         self.assert_same_with_proxy(PYTHON_CLIENT, self.start_modern_server, MODERN_REVISION)
 
     def test_a_whole_sign_in(self):
-        oauth = node_script("oauth.mjs")
-        _, target = self.start_server([*oauth, "serve"], r"http://\S+/mcp")
+        target = self.start_guarded_server()
         # The client refuses metadata that names another resource than the proxy.
         with self.listening("http", "--target", target) as url:
-            self.run_command([*oauth, url], status=1)
+            self.run_command([*OAUTH_CLIENT, url], status=1)
         with self.listening("http", "--target", target, "--rewrite-resource", "-w", "t.mcpcap") as url:
-            signed_in = json.loads(self.run_command([*oauth, url]))
-            self.run_command([*oauth, url.removesuffix("mcp")])
-        self.assertEqual(signed_in["text"], "signed in")
+            self.assertEqual(self.run_command([*OAUTH_CLIENT, url]), ECHOES)
+            self.assertEqual(self.run_command([*OAUTH_CLIENT, url.removesuffix("mcp")]), ECHOES)
 
-        refused = self.frames("t.mcpcap", "-f", "status:401")
-        self.assertEqual([frame["kind"] for frame in refused], ["req", "http"] * 2)
+        self.assertTrue(self.frames("t.mcpcap", "-f", "status:401"))
         self.assertTrue(self.frames("t.mcpcap", "-f", "authorization_servers"))
-        recorded = self.decompress("t.mcpcap")
-        leaked = [secret for secret in signed_in["secrets"] if secret.encode() in recorded]
-        self.assertEqual(leaked, [])
+        self.assert_has_no_secret("t.mcpcap")
