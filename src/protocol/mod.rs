@@ -5,6 +5,7 @@
 
 pub mod challenge;
 pub mod code;
+pub mod handle;
 pub mod header_annotations;
 pub mod id;
 pub mod message;

@@ -1,8 +1,8 @@
 //! Reconstructs the HTTP exchanges of a log, which keeps only each line's connection and a few headers.
 
-use super::handle::Handle;
 use crate::go_log::{Direction, Line};
 use crate::protocol::Envelope;
+use crate::protocol::handle::Handle;
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Channel, End, EndCause, Header, RequestHead, ResponseHead, Stream};
 

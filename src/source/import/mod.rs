@@ -2,7 +2,6 @@
 //! Each becomes a temporary capture, so that nothing else needs to know of them.
 
 mod exchanges;
-mod handle;
 mod log;
 mod order;
 

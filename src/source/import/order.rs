@@ -1,8 +1,8 @@
 //! Puts a log's lines in the order in which they happened. The log's writer numbers a message after
 //! forwarding it, so a response can stand just before its request.
 
-use super::handle::Handle;
 use crate::go_log::{Direction, Line};
+use crate::protocol::handle::Handle;
 use crate::protocol::peek::Peek;
 use crate::protocol::{Envelope, Symbols};
 use foldhash::HashMap;

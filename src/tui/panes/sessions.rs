@@ -29,10 +29,7 @@ const WAYS_TO_START: [(&str, &str); 5] = [
         r#""command": "mcpsnoop", "args": ["--", "node", "server.js"]"#,
     ),
     ("For remote servers, start your client like this:", "mcpsnoop run -- claude"),
-    (
-        "Or give your client the URL that this prints:",
-        "mcpsnoop http --target http://localhost:3000/mcp",
-    ),
+    ("Or give your client the URL that this prints:", "mcpsnoop http --target http://localhost:3000/mcp"),
     ("To look around first:", "mcpsnoop demo"),
 ];
 

@@ -1,7 +1,7 @@
 //! How a response or a progress notification refers to its request.
 
-use crate::protocol::peek::MessageKind;
-use crate::protocol::{Envelope, Id, Symbol};
+use super::peek::MessageKind;
+use super::{Envelope, Id, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Handle {
