@@ -6,6 +6,7 @@ use super::queue::{Admission, Queue};
 use crate::index::capture::CaptureWriter;
 use crate::redact::{self, Redactor};
 use anyhow::Result;
+use chrono::Utc;
 use mcpcap::Record;
 use std::fs::File;
 
@@ -37,7 +38,7 @@ impl<'a> Output<'a> {
 
     #[inline]
     pub fn write(&mut self, mut record: Record<'_>) {
-        redact::http::withhold(&mut record);
+        redact::http::withhold(&mut record, Utc::now);
         let mut compress = |record: &Record<'_>| {
             if let Err(error) = self.capture.write(record) {
                 self.error = Some(error);

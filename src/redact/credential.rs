@@ -17,7 +17,7 @@ pub fn fingerprint(secret: &str) -> u32 {
     KEY.hash_one(secret) as u32
 }
 
-pub fn of_header(name: &str, value: &str) -> Credential {
+pub fn of_header(name: &str, value: &str, now: DateTime<Utc>) -> Credential {
     let has_scheme = name.ends_with("authorization");
     let (scheme, secret) = if has_scheme { split_scheme(value.trim()) } else { (None, value.trim()) };
     let mut credential = Credential::new(name, fingerprint(secret));
@@ -30,7 +30,7 @@ pub fn of_header(name: &str, value: &str) -> Credential {
     } else if has_scheme && split_scheme(secret).0.is_some_and(|second| second.eq_ignore_ascii_case("bearer"))
     {
         Some(Flaw::SchemeTwice)
-    } else if expiry_of(secret).is_some_and(|expiry| expiry < Utc::now()) {
+    } else if expiry_of(secret).is_some_and(|expiry| expiry < now) {
         Some(Flaw::Expired)
     } else {
         None
@@ -89,16 +89,16 @@ mod tests {
             ("Bearer Bearer abc-1", Some(Flaw::SchemeTwice)),
         ];
         for (value, flaw) in values {
-            assert_eq!(of_header("authorization", value).flaw, flaw, "{value}");
+            assert_eq!(of_header("authorization", value, Utc::now()).flaw, flaw, "{value}");
         }
-        assert_eq!(of_header("x-api-key", "abc-1").flaw, None);
+        assert_eq!(of_header("x-api-key", "abc-1", Utc::now()).flaw, None);
     }
 
     #[test]
     fn a_jwt_is_expired_only_after_its_time() {
         let flaw_with = |claims: &str| {
             let token = format!("Bearer head.{}.signature", BASE64_URL_SAFE_NO_PAD.encode(claims));
-            of_header("authorization", &token).flaw
+            of_header("authorization", &token, Utc::now()).flaw
         };
         assert_eq!(flaw_with(r#"{"exp":1700000000}"#), Some(Flaw::Expired));
         assert_eq!(flaw_with(r#"{"exp":17000000000}"#), None);
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_token_has_one_fingerprint_with_or_without_its_scheme() {
-        assert_eq!(of_header("authorization", "bearer abc-1").fingerprint, fingerprint("abc-1"));
+        assert_eq!(of_header("authorization", "bearer abc-1", Utc::now()).fingerprint, fingerprint("abc-1"));
         assert_ne!(fingerprint("abc-1"), fingerprint("abc-2"));
     }
 }

@@ -2,16 +2,18 @@
 
 use super::{WITHHELD, credential, names, text};
 use crate::protocol::sse;
+use chrono::{DateTime, Utc};
 use mcpcap::{Body, Credential, Header, Payload, PayloadFlags, Record};
 
 const SCHEMES: [&str; 3] = ["Bearer", "Basic", "DPoP"];
 
+/// `now` gives the record's time, by which a token may have expired.
 #[inline]
-pub fn withhold(record: &mut Record<'_>) {
+pub fn withhold(record: &mut Record<'_>, now: impl Fn() -> DateTime<Utc>) {
     match &mut record.body {
         Body::RequestHead(head) => {
             head.url = text::withhold(&head.url);
-            head.credentials = credentials_in(&head.headers);
+            head.credentials = credentials_in(&head.headers, now());
             withhold_headers(&mut head.headers);
         }
         Body::ResponseHead(head) => withhold_headers(&mut head.headers),
@@ -31,13 +33,13 @@ fn withhold_endpoint(event: &mut Payload<'_>) {
     }
 }
 
-fn credentials_in(headers: &[Header]) -> Vec<Credential> {
+fn credentials_in(headers: &[Header], now: DateTime<Utc>) -> Vec<Credential> {
     let mut credentials = Vec::new();
     for (name, value) in headers {
-        // A header that the proxy adds has already lost its value.
-        if !is_harmless(name) && !mirrors_body(name) && names::is_secret_parameter(name) && value != WITHHELD
-        {
-            credentials.push(credential::of_header(name, value));
+        // A header that the proxy adds has already lost its value, and so may one in a HAR.
+        let has_value = !value.ends_with(WITHHELD);
+        if !is_harmless(name) && !mirrors_body(name) && names::is_secret_parameter(name) && has_value {
+            credentials.push(credential::of_header(name, value, now));
         }
     }
     credentials

@@ -33,7 +33,7 @@ impl Timeline {
     }
 
     fn write(&mut self, mut record: Record<'_>) {
-        redact::http::withhold(&mut record);
+        redact::http::withhold(&mut record, chrono::Utc::now);
         self.writer.write(&record).unwrap();
         self.now += STEP;
     }
