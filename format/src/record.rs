@@ -130,6 +130,10 @@ bitflags::bitflags! {
         const EPHEMERAL = 4;
         /// A copy without the values of arguments and results.
         const STRUCTURE_ONLY = 8;
+        /// Converted from a HAR file, which does not say when each event of a stream came.
+        const HAR = 16;
+        /// Its source had been stripped of `Authorization` and `Cookie` headers, so their absence means nothing.
+        const SANITIZED = 32;
     }
 }
 
