@@ -88,7 +88,7 @@ impl<'a> Playback<'a> {
     fn stays_unanswered(&self, call: &Call) -> bool {
         match call.outcome() {
             Outcome::Cancelled => true,
-            Outcome::Declined | Outcome::Err => false,
+            Outcome::Declined | Outcome::Err | Outcome::Unrecorded => false,
             Outcome::Ok | Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => {
                 self.recorded.keeps_timing
             }

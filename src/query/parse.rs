@@ -221,7 +221,7 @@ fn direction(value: &str) -> Result<Condition> {
 }
 
 fn status(value: &str) -> Result<Condition> {
-    const WORDS: &str = "ok err slow pending cancelled hung warn";
+    const WORDS: &str = "ok err slow pending cancelled unknown hung warn";
     if let Ok(code @ 100..600) = value.parse() {
         return Ok(Condition::HttpStatus(code));
     }
@@ -230,6 +230,7 @@ fn status(value: &str) -> Result<Condition> {
         "err" | "error" => Ok(Condition::Status(Status::Err)),
         "pending" => Ok(Condition::Status(Status::Pending)),
         "cancelled" | "canceled" => Ok(Condition::Status(Status::Cancelled)),
+        "unknown" => Ok(Condition::Status(Status::Unknown)),
         "slow" => Ok(Condition::Slow),
         "hung" => Ok(Condition::Hung),
         "warn" => Ok(Condition::AnyFinding),

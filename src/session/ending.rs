@@ -57,6 +57,7 @@ fn of_end(end: &End) -> String {
         }
     } else {
         match end.cause {
+            EndCause::Stopped if !end.detail.is_empty() => "not recorded",
             EndCause::Stopped => "the proxy stopped with this stream open",
             _ if from_client => "the request body broke off",
             EndCause::Finished => "the server closed the stream",
@@ -194,6 +195,7 @@ fn without_exit(session: &Session, was_asked_to_end: bool) -> &'static str {
         State::Closed if session.start.transport == Transport::Http && was_asked_to_end => {
             "the proxy was stopped"
         }
+        State::Closed if session.start.traits.contains(Traits::HAR) => "the HAR ends there",
         State::Closed if session.start.traits.contains(Traits::REPLAY) => "the replay was over",
         State::Closed if session.start.transport == Transport::Http && session.start.client.is_some() => {
             "the client ended"

@@ -17,6 +17,8 @@ pub enum Outcome {
     Pending,
     /// It is open, but no answer is owed: a task, a subscription, or a call that waits for input.
     InProgress,
+    /// The server responded, but the HAR that the session comes from lacks what it said.
+    Unrecorded,
 }
 
 impl Outcome {
@@ -30,15 +32,17 @@ impl Outcome {
             Self::Err => Status::Err,
             Self::Cancelled | Self::TimedOut => Status::Cancelled,
             Self::Pending | Self::InProgress => Status::Pending,
+            Self::Unrecorded => Status::Unknown,
         }
     }
 }
 
-/// An [`Outcome`] in the four words that JSON output and queries use, from best to worst.
+/// An [`Outcome`] in the words that JSON output and queries use, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Ok,
+    Unknown,
     Cancelled,
     Pending,
     Err,
@@ -48,6 +52,7 @@ impl Status {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Unknown => "unknown",
             Self::Cancelled => "cancelled",
             Self::Pending => "pending",
             Self::Err => "err",

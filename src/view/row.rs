@@ -29,6 +29,7 @@ pub fn call_status(session: &Session, call: &Call, timing: Timing) -> Line {
         Outcome::Ok if session.is_slow(call, timing) => Line::of(Tone::Warning, "slow"),
         Outcome::Ok => Line::of(Tone::Dim, "ok"),
         Outcome::Declined => Line::of(Tone::Dim, "declined"),
+        Outcome::Unrecorded => Line::of(Tone::Dim, "unknown"),
         Outcome::Err => Line::of(Tone::Error, "ERROR"),
         Outcome::Cancelled if session.is_hung(call, timing) => Line::of(Tone::Error, "TIMEOUT"),
         Outcome::Cancelled => Line::of(Tone::Warning, "cancelled"),

@@ -83,6 +83,7 @@ pub fn outcomes(calls: &Counts) -> Line {
         (calls.err, "failed", Tone::Error),
         (calls.pending, "pending", Tone::Warning),
         (calls.cancelled, "cancelled", Tone::Plain),
+        (calls.unknown, "with the answer not recorded", Tone::Plain),
     ];
     let mut line = Line::from(grouped(calls.total));
     let mut separator = ": ";

@@ -38,6 +38,9 @@ fn add_pair(
     let sessions = payloads.as_ref().map(Payloads::session);
     let calls = pair.map(|digest| digest.call);
     let fates = sessions.zip_with(calls, |session, call| Fate::of(&session[call]));
+    if fates.before == Fate::Unknown || fates.after == Fate::Unknown {
+        return Ok(());
+    }
     let is_answered = sessions.before[calls.before].outcome().is_answered();
     let kind = if fates.before != fates.after {
         Kind::Outcome

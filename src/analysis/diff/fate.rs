@@ -6,6 +6,7 @@ use crate::session::{Call, Outcome};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fate {
     Ok,
+    Unknown,
     Declined,
     Cancelled,
     Failed,
@@ -16,6 +17,7 @@ impl Fate {
     pub fn of(call: &Call) -> Self {
         match call.outcome() {
             Outcome::Ok => Self::Ok,
+            Outcome::Unrecorded => Self::Unknown,
             Outcome::Declined => Self::Declined,
             Outcome::Cancelled => Self::Cancelled,
             Outcome::Err => Self::Failed,
@@ -30,6 +32,7 @@ impl Fate {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
+            Self::Unknown => "unknown",
             Self::Declined => "declined",
             Self::Cancelled => "cancelled",
             Self::Failed => "failed",

@@ -16,11 +16,18 @@ pub struct Counts {
     pub err: usize,
     pub pending: usize,
     pub cancelled: usize,
+    /// Only a HAR can lack their answers.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unknown: usize,
     /// These are among the pending and the cancelled.
     pub hung: usize,
     /// These are among the ok.
     #[serde(skip)]
     pub declined: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Counts {
@@ -32,6 +39,7 @@ impl Counts {
             Status::Err => self.err += 1,
             Status::Pending => self.pending += 1,
             Status::Cancelled => self.cancelled += 1,
+            Status::Unknown => self.unknown += 1,
         }
         if is_hung {
             self.hung += 1;

@@ -133,7 +133,7 @@ fn stdio_url(session: &Session, call: &Call) -> String {
 
 fn status_for(outcome: Outcome) -> u16 {
     match outcome {
-        Outcome::Ok | Outcome::Declined => 200,
+        Outcome::Ok | Outcome::Declined | Outcome::Unrecorded => 200,
         Outcome::Err => 500,
         Outcome::Cancelled | Outcome::TimedOut | Outcome::Pending | Outcome::InProgress => NO_RESPONSE,
     }

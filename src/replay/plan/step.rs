@@ -47,7 +47,7 @@ impl Step {
             params: params.json().without(&ROUND_STATE),
             recorded: Some(id),
             is_setup: false,
-            is_compared: !matches!(outcome, Outcome::Cancelled | Outcome::InProgress),
+            is_compared: !matches!(outcome, Outcome::Cancelled | Outcome::InProgress | Outcome::Unrecorded),
             cancel_after: if outcome == Outcome::Cancelled { Some(duration) } else { None },
         })
     }
