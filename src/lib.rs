@@ -11,6 +11,7 @@ mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod go_log;
+mod har;
 mod index;
 mod json;
 mod launch;

@@ -12,6 +12,6 @@ mod sorter;
 mod tests;
 
 pub use address::{Address, HostPattern, Origin};
-pub use request::{Request, Step};
+pub use request::Request;
 pub use server::Server;
 pub use sorter::{Place, Role, ServerId, Sorter};

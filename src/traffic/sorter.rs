@@ -91,7 +91,7 @@ impl Sorter {
     }
 
     /// The server whose endpoint this is. It is added if it is new, and the request is MCP.
-    pub fn server_of(&mut self, request: &Request<'_>) -> Option<ServerId> {
+    fn server_of(&mut self, request: &Request<'_>) -> Option<ServerId> {
         if let Some(known) = self.server_at(request.address) {
             return Some(known);
         }
@@ -103,7 +103,7 @@ impl Sorter {
     }
 
     /// Servers may differ only in their query.
-    fn server_at(&self, address: &Address) -> Option<ServerId> {
+    pub fn server_at(&self, address: &Address) -> Option<ServerId> {
         let bare = address.without_query();
         let exact = self.ids().find(|&id| self[id].address == *address);
         let exact = exact.or_else(|| self.aliases.get(address).copied());
@@ -217,7 +217,8 @@ impl Sorter {
         ControlFlow::Break(())
     }
 
-    fn add_alias(&mut self, address: Address, server: ServerId) {
+    /// Makes another URL count as the server's endpoint.
+    pub fn add_alias(&mut self, address: Address, server: ServerId) {
         self.aliases.insert(address.without_query(), server);
         self.aliases.insert(address, server);
     }

@@ -1,4 +1,5 @@
-use super::{Address, HostPattern, Request, Role, Sorter, Step};
+use super::request::Step;
+use super::{Address, HostPattern, Request, Role, Sorter};
 
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize"}"#;
 const CHALLENGE: &str = r#"Bearer realm="a", resource_metadata="https://docs.test/about""#;
