@@ -10,7 +10,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use std::cmp::Reverse;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
 /// How far into a file its first line's `session_id` is looked for.
 pub const SNIFF_LEN: usize = 64 << 10;
@@ -90,10 +90,8 @@ impl Line {
 }
 
 /// True if a file that begins with these bytes looks like a log.
-pub fn is_log(mut beginning: impl Read) -> io::Result<bool> {
-    let mut bytes = Vec::new();
-    beginning.read_to_end(&mut bytes)?;
-    Ok(memmem::find(&bytes, b"\"session_id\"").is_some())
+pub fn is_log(beginning: &[u8]) -> bool {
+    memmem::find(beginning, b"\"session_id\"").is_some()
 }
 
 /// Visits each line that is not blank, with its number and whether it has its line end.

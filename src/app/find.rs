@@ -2,18 +2,21 @@
 
 use super::{Capture, Workspace, lookup};
 
+use crate::har::{self, Har};
 use crate::source::CaptureFile;
 use crate::source::import::{Contents, Conversion, Logged};
 use crate::store::{self, SavedSession};
 use crate::text::{self, units};
 use anyhow::{Context, Result, bail, ensure};
+use mcpcap::{Start, Traits};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct CaptureName {
     /// A file, `-` for stdin, a session's id or the start of it, or a label. `None` is the newest session.
     pub name: Option<PathBuf>,
-    /// Which session of a log of the Go mcpsnoop, by its id or the start of it. `None` is the newest.
+    /// Which session of a file that holds several, by its id or label or the start of that. `None` is the
+    /// newest.
     pub log_session: Option<String>,
 }
 
@@ -48,16 +51,51 @@ impl Workspace {
         captures.pop().context("the log holds no session")
     }
 
+    /// Like [`Self::find`], but of a HAR it gives every server's session, oldest first.
+    pub(super) fn find_all(&self, name: &CaptureName) -> Result<Vec<Capture>> {
+        let located = self.locate(name)?;
+        let limit = if matches!(located.contents, Contents::Har(_)) { usize::MAX } else { 1 };
+        let mut captures = self.open_located(&located, limit)?;
+        captures.reverse();
+        Ok(captures)
+    }
+
     fn open_located(&self, located: &Located, limit: usize) -> Result<Vec<Capture>> {
-        let (log, sessions) = match &located.contents {
+        match &located.contents {
             Contents::Capture(file) => {
                 located.ensure_is_wanted(file)?;
-                return Ok(vec![self.capture(located, file.clone(), None)]);
+                Ok(vec![self.capture(located, file.clone(), None)])
             }
-            Contents::Log(log, sessions) => (log, sessions),
-        };
+            Contents::Log(log, sessions) => self.open_log(located, log, sessions, limit),
+            Contents::Har(file) => self.open_har(located, file, limit),
+        }
+    }
+
+    fn open_har(&self, located: &Located, file: &CaptureFile, limit: usize) -> Result<Vec<Capture>> {
+        let har = Har::read(file).with_context(|| located.path.display().to_string())?;
+        for warning in &har.warnings {
+            self.warn(format_args!("{}: {warning}", located.path.display()));
+        }
+        let starts: Vec<_> = har.servers.iter().map(|server| &server.start).collect();
         let mut captures = Vec::new();
-        for logged in self.choose_logged(sessions, located.log_session.as_deref(), limit)? {
+        for index in self.choose_sessions("HAR", &starts, located.log_session.as_deref(), limit)? {
+            let id = if starts.len() > 1 { Some(starts[index].id.as_str()) } else { None };
+            captures.push(self.capture(located, har::capture_of(&har.servers[index])?, id));
+        }
+        Ok(captures)
+    }
+
+    fn open_log(
+        &self,
+        located: &Located,
+        log: &CaptureFile,
+        sessions: &[Logged],
+        limit: usize,
+    ) -> Result<Vec<Capture>> {
+        let starts: Vec<_> = sessions.iter().map(|logged| &logged.start).collect();
+        let mut captures = Vec::new();
+        for index in self.choose_sessions("log", &starts, located.log_session.as_deref(), limit)? {
+            let logged = &sessions[index];
             let conversion = Conversion::new(log.clone(), logged.start.clone())?;
             let file = conversion.capture();
             let warnings = conversion.run()?;
@@ -122,28 +160,34 @@ impl Workspace {
         saved
     }
 
-    fn choose_logged<'a>(
+    /// Gives indexes into `all`, which has the newest first. `kind` says what holds them.
+    fn choose_sessions(
         &self,
-        all: &'a [Logged],
+        kind: &str,
+        all: &[&Start],
         wanted: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<&'a Logged>> {
-        let ids = text::some_of(all.iter().map(|logged| &logged.start.id), 8);
+    ) -> Result<Vec<usize>> {
+        let names = text::some_of(all.iter().map(|start| name_of(start)), 8);
+        let count = all.len();
         let Some(wanted) = wanted else {
-            if all.len() > limit {
-                let count = all.len();
+            if count > limit {
                 self.note(format_args!(
-                    "the log holds {count} sessions, so taking the newest; --session chooses from {ids}"
+                    "the {kind} holds {count} sessions, so taking the newest; --session chooses from {names}"
                 ));
             }
-            return Ok(all.iter().take(limit).collect());
+            return Ok((0..count).take(limit).collect());
         };
-        let mut matching: Vec<_> = all.iter().filter(|logged| logged.start.id == wanted).collect();
-        if matching.is_empty() {
-            matching = all.iter().filter(|logged| logged.start.id.starts_with(wanted)).collect();
+        let matching = |is_match: fn(&str, &str) -> bool| -> Vec<usize> {
+            let is_wanted = |start: &Start| is_match(&start.id, wanted) || is_match(name_of(start), wanted);
+            (0..count).filter(|&index| is_wanted(all[index])).collect()
+        };
+        let mut chosen = matching(|name, wanted| name == wanted);
+        if chosen.is_empty() {
+            chosen = matching(|name, wanted| name.starts_with(wanted));
         }
-        ensure!(matching.len() == 1, "--session {wanted} must name one of the log's sessions: {ids}");
-        Ok(matching)
+        ensure!(chosen.len() == 1, "--session {wanted} must name one of the {kind}'s sessions: {names}");
+        Ok(chosen)
     }
 
     fn capture(&self, located: &Located, file: CaptureFile, log_session: Option<&str>) -> Capture {
@@ -179,6 +223,11 @@ impl Located {
     }
 }
 
+/// A HAR has one session for each server, and ids that mean nothing to the user.
+fn name_of(start: &Start) -> &str {
+    if start.traits.contains(Traits::HAR) { &start.label } else { &start.id }
+}
+
 fn open(path: &Path) -> Result<Contents> {
     Contents::open(path).with_context(|| path.display().to_string())
 }
@@ -187,7 +236,7 @@ fn holds_sessions(contents: &Contents) -> bool {
     match contents {
         // A pipe's first record may not have come yet.
         Contents::Capture(file) => file.is_spooled() || session_id(file).is_some(),
-        Contents::Log(..) => true,
+        Contents::Log(..) | Contents::Har(_) => true,
     }
 }
 

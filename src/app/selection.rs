@@ -35,7 +35,8 @@ impl Workspace {
         match selection {
             Selection::Named(names) => {
                 for name in self.expand_folders(names)? {
-                    match self.find(&name).and_then(&mut visit) {
+                    let found = self.find_all(&name);
+                    match found.and_then(|captures| captures.into_iter().try_for_each(&mut visit)) {
                         Err(error) if names.contains(&name) => return Err(error),
                         outcome => outcomes.push(outcome),
                     }
@@ -95,20 +96,27 @@ impl Workspace {
     }
 }
 
+/// HARs count only where there is no capture, since they may well be exports of those.
 pub(super) fn captures_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = files_in(folder, "mcpcap")?;
+    if paths.is_empty() {
+        paths = files_in(folder, "har")?;
+    }
+    ensure!(!paths.is_empty(), "{}: the folder holds no .mcpcap file", folder.display());
+    Ok(paths)
+}
+
+fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))? {
         let path = entry?.path();
         // macOS leaves a hidden `._NAME` beside each file that it copies to another file system.
         let is_hidden = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcpcap"))
-            && path.is_file()
-            && !is_hidden
-        {
+        let has_extension = path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+        if has_extension && path.is_file() && !is_hidden {
             paths.push(path);
         }
     }
-    ensure!(!paths.is_empty(), "{}: the folder holds no .mcpcap file", folder.display());
     paths.sort();
     Ok(paths)
 }

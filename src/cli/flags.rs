@@ -55,8 +55,8 @@ impl Captures {
 
 #[derive(clap::Args)]
 pub struct LogSession {
-    /// If the file is a log of the Go program that is also called mcpsnoop: which of its sessions, by its
-    /// id or the start of it [default: its newest]
+    /// Which session of a file that holds several: a server's host in a HAR, or an id in a log of the Go
+    /// program that is also called mcpsnoop. The start of it is enough [default: the newest]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
 }

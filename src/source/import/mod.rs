@@ -1,5 +1,5 @@
-//! Files that hold a session without being a capture: a zip of one, or a log of the Go mcpsnoop.
-//! Each becomes a temporary capture, so that nothing else needs to know of them.
+//! Files that hold a session without being a capture: a zip of one, a log of the Go mcpsnoop, or a HAR.
+//! Each becomes a temporary capture, so that nothing else needs to know of them. `har` converts the last.
 
 mod exchanges;
 mod log;
@@ -32,6 +32,8 @@ pub enum Contents {
     Capture(CaptureFile),
     /// A log and its sessions, newest first.
     Log(CaptureFile, Vec<Logged>),
+    /// All of it has arrived.
+    Har(CaptureFile),
 }
 
 impl Contents {
@@ -42,8 +44,16 @@ impl Contents {
             file = unzip(&file).context("cannot open the zip")?;
         }
         let beginning = first_bytes(&file)?;
-        let is_log = !is_capture(&beginning) && go_log::is_log(encoding::decoded(beginning.as_slice()))?;
-        if !is_log {
+        if is_capture(&beginning) {
+            return Ok(Self::Capture(file));
+        }
+        let mut text = Vec::new();
+        encoding::decoded(beginning.as_slice()).read_to_end(&mut text)?;
+        if is_har(&text) {
+            wait_for_whole(&file)?;
+            return Ok(Self::Har(file));
+        }
+        if !go_log::is_log(&text) {
             return Ok(Self::Capture(file));
         }
         let sessions = go_log::sessions(encoding::decoded(wait_for_whole(&file)?))?;
@@ -69,6 +79,12 @@ fn is_capture(beginning: &[u8]) -> bool {
     let mut decoder = Decoder::new();
     decoder.feed(&beginning[..beginning.len().min(SIGNATURE_LEN)]);
     decoder.next_event(Input::Flowing).is_ok()
+}
+
+/// A HAR is an object whose one member is `log`.
+fn is_har(beginning: &[u8]) -> bool {
+    let members = beginning.trim_ascii_start().strip_prefix(b"{");
+    members.is_some_and(|members| members.trim_ascii_start().starts_with(b"\"log\""))
 }
 
 fn is_open_pipe(file: &CaptureFile) -> bool {
@@ -111,13 +127,13 @@ fn unzip(file: &CaptureFile) -> Result<CaptureFile> {
     Ok(spool.capture())
 }
 
-/// The name of the archive's one capture or log.
+/// The name of the archive's one capture, log or HAR.
 fn only_session_in(archive: &ZipArchive<&File>) -> Result<String> {
     let mut names = Vec::new();
     for name in archive.file_names() {
         let name = name?;
         let is_macos_metadata = name.starts_with("__MACOSX/");
-        if !is_macos_metadata && (name.ends_with(".mcpcap") || name.ends_with(".jsonl")) {
+        if !is_macos_metadata && [".mcpcap", ".jsonl", ".har"].iter().any(|ending| name.ends_with(ending)) {
             names.push(name.into_owned());
         }
     }
