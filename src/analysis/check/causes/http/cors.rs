@@ -16,7 +16,7 @@ pub fn of_refused_preflight(preflight: &HttpExchange<'_>) -> Diagnosis {
 
 /// For a response that a browser would keep from its page.
 pub fn of_blocked(exchange: &HttpExchange<'_>) -> Option<Diagnosis> {
-    let origin = exchange.request_header("origin")?;
+    let origin = foreign_origin(exchange)?;
     let allowed = exchange.response_header("access-control-allow-origin");
     if allowed != Some("*") && allowed != Some(origin) {
         let why = format!(
@@ -46,7 +46,7 @@ pub fn of_blocked(exchange: &HttpExchange<'_>) -> Option<Diagnosis> {
 
 /// For a response header that a page cannot read.
 pub fn of_hidden_header(exchange: &HttpExchange<'_>, name: &str) -> Option<Diagnosis> {
-    exchange.request_header("origin")?;
+    foreign_origin(exchange)?;
     exchange.response_header(name)?;
     if lists(exchange, "access-control-expose-headers", name) {
         return None;
@@ -56,6 +56,13 @@ pub fn of_hidden_header(exchange: &HttpExchange<'_>, name: &str) -> Option<Diagn
          header."
     );
     Some(Diagnosis::server(why, "Add it to Access-Control-Expose-Headers."))
+}
+
+/// CORS does not apply to a page from the server's own origin.
+fn foreign_origin<'a>(exchange: &'a HttpExchange<'_>) -> Option<&'a str> {
+    let origin = exchange.request_header("origin")?;
+    let (_, page_host) = origin.split_once("://").unwrap_or_default();
+    (exchange.request_header("host") != Some(page_host)).then_some(origin)
 }
 
 fn lists(exchange: &HttpExchange<'_>, header: &str, name: &str) -> bool {
