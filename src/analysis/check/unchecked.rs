@@ -22,6 +22,9 @@ pub fn of(evidence: &Evidence<'_>, findings: &Findings) -> Vec<Unchecked> {
         old_baseline(evidence),
         missing_traffic(evidence),
         values(evidence),
+        credentials(evidence),
+        event_times(evidence),
+        left_out_answers(evidence),
         revision(evidence),
         tools(evidence),
         lost_answers(evidence),
@@ -57,6 +60,8 @@ fn why_calls_may_be_missing(evidence: &Evidence<'_>) -> Option<&'static str> {
         None
     } else if evidence.session.start.traits.contains(Traits::FILTERED) {
         Some("this copy holds only some of the session's frames")
+    } else if evidence.is_from_har() {
+        Some("the HAR lacks part of the traffic")
     } else {
         Some("some traffic is missing from the capture")
     }
@@ -97,6 +102,28 @@ fn values(evidence: &Evidence<'_>) -> Option<Unchecked> {
         return None;
     }
     Some(Unchecked::new("arguments, results and other values", "this copy keeps only their structure"))
+}
+
+fn credentials(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let mut exchanges = evidence.session.exchanges();
+    if evidence.shows_credentials() || !exchanges.any(|(_, it)| matches!(it.status, Some(401 | 403))) {
+        return None;
+    }
+    let why = "the browser removes Authorization headers, unless the HAR is saved with sensitive data";
+    Some(Unchecked::new("which requests had a token", why))
+}
+
+fn event_times(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    if !evidence.is_from_har() || !evidence.session.exchanges().any(|(_, it)| it.is_legacy_stream()) {
+        return None;
+    }
+    let why = "a HAR seldom says when each event of a stream came";
+    Some(Unchecked::new("how long the calls took", why))
+}
+
+fn left_out_answers(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let calls = describe_calls(evidence, |call| call.outcome() == Outcome::Unrecorded)?;
+    Some(Unchecked::new(format!("the answer to {calls}"), "the HAR lacks it"))
 }
 
 fn revision(evidence: &Evidence<'_>) -> Option<Unchecked> {

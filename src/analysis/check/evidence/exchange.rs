@@ -143,6 +143,9 @@ impl<'a> HttpExchange<'a> {
 
     /// Whether the client knows the server by the URL of `mcpsnoop http`, which sees no other host.
     pub fn is_behind_reverse_proxy(&self) -> bool {
+        if self.evidence.is_from_har() {
+            return false;
+        }
         let Some(host) = self.request_header("host") else { return true };
         let host = host.trim_end_matches(":443").trim_end_matches(":80").to_lowercase();
         !self.origin().is_some_and(|origin| origin.ends_with(&format!("//{host}")))
@@ -179,6 +182,12 @@ impl<'a> HttpExchange<'a> {
         let credentials = &self.request.credentials;
         let token = credentials.iter().find(|credential| credential.header == "authorization");
         token.or(credentials.iter().find(|credential| credential.header != "cookie"))
+    }
+
+    /// False if it had one, or if the capture would not show that.
+    pub fn has_no_credential(&self) -> bool {
+        let has_one = self.credential().is_some() || self.request_header("authorization").is_some();
+        !has_one && self.has_all_headers() && self.evidence.shows_credentials()
     }
 
     /// The call that the request's body belongs to.

@@ -87,12 +87,8 @@ fn has_led_on(failed: &HttpExchange<'_>) -> bool {
     let Some((id, _)) = retries.find(|(_, next)| !matches!(next.status, Some(401 | 429))) else {
         return false;
     };
-    failed
-        .evidence
-        .exchange(id)
-        .ok()
-        .flatten()
-        .is_some_and(|next| next.request_header("authorization").is_some())
+    let Ok(Some(next)) = failed.evidence.exchange(id) else { return false };
+    next.request_header("authorization").is_some() || !failed.evidence.shows_credentials()
 }
 
 /// Whether the client went on in a new session.

@@ -3,7 +3,7 @@
 use super::speaker;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::json::Json;
-use crate::protocol::{Symbol, challenge, url};
+use crate::protocol::{JSON, Symbol, challenge, url};
 use crate::redact::outline;
 use crate::session::{Exchange, Session};
 use anyhow::Result;
@@ -91,6 +91,12 @@ impl Step<'_> {
             }
             _ => status < 400 && self.answered("error").is_none(),
         }
+    }
+
+    /// Whether the server said yes, and the capture has nothing of the JSON that it must have sent.
+    pub fn lacks_document(&self) -> bool {
+        let is_accepted = matches!(self.exchange.status, Some(200 | 201));
+        is_accepted && self.exchange.is_answered_with(JSON) && self.response.is_empty()
     }
 
     /// The response's body, if it is JSON.

@@ -103,9 +103,11 @@ fn listing(session: &Session) -> Option<Step> {
 fn calls(session: &Session) -> Option<Step> {
     let mut count = 0;
     let mut succeeded = 0;
+    let mut unrecorded = 0;
     for (_, call) in session.calls().filter(|(_, call)| call.tool.is_some()) {
         count += 1;
         succeeded += u64::from(call.outcome() == Outcome::Ok);
+        unrecorded += u64::from(call.outcome() == Outcome::Unrecorded);
     }
     if count == 0 {
         session.main_conversation().agreed.as_ref()?;
@@ -113,6 +115,9 @@ fn calls(session: &Session) -> Option<Step> {
         return step(Stage::Nothing, if was_listed { "none called" } else { "no tools listed or called" });
     }
     let calls = units::count(count, "tool call");
+    if unrecorded > 0 {
+        return step(Stage::Nothing, format!("{calls} sent"));
+    }
     match succeeded {
         0 => step(Stage::Nothing, format!("{calls} without success")),
         _ if succeeded == count => step(Stage::Called, format!("{calls} succeeded")),

@@ -19,6 +19,10 @@ const CAPTURE_GAP: Rule = Rule {
 };
 
 fn capture_gap(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    // Nearly every HAR has gaps. They are listed as unchecked.
+    if evidence.is_from_har() {
+        return Ok(());
+    }
     for (frame, event) in evidence.session.events() {
         if matches!(event, Body::Gap(_)) {
             reporter.add(Fault::Capture, (), [frame], || format!("{}.", ending::of_event(event)));

@@ -2,7 +2,7 @@
 
 use super::statuses::earlier_failure;
 use crate::analysis::check::causes::complaint::{Complaint, Topic};
-use crate::analysis::check::causes::failure;
+use crate::analysis::check::causes::{failure, http};
 use crate::analysis::check::evidence::{Evidence, Unmet, UnmetRequests, capabilities};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::{Reporter, Wording};
@@ -39,6 +39,9 @@ fn call_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     for (index, &(id, call)) in failures.iter().enumerate() {
         let Some(end) = session.answer(id).or(call.end_ref()) else { continue };
         if is_dealt_with(session, reporter, call) {
+            continue;
+        }
+        if was_stopped_by_preflight(evidence, reporter, call)? {
             continue;
         }
         let code = evidence.error_code(id)?;
@@ -129,6 +132,16 @@ fn is_dealt_with(session: &Session, reporter: &Reporter<'_>, call: &Call) -> boo
         Some(cause) => cause.signal == Signal::Error,
         None => reporter.is_explained(frame),
     }
+}
+
+/// Whether a browser never sent it, because of a preflight that has a finding of its own.
+fn was_stopped_by_preflight(evidence: &Evidence<'_>, reporter: &Reporter<'_>, call: &Call) -> Result<bool> {
+    if evidence.session.exchange_of(call.request).is_none_or(|exchange| exchange.status.is_some()) {
+        return Ok(false);
+    }
+    let Some(unsent) = evidence.exchange_of(call.request)? else { return Ok(false) };
+    let Some(preflight) = http::preflight_of(&unsent) else { return Ok(false) };
+    Ok(reporter.cause_of(preflight.frames[0]).is_some_and(|cause| cause.signal == Signal::Error))
 }
 
 /// Whether the error only told the client what to do first, and the client did so with success.

@@ -43,6 +43,9 @@ pub fn of_forbidden(refused: &HttpExchange<'_>) -> Option<Diagnosis> {
             "Allow the call, or deny it with status 200 and a JSON-RPC error or `isError`.",
         ));
     }
+    if !refused.evidence.shows_credentials() {
+        return oauth::of_sign_in(refused.evidence, Some(refused));
+    }
     if refused.credential().is_none() {
         return Some(Diagnosis::server(
             "The request had no credentials. Either the server wants a key or token and does not say so \
@@ -122,6 +125,13 @@ fn with_same_credential<'a>(refused: &HttpExchange<'a>) -> impl Iterator<Item = 
 fn from_credential(refused: &HttpExchange<'_>) -> Diagnosis {
     let has_challenge = refused.response_header("www-authenticate").is_some();
     let has_credential = refused.request_header("authorization").is_some() || refused.credential().is_some();
+    if !has_credential && !refused.evidence.shows_credentials() {
+        return Diagnosis::client(
+            "Its token was missing or refused. The browser has removed the Authorization headers that would \
+             say which.",
+            "Save the HAR with sensitive data, and give others only what `share` makes of it.",
+        );
+    }
     if !has_credential {
         return without_credential(refused, has_challenge);
     }

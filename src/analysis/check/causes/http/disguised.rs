@@ -35,7 +35,7 @@ pub fn of_tool_error(exchange: &HttpExchange<'_>, complaint: &Complaint) -> Opti
     if !complaint.is_about(Topic::Credentials) {
         return None;
     }
-    if exchange.credential().is_none() && exchange.has_all_headers() && !complaint.is_about(Topic::Upstream) {
+    if exchange.has_no_credential() && !complaint.is_about(Topic::Upstream) {
         return Some(Diagnosis::client(
             "The request had no Authorization or key header. Either the server wants one from the client, \
              or its own key for a backend is bad.",

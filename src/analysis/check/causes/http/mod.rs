@@ -7,6 +7,7 @@ pub mod disguised;
 mod endpoint;
 mod flaw;
 mod gateway;
+mod network;
 mod oauth;
 mod recurrence;
 mod redirect;
@@ -15,6 +16,7 @@ mod status;
 pub mod streams;
 
 pub use endpoint::of_web_page;
+pub use network::preflight_of;
 pub use oauth::{of_refused_token, of_sign_in};
 
 use super::complaint::Complaint;

@@ -1,5 +1,6 @@
 //! Event streams that ended too soon, or delivered nothing.
 
+use super::network;
 use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::analysis::check::mechanisms::rhythm::{self, AT_ONCE, RIGHT_AFTER};
@@ -34,6 +35,9 @@ pub fn describe_end(stream: &Exchange) -> Option<String> {
 
 /// For a POST whose response ended without the answer to its call.
 pub fn of_unanswered(exchange: &HttpExchange<'_>) -> Diagnosis {
+    if let Some(diagnosis) = network::of_unsent(exchange) {
+        return diagnosis;
+    }
     let session = exchange.session;
     let body = exchange.response_frame().filter(|_| exchange.is_answered_with(JSON));
     if let Some(body) = body.filter(|&body| matches!(session[body].kind, Kind::Notification | Kind::Request))

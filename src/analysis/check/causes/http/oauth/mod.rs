@@ -19,6 +19,13 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
     let attempt: Vec<_> =
         sign_in.steps.iter().filter(|step| Some(step.exchange.id) > last_accepted).collect();
 
+    if evidence.is_from_har() && attempt.iter().any(|step| step.lacks_document()) {
+        return Some(Diagnosis::client(
+            "The client began to sign in, but the HAR lacks the bodies that would show why that did not help.",
+            "Save the HAR with its content, or record the client with `mcpsnoop run`.",
+        ));
+    }
+
     // Clients fetch the metadata again before each try, so the step that tells most is the last of the
     // others.
     let is_past_discovery = |kind| kind > StepKind::ServerMetadata;
@@ -31,7 +38,8 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
         if attempt.is_empty() || has_key {
             return None;
         }
-        let has_credential = refused.is_some_and(|refused| refused.request_header("authorization").is_some());
+        let has_credential = refused.is_some_and(|refused| refused.request_header("authorization").is_some())
+            || !evidence.shows_credentials();
         // With a token that has merely expired, good metadata explains nothing.
         return discovery::of_faults(&sign_in, refused)
             .or_else(|| if has_credential { None } else { discovery::of_silence(&sign_in) });

@@ -154,7 +154,9 @@ fn from_client_authentication(sign_in: &SignIn<'_>, step: &Step<'_>, stopped: &s
         .last_good(StepKind::Registration)
         .and_then(|step| step.answered("token_endpoint_auth_method"));
     let expected = registered.or_else(|| sign_in.advertised("token_endpoint_auth_methods_supported"));
-    if let Some(expected) = expected.filter(|expected| !expected.contains(used)) {
+    if let Some(expected) = expected.filter(|expected| !expected.contains(used))
+        && step.exchange.evidence.shows_credentials()
+    {
         let why = format!(
             "{stopped}: the client's authentication method is {used}, and the server expects {}.",
             quoted(&expected)
@@ -195,6 +197,9 @@ pub fn of_issued(sign_in: &SignIn<'_>, step: &Step<'_>) -> Option<Diagnosis> {
     }
     if let Some(diagnosis) = of_token_response(step).or_else(|| cors::of_blocked(&step.exchange)) {
         return Some(diagnosis);
+    }
+    if next.is_some() && !evidence.shows_credentials() {
+        return None;
     }
     let asked = sign_in.steps_of(StepKind::Authorization).rev().find_map(|request| request.asked("scope"));
     if let Some(asked) = asked
