@@ -5,6 +5,7 @@ use crate::app::{self, Analysis};
 use crate::clients::{self, Shim};
 use crate::export::{Export, Format};
 use crate::files::encoding;
+use crate::har::{self, Har};
 use crate::index::capture::CaptureWriter;
 use crate::index::columns;
 use crate::json::Json;
@@ -170,6 +171,13 @@ pub fn log(input: &[u8]) -> Result<()> {
     analyze(capture, input.len() as u8)
 }
 
+pub fn har(input: &[u8]) -> Result<()> {
+    for server in Har::read(&file(input)?)?.servers {
+        analyze(har::capture_of(&server)?, input.len() as u8)?;
+    }
+    Ok(())
+}
+
 /// Unwrapping gives back the bytes of a client's file.
 pub fn config(input: &[u8]) -> Result<()> {
     let path = match input.first() {
@@ -202,6 +210,7 @@ fn the_inputs_that_are_kept_do_no_harm() {
         ("peek", peek),
         ("query", query),
         ("log", log),
+        ("har", har),
         ("config", config),
     ];
     for (name, target) in targets {

@@ -8,6 +8,7 @@ mod doctor_configs;
 mod export;
 mod faults;
 mod golden;
+mod har;
 mod logs;
 mod manual;
 mod names;

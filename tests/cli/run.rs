@@ -105,7 +105,8 @@ fn each_server_gets_a_session_and_other_traffic_gets_none() {
 
     assert_eq!(labels(&home), ["tides", "winds"]);
     assert_eq!(column(&home.frames("tides"), "kind"), ["req", "resp"]);
-    for line in ["tides: 1 call", "idle: no request", "1 request passed unrecorded", "`mcpsnoop wrap notes`"] {
+    for line in ["tides: 1 call", "idle: no request", "1 request passed unrecorded", "`mcpsnoop wrap notes`"]
+    {
         assert!(said.contains(line), "{said}");
     }
 }
