@@ -69,7 +69,8 @@ fn describe_effect(server: &Server, effect: &Effect<'_>, request: &Request) -> V
         Effect::NotWrapped => vec![format!("{name} is not wrapped").into()],
         Effect::NeedsProxy { command, url, lacks_secret } => {
             let mut lines = vec![
-                format!("{name} is on HTTP. Run this, and change its URL to {url}").into(),
+                format!("{name} is on HTTP, so start the client with `mcpsnoop run -- CLIENT`.").into(),
+                format!("Or run this, and change its URL to {url}").into(),
                 Line::of(Tone::Request, format!("  {command}")),
             ];
             if *lacks_secret {
