@@ -96,6 +96,9 @@ fn of_obstacle(obstacle: &Obstacle) -> String {
         Obstacle::WantsClientCertificate => {
             "passed unrecorded, since the server asks for a certificate that only the client has".to_owned()
         }
+        Obstacle::ConnectedEarly => "a connection passed unrecorded, since no metadata had named this host \
+                                     yet. To record all of the sign-in, name it with --host"
+            .to_owned(),
         Obstacle::OtherProtocol => "a connection that is not HTTP passed unrecorded".to_owned(),
     }
 }

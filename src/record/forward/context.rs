@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Context {
     pub authority: Authority,
     pub dialer: Dialer,
-    /// For the requests that come with their whole URL, and not in a tunnel.
+    /// For the requests that have no connection of their own to their server.
     pub pool: Pool,
     pub sessions: Sessions,
     pub log: Mutex<Log>,

@@ -31,7 +31,12 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(proxy_url: &str, watches_loopback: bool, roots: &[Certificate]) -> Result<Self> {
+    pub fn new(
+        proxy_url: &str,
+        watches_loopback: bool,
+        roots: &[Certificate],
+        system_roots: &[Certificate],
+    ) -> Result<Self> {
         // The user's own NO_PROXY could hide a server from us, or its authorization server, which is not
         // known yet. The proxy applies that list itself.
         let no_proxy = if watches_loopback { "" } else { "localhost,127.0.0.1,::1" };
@@ -42,14 +47,16 @@ impl Environment {
         }
 
         let folder = TempDir::with_prefix("mcpsnoop-run-")?;
-        let system_roots = rustls_native_certs::load_native_certs().certs;
         for name in ADDING.into_iter().chain(REPLACING) {
             let mut trusted = roots_in(name);
             if REPLACING.contains(&name) && trusted.is_empty() {
-                trusted.clone_from(&system_roots);
+                trusted = system_roots.to_vec();
             }
             // Codex reads SSL_CERT_FILE only if its own variable is not set.
-            if name == "CODEX_CA_CERTIFICATE" && trusted.is_empty() {
+            let is_unneeded = name == "CODEX_CA_CERTIFICATE";
+            // Without a trust store to copy, it would replace the authorities that `requests` brings along.
+            let is_harmful = name == "REQUESTS_CA_BUNDLE";
+            if trusted.is_empty() && (is_unneeded || is_harmful) {
                 continue;
             }
             trusted.extend_from_slice(roots);
@@ -63,9 +70,36 @@ impl Environment {
 
 /// What the client would trust without us, besides the system's authorities.
 pub fn users_roots() -> Vec<Certificate> {
-    let mut roots: Vec<_> = ADDING.into_iter().chain(REPLACING).flat_map(roots_in).collect();
-    // One odd certificate in a bundle must not cost us the others.
+    ADDING.into_iter().chain(REPLACING).flat_map(roots_in).collect()
+}
+
+/// One odd certificate in a bundle must not cost us the others.
+pub fn usable(mut roots: Vec<Certificate>) -> Vec<Certificate> {
     roots.retain(|root| rustls::RootCertStore::empty().add(root.clone()).is_ok());
+    roots
+}
+
+/// The library reads the files that OpenSSL's variables name in place of the system's store. Many programs
+/// ignore those variables, so it is asked once with them and once without.
+pub fn system_roots() -> Vec<Certificate> {
+    let mut roots = rustls_native_certs::load_native_certs().certs;
+    let given = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| (name, env::var_os(name)));
+    if given.iter().all(|(_, value)| value.is_none()) {
+        return roots;
+    }
+    for (name, _) in &given {
+        // SAFETY: no other thread has been started.
+        unsafe { env::remove_var(name) };
+    }
+    let mut of_system = rustls_native_certs::load_native_certs().certs;
+    for (name, value) in given {
+        if let Some(value) = value {
+            // SAFETY: as above.
+            unsafe { env::set_var(name, value) };
+        }
+    }
+    of_system.retain(|root| !roots.contains(root));
+    roots.append(&mut of_system);
     roots
 }
 

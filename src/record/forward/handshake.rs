@@ -1,12 +1,13 @@
 //! The two TLS handshakes of an opened connection. The server's comes first, so that the client can still
 //! have a tunnel if that fails.
 
-use super::log::Obstacle;
+use super::log::{Library, Obstacle};
+use crate::json::hash_of;
 use crate::transport::dial::CONNECT_TIMEOUT;
 use anyhow::Result;
 use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
-use rustls::server::Acceptor;
+use rustls::server::{Acceptor, ClientHello};
 use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, SignatureScheme};
 use std::io;
@@ -25,6 +26,7 @@ pub struct Hello {
     pub server_name: Option<String>,
     /// Those of ALPN. It may name none.
     pub protocols: Vec<Vec<u8>>,
+    pub library: Library,
 }
 
 impl Hello {
@@ -42,7 +44,8 @@ impl Hello {
             if let Some(accepted) = accepted {
                 let hello = accepted.client_hello();
                 let protocols = hello.alpn().into_iter().flatten().map(<[u8]>::to_vec).collect();
-                return Ok(Some(Self { server_name: hello.server_name().map(str::to_owned), protocols }));
+                let server_name = hello.server_name().map(str::to_owned);
+                return Ok(Some(Self { server_name, protocols, library: library_of(&hello) }));
             }
         }
     }
@@ -57,6 +60,15 @@ impl Hello {
     pub fn may_be_http(&self) -> bool {
         self.protocols.is_empty() || !self.http_versions().is_empty()
     }
+}
+
+fn library_of(hello: &ClientHello<'_>) -> Library {
+    // Some libraries add a random value of this form, which is called GREASE.
+    let is_random = |suite: &u16| suite & 0x0f0f == 0x0a0a;
+    let suites = hello.cipher_suites().iter().map(|&suite| u16::from(suite));
+    let suites: Vec<_> = suites.filter(|suite| !is_random(suite)).collect();
+    let protocols: Vec<_> = hello.alpn().into_iter().flatten().collect();
+    Library(hash_of((suites, protocols)))
 }
 
 /// Offers the server the versions of HTTP that the client offered us.

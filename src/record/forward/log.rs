@@ -1,6 +1,8 @@
 //! What passed unrecorded and why, for the user to hear once the client has ended.
 
-use indexmap::IndexMap;
+use crate::traffic::Origin;
+use indexmap::{IndexMap, IndexSet};
+use std::collections::HashMap;
 
 /// A client that closes a new connection may have refused our certificate, or only have lost interest.
 const HANG_UP_LIMIT: usize = 2;
@@ -12,6 +14,8 @@ pub struct Log {
     pub turned_away: usize,
     /// The watched hosts and ports that the client connected to.
     pub hosts: IndexMap<(String, u16), HostLog>,
+    /// The hosts of the tunnels that were not looked into.
+    pub(super) unread: IndexSet<Origin>,
 }
 
 #[derive(Default)]
@@ -22,8 +26,14 @@ pub struct HostLog {
     pub web_sockets: usize,
     /// Why connections were not opened, or not used.
     pub obstacle: Option<Obstacle>,
-    hang_ups: usize,
+    /// How often each has left on seeing our certificate.
+    refusals: HashMap<Library, usize>,
 }
+
+/// A client's TLS library, by the form of its hello. An agent starts programs that trust other authorities
+/// than it does.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Library(pub u64);
 
 #[derive(Clone)]
 pub enum Obstacle {
@@ -36,6 +46,8 @@ pub enum Obstacle {
     WantsClientCertificate,
     /// The client speaks neither HTTP/1 nor HTTP/2 over TLS.
     OtherProtocol,
+    /// The client connected before any metadata had named the host.
+    ConnectedEarly,
 }
 
 impl Log {
@@ -45,15 +57,18 @@ impl Log {
 }
 
 impl HostLog {
-    pub fn has_had_requests(&self) -> bool {
+    fn has_had_requests(&self) -> bool {
         self.recorded + self.unrecorded + self.web_sockets > 0
     }
 
-    /// A client may open a spare connection, so this means nothing once another has been used.
-    pub(super) fn note_hang_up(&mut self) {
-        if !self.has_had_requests() {
-            self.hang_ups += 1;
-            self.obstacle.get_or_insert(Obstacle::HungUp);
+    pub(super) fn note_refusal(&mut self, library: Library, how: Obstacle) {
+        if !matches!(how, Obstacle::HungUp) {
+            self.refusals.insert(library, HANG_UP_LIMIT);
+            self.obstacle = Some(how);
+        } else if !self.has_had_requests() {
+            // Once one connection has been used, another that is closed was only a spare.
+            *self.refusals.entry(library).or_default() += 1;
+            self.obstacle.get_or_insert(how);
         }
     }
 
@@ -63,9 +78,8 @@ impl HostLog {
         }
     }
 
-    /// True if the client can reach the host only if we stay out of its TLS.
-    pub fn is_distrusted(&self) -> bool {
-        let has_refused = matches!(self.obstacle, Some(Obstacle::Refused(_)));
-        !self.has_had_requests() && (has_refused || self.hang_ups >= HANG_UP_LIMIT)
+    /// True if such a client can reach the host only if we stay out of its TLS.
+    pub(super) fn is_distrusted_by(&self, library: Library) -> bool {
+        self.refusals.get(&library).is_some_and(|&count| count >= HANG_UP_LIMIT)
     }
 }

@@ -1,22 +1,23 @@
 //! The forward proxy of `run`. It records the MCP servers among all that a client connects to.
 //!
 //! ```text
-//! door ─ CONNECT ► tunnel ─ a host that is not watched ► bytes are copied, unread
-//!   │                └───── TLS is opened ► relay ► sessions (sort, record, learn)
-//!   └─── plain HTTP ──────────────────────► relay
+//! listener ─ CONNECT ► tunnel ─ a host that is not watched ► bytes are copied, unread
+//!    │                   └───── TLS is opened ► relay ► upstream
+//!    └────── plain HTTP ──────────────────────►   └───► sessions (sort, record, learn)
 //! ```
 //!
 //! Whatever keeps it from recording a connection, it leaves that to a tunnel, and notes why in the `log`.
 
 mod authority;
 mod context;
-mod door;
 mod environment;
 mod handshake;
+mod listener;
 mod log;
 mod relay;
 mod sessions;
 mod tunnel;
+mod upstream;
 
 pub use log::{HostLog, Log, Obstacle};
 pub use sessions::Recorded;
@@ -31,8 +32,8 @@ use crate::transport::{self, trust};
 use anyhow::{Context as _, Result};
 use authority::Authority;
 use context::Context;
-use door::Door;
 use environment::Environment;
+use listener::Listener;
 use mcpcap::{Exit, Process};
 use sessions::Sessions;
 use std::ffi::{OsStr, OsString};
@@ -60,26 +61,29 @@ pub struct Outcome {
 }
 
 impl Proxy {
-    /// `watches_loopback` is true if one of the sorter's hosts is this machine.
+    /// `watches_loopback` is true if one of the sorter's hosts is this machine. Call this before
+    /// any thread is started.
     pub fn start(
         sorter: Sorter,
         watches_loopback: bool,
         recording: Recording,
         ca_file: Option<&Path>,
     ) -> Result<Self> {
+        let system_roots = environment::system_roots();
         let given_roots = trust::given_roots(ca_file)?;
         let authority = Authority::new().context("cannot make a certificate")?;
-        // Two threads, so that a recorder which is behind does not hold up the model's traffic as well.
+        // A thread waits while a recorder is behind. The other then carries the model's traffic.
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let listener = runtime
+        let socket = runtime
             .block_on(async { transport::listen::bind_socket((Ipv4Addr::LOCALHOST, 0).into()) })
             .context("cannot listen on loopback")?;
-        let door = Door::new(listener)?;
+        let listener = Listener::new(socket)?;
 
         let client_roots = [given_roots.as_slice(), &[authority.certificate()]].concat();
-        let environment = Environment::new(&door.url()?, watches_loopback, &client_roots)
+        let environment = Environment::new(&listener.url()?, watches_loopback, &client_roots, &system_roots)
             .context("cannot write the certificate for the client")?;
-        let dialer = Dialer::new(trust::client_config([given_roots, environment::users_roots()].concat())?);
+        let own_roots = [given_roots, environment::users_roots(), system_roots].concat();
+        let dialer = Dialer::new(trust::client_config(environment::usable(own_roots))?);
         let context = Arc::new(Context {
             authority,
             pool: Pool::new(dialer.clone()),
@@ -87,7 +91,7 @@ impl Proxy {
             sessions: Sessions::new(sorter, recording, environment::model_hosts()),
             log: Default::default(),
         });
-        runtime.spawn(door.serve(Arc::clone(&context)));
+        runtime.spawn(listener.serve(Arc::clone(&context)));
         Ok(Self { runtime, context, environment })
     }
 
@@ -115,7 +119,7 @@ impl Proxy {
     }
 
     fn stop(self, exit: Exit) -> Outcome {
-        // The door and each connection hold the context too.
+        // The listener and each connection hold the context too.
         let has_connections = || Arc::strong_count(&self.context) > 2;
         let began = Instant::now();
         while has_connections() && began.elapsed() < CLOSE_TIMEOUT {
@@ -124,10 +128,12 @@ impl Proxy {
         self.context.sessions.stop_streams();
         // This drops the tasks, whose taps record the end of their streams.
         self.runtime.shutdown_timeout(CLOSE_TIMEOUT);
-        Outcome {
-            exit,
-            sessions: self.context.sessions.finish(),
-            log: std::mem::take(&mut self.context.log()),
+        let mut log = std::mem::take(&mut *self.context.log());
+        for origin in std::mem::take(&mut log.unread) {
+            if self.context.sessions.watches(&origin) {
+                log.host(&origin.host, origin.port).obstacle.get_or_insert(Obstacle::ConnectedEarly);
+            }
         }
+        Outcome { exit, sessions: self.context.sessions.finish(), log }
     }
 }

@@ -5,11 +5,11 @@ use crate::record::http::exchange::{self, Exchange};
 use crate::record::http::head;
 use crate::record::tap::Taps;
 use crate::record::{Destination, Recorder, Recording};
-use crate::traffic::{Address, Origin, Place, Request, ServerId, Sorter};
+use crate::traffic::{Address, Assignment, Origin, Request, ServerId, Sorter};
 use crate::transport::Body;
 use http_body_util::BodyExt;
+use hyper::Response;
 use hyper::http::request::Parts;
-use hyper::{Method, Response, StatusCode};
 use indexmap::IndexMap;
 use mcpcap::Process;
 use std::fs::File;
@@ -78,21 +78,21 @@ impl Sessions {
         body: &[u8],
         address: &Address,
         peer: SocketAddr,
-    ) -> Option<(Place, Exchange<'static>)> {
+    ) -> Option<(Assignment, Exchange<'static>)> {
         let mut record = exchange::request_head(parts, &exchange::NO_HEADERS);
         let mut state = lock(&self.state);
         let request = Request { method: parts.method.as_str(), address, headers: &record.headers, body };
-        let place = state.sorter.sort(&request)?;
-        if !state.sessions.contains_key(&place.server) {
-            let session = self.start_session(&state, place.server);
-            state.sessions.insert(place.server, session);
+        let assigned = state.sorter.sort(&request)?;
+        if !state.sessions.contains_key(&assigned.server) {
+            let session = self.start_session(&state, assigned.server);
+            state.sessions.insert(assigned.server, session);
         }
         record.peer = peer.to_string();
-        head::locate(&mut record, &state.sorter[place.server], address, place.role);
-        let taps = state.sessions[&place.server].taps.clone();
+        head::locate(&mut record, &state.sorter[assigned.server], address, assigned.role);
+        let taps = state.sessions[&assigned.server].taps.clone();
         // The queue may be full, and other servers' traffic must not wait for it.
         drop(state);
-        Some((place, Exchange::open(&taps, record, &exchange::NO_HEADERS)))
+        Some((assigned, Exchange::open(&taps, record, &exchange::NO_HEADERS)))
     }
 
     fn start_session(&self, state: &State, id: ServerId) -> Session {
@@ -123,19 +123,18 @@ impl Sessions {
     pub fn learn_from(
         &self,
         response: Response<Body>,
-        method: &Method,
-        place: Place,
+        assigned: Assignment,
         address: Address,
     ) -> Response<Body> {
         let headers = exchange::recorded_headers(response.headers(), &exchange::NO_HEADERS);
-        lock(&self.state).sorter.learn_from_head(place, &address, response.status().as_u16(), &headers);
-        if method != Method::GET || response.status() != StatusCode::OK || place.role.has_credentials() {
+        lock(&self.state).sorter.learn_from_head(assigned, &address, response.status().as_u16(), &headers);
+        if !assigned.may_name_urls(response.status().as_u16()) {
             return response;
         }
         let encoding = exchange::content_encoding(response.headers());
         let decoder = encoding.and_then(|encoding| Decoder::new(&encoding).ok());
         let state = Arc::clone(&self.state);
-        let mut reader = Some(BodyReader { state, place, address, decoder, text: Vec::new() });
+        let mut reader = Some(BodyReader { state, assigned, address, decoder, text: Vec::new() });
         let read = move |frame: hyper::body::Frame<bytes::Bytes>| {
             if let Some(bytes) = frame.data_ref() {
                 reader.take_if(|reader| reader.read(bytes).is_break());
@@ -185,7 +184,7 @@ fn further_file(first: &Path, label: &str) -> Destination {
 /// Shows the beginning of a body to the sorter.
 struct BodyReader {
     state: Arc<Mutex<State>>,
-    place: Place,
+    assigned: Assignment,
     address: Address,
     decoder: Option<Decoder>,
     text: Vec<u8>,
@@ -202,7 +201,7 @@ impl BodyReader {
             Some(decoder) => decoder.push(bytes, add).is_err(),
             None => add(bytes).is_break(),
         };
-        lock(&self.state).sorter.learn_from_body(self.place, &self.address, &self.text)?;
+        lock(&self.state).sorter.learn_from_body(self.assigned, &self.address, &self.text)?;
         if has_failed || self.text.len() > LEARNING_LIMIT {
             return ControlFlow::Break(());
         }

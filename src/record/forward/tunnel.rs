@@ -2,8 +2,9 @@
 
 use super::context::Context;
 use super::handshake::{self, HTTP_1, HTTP_2, Hello};
-use super::log::Obstacle;
-use super::relay::{self, Ending, Server};
+use super::log::{HostLog, Obstacle};
+use super::relay::{self, Ending};
+use super::upstream::Connection;
 use crate::traffic::Origin;
 use crate::transport::dial::Socket;
 use crate::transport::{self, Body};
@@ -16,10 +17,13 @@ use hyper_util::rt::TokioIo;
 use std::io::Cursor;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio_rustls::TlsAcceptor;
 
 const TLS_HANDSHAKE: u8 = 0x16;
+/// A client that refuses a certificate leaves sooner than this.
+const REFUSAL_DELAY: Duration = Duration::from_millis(500);
 
 type Client = TokioIo<Upgraded>;
 /// The connection to the server, or why there is none.
@@ -44,7 +48,11 @@ pub async fn open(context: &Arc<Context>, request: Request<Incoming>, peer: Sock
     let server = tunnel.dial().await;
     // A watched host's failure is reported in answer to the first request, so that its session shows it.
     if !is_watched && let Err(error) = &server {
-        return transport::error_response(StatusCode::BAD_GATEWAY, tunnel.why_unreachable(error));
+        let cause = format!("cannot reach {}: {}", tunnel.authority, transport::error_chain(error.as_ref()));
+        return transport::error_response(StatusCode::BAD_GATEWAY, cause);
+    }
+    if !is_watched {
+        context.log().unread.insert(tunnel.origin.clone());
     }
     tokio::spawn(async move {
         let client = TokioIo::new(hyper::upgrade::on(request).await?);
@@ -60,17 +68,12 @@ impl Tunnel {
         Ok(BufReader::new(TokioIo::new(self.context.dialer.connect(url).await?)))
     }
 
-    fn why_unreachable(&self, error: &anyhow::Error) -> String {
-        format!("cannot reach {}: {}", self.authority, transport::error_chain(error.as_ref()))
+    fn update_log<T>(&self, update: impl FnOnce(&mut HostLog) -> T) -> T {
+        update(self.context.log().host(&self.origin.host, self.origin.port))
     }
 
     fn note(&self, obstacle: Obstacle) {
-        let mut log = self.context.log();
-        let host = log.host(&self.origin.host, self.origin.port);
-        match obstacle {
-            Obstacle::HungUp => host.note_hang_up(),
-            other => host.obstacle = Some(other),
-        }
+        self.update_log(|host| host.obstacle = Some(obstacle));
     }
 
     async fn look_inside(&self, mut client: Client, mut server: Dialled) -> Result<()> {
@@ -78,15 +81,15 @@ impl Tunnel {
         // In some protocols the server speaks first.
         tokio::select! {
             result = client.read_buf(&mut read) => result.map(drop)?,
-            () = speaks(&mut server) => {}
+            () = wait_for_server(&mut server) => {}
         }
         match read.first() {
             Some(&TLS_HANDSHAKE) => self.open_tls(client, read, server).await,
             // Node asks for a tunnel even for plain HTTP.
             Some(_) if begins_request(&read) => {
                 let server = match server {
-                    Ok(socket) => Server::connect(socket, false).await,
-                    Err(error) => Server::unreachable(self.why_unreachable(&error)),
+                    Ok(socket) => Connection::over(socket, false).await.unwrap_or_default(),
+                    Err(_) => Connection::default(),
                 };
                 let origin = Origin { is_tls: false, ..self.origin.clone() };
                 relay::serve(&self.context, rewound(read, client), origin, self.peer, server).await;
@@ -101,15 +104,15 @@ impl Tunnel {
     }
 
     async fn open_tls(&self, mut client: Client, mut read: Vec<u8>, server: Dialled) -> Result<()> {
-        if self.context.log().host(&self.origin.host, self.origin.port).is_distrusted() {
-            return copy(rewound(read, client), server).await;
-        }
         let hello = Hello::read(&mut client, &mut read).await?;
         let client = rewound(read, client);
         let Some(hello) = hello.filter(Hello::may_be_http) else {
             self.note(Obstacle::OtherProtocol);
             return copy(client, server).await;
         };
+        if self.update_log(|host| host.is_distrusted_by(hello.library)) {
+            return copy(client, server).await;
+        }
         let name = hello.server_name.as_deref().unwrap_or(self.origin.host.trim_matches(['[', ']']));
         let mut config = self.context.authority.server_config(name)?;
         let server = match server {
@@ -119,7 +122,7 @@ impl Tunnel {
                     let protocol = stream.get_ref().1.alpn_protocol();
                     config.alpn_protocols.extend(protocol.map(<[u8]>::to_vec));
                     let is_http2 = protocol == Some(HTTP_2);
-                    Server::connect(stream, is_http2).await
+                    Connection::over(stream, is_http2).await.unwrap_or_default()
                 }
                 // The client may trust what we do not, and otherwise it gets the error that it would have got.
                 Err(obstacle) => {
@@ -127,28 +130,30 @@ impl Tunnel {
                     return copy(client, self.dial().await).await;
                 }
             },
-            Err(error) => {
+            Err(_) => {
                 config.alpn_protocols = vec![HTTP_1.to_vec(), HTTP_2.to_vec()];
-                Server::unreachable(self.why_unreachable(&error))
+                Connection::default()
             }
         };
-        match TlsAcceptor::from(Arc::new(config)).accept(client).await {
-            Ok(client) => {
-                let ending =
-                    relay::serve(&self.context, client, self.origin.clone(), self.peer, server).await;
-                // Node checks a certificate only after the handshake, and gives no reason when it leaves.
-                if ending == Ending::ClientLeft {
-                    self.note(Obstacle::HungUp);
-                }
+        let client = match TlsAcceptor::from(Arc::new(config)).accept(client).await {
+            Ok(client) => client,
+            Err(error) => {
+                self.update_log(|host| host.note_refusal(hello.library, handshake::obstacle_of(&error)));
+                return Ok(());
             }
-            Err(error) => self.note(handshake::obstacle_of(&error)),
+        };
+        let began = Instant::now();
+        let ending = relay::serve(&self.context, client, self.origin.clone(), self.peer, server).await;
+        // Node checks a certificate only after the handshake, and gives no reason when it leaves.
+        if ending == Ending::Unused && began.elapsed() < REFUSAL_DELAY {
+            self.update_log(|host| host.note_refusal(hello.library, Obstacle::HungUp));
         }
         Ok(())
     }
 }
 
 /// Returns once the server has sent something, or has closed the connection.
-async fn speaks(server: &mut Dialled) {
+async fn wait_for_server(server: &mut Dialled) {
     match server {
         Ok(socket) => drop(socket.fill_buf().await),
         Err(_) => std::future::pending().await,

@@ -1,8 +1,9 @@
 //! Where the client connects. It lets in only those who know this run's password.
 
 use super::context::Context;
-use super::relay::{self, Line};
+use super::relay;
 use super::tunnel;
+use super::upstream::{HEADER_COUNT_LIMIT, Upstream};
 use crate::traffic::Address;
 use crate::transport::{self, Body, listen};
 use anyhow::Result;
@@ -20,28 +21,28 @@ use tokio::net::{TcpListener, TcpStream};
 
 const USER: &str = "mcpsnoop";
 
-pub struct Door {
-    listener: TcpListener,
+pub struct Listener {
+    socket: TcpListener,
     /// `USER:PASSWORD`.
     credentials: String,
 }
 
-impl Door {
-    pub fn new(listener: TcpListener) -> Result<Self> {
+impl Listener {
+    pub fn new(socket: TcpListener) -> Result<Self> {
         let mut random = [0; 18];
         getrandom::fill(&mut random)?;
-        Ok(Self { listener, credentials: format!("{USER}:{}", BASE64_URL_SAFE_NO_PAD.encode(random)) })
+        Ok(Self { socket, credentials: format!("{USER}:{}", BASE64_URL_SAFE_NO_PAD.encode(random)) })
     }
 
     pub fn url(&self) -> Result<String> {
-        Ok(format!("http://{}@{}", self.credentials, self.listener.local_addr()?))
+        Ok(format!("http://{}@{}", self.credentials, self.socket.local_addr()?))
     }
 
     pub async fn serve(self, context: Arc<Context>) {
-        let door = Arc::new(self);
+        let this = Arc::new(self);
         loop {
-            let (stream, peer) = listen::accept(&door.listener).await;
-            tokio::spawn(Arc::clone(&door).serve_connection(Arc::clone(&context), stream, peer));
+            let (stream, peer) = listen::accept(&this.socket).await;
+            tokio::spawn(Arc::clone(&this).serve_connection(Arc::clone(&context), stream, peer));
         }
     }
 
@@ -55,7 +56,7 @@ impl Door {
         let service = service_fn(|request| self.answer(&context, request, peer));
         let mut builder = http1::Builder::new();
         builder.auto_date_header(false).preserve_header_case(true).header_read_timeout(None);
-        builder.max_headers(relay::HEADER_COUNT_LIMIT);
+        builder.max_headers(HEADER_COUNT_LIMIT);
         builder.serve_connection(TokioIo::new(stream), service).with_upgrades().await?;
         Ok(())
     }
@@ -81,7 +82,7 @@ impl Door {
         let Some(address) = Address::of_uri(request.uri()) else {
             return Ok(transport::error_response(StatusCode::BAD_REQUEST, "a proxy needs the whole URL"));
         };
-        relay::forward(context, request, address, peer, &Line::Pool).await
+        relay::forward(context, request, address, peer, &Upstream::Pool).await
     }
 
     fn has_password(&self, request: &Request<Incoming>) -> bool {
