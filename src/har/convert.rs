@@ -1,6 +1,6 @@
 //! Writes one server's exchanges as the records that a recorder would have made.
 
-use super::entry::{Entry, Response};
+use super::entry::Response;
 use super::servers::{Exchange, Traffic};
 use super::timeline::{Moment, Timeline};
 use crate::protocol::{Revision, url};
@@ -28,8 +28,8 @@ pub fn write(traffic: &Traffic, output: impl Write) -> Result<()> {
     let mut transcript = Transcript::new(output, traffic.start.clone())?;
     for (Moment { time, .. }, part) in parts_of(traffic) {
         match part {
-            Part::Request(Exchange { entry, role, head }) => {
-                transcript.request(time, head.clone(), entry.body.as_deref(), role.has_credentials());
+            Part::Request(Exchange { entry, head, has_credentials, .. }) => {
+                transcript.request(time, head.clone(), entry.body.as_deref(), *has_credentials);
             }
             Part::ResponseHead(exchange, response) => {
                 let mut head = ResponseHead::default();
@@ -71,37 +71,23 @@ fn parts_of(traffic: &Traffic) -> Vec<(Moment, Part<'_>)> {
         if entry.body.is_none() {
             parts.push((timeline.sent(index), lack_of("the body of", exchange)));
         }
-        let mut ended = timeline.ended(index);
-        let mut rest = Vec::new();
+        let mut body = Vec::new();
         if let Some(response) = &entry.response {
             parts.push((timeline.answered(index), Part::ResponseHead(exchange, response)));
-            match &response.body {
-                Some(_) if response.is_event_stream() => {
-                    for (moment, block) in timeline.events(index, response) {
-                        rest.push((moment, Part::ResponseBytes(exchange, block)));
-                        ended = ended.max(moment);
-                    }
-                }
-                Some(body) => rest.push((ended, Part::ResponseBytes(exchange, body))),
-                // A resumed stream may have answered any call.
-                None if entry.header("last-event-id").is_some() => {
-                    rest.push((ended, lack_of("the events of", exchange)));
-                }
-                None if entry.is_long_lived() => {
-                    rest.push((timeline.answered(index), lack_of("the events of", exchange)));
-                }
-                // Its end says so.
-                None if may_lack_answer(exchange) => {}
-                None => rest.push((ended, lack_of("the body of the response to", exchange))),
-            }
+            body = body_of(&mut timeline, index, exchange, response);
         }
         let cause = cause_of_end(exchange, traffic);
+        let mut ended = timeline.ended(index);
+        if entry.is_long_lived() && cause == EndCause::Stopped {
+            ended = end;
+        } else if let Some((last, _)) = body.last() {
+            ended = ended.max(*last);
+        }
+        body.push((ended, Part::End(exchange, cause)));
         if entry.is_long_lived() {
-            rest.push((if cause == EndCause::Stopped { end } else { ended }, Part::End(exchange, cause)));
-            long_lived.append(&mut rest);
+            long_lived.append(&mut body);
         } else {
-            parts.append(&mut rest);
-            parts.push((ended, Part::End(exchange, cause)));
+            parts.append(&mut body);
         }
     }
     parts.append(&mut long_lived);
@@ -113,6 +99,29 @@ fn parts_of(traffic: &Traffic) -> Vec<(Moment, Part<'_>)> {
     }
     parts.sort_by_key(|(moment, _)| *moment);
     parts
+}
+
+fn body_of<'a>(
+    timeline: &mut Timeline<'a>,
+    index: usize,
+    exchange: &'a Exchange,
+    response: &'a Response,
+) -> Vec<(Moment, Part<'a>)> {
+    let entry = &exchange.entry;
+    let ended = timeline.ended(index);
+    match &response.body {
+        Some(_) if response.is_event_stream() => {
+            let events = timeline.events(index, response).into_iter();
+            events.map(|(moment, block)| (moment, Part::ResponseBytes(exchange, block))).collect()
+        }
+        Some(body) => vec![(ended, Part::ResponseBytes(exchange, body))],
+        // A resumed stream may have answered any call.
+        None if entry.header("last-event-id").is_some() => vec![(ended, lack_of("the events of", exchange))],
+        None if entry.is_long_lived() => vec![(timeline.answered(index), lack_of("the events of", exchange))],
+        // Its end says so.
+        None if may_lack_answer(exchange) => Vec::new(),
+        None => vec![(ended, lack_of("the body of the response to", exchange))],
+    }
 }
 
 fn lack_of(what: &str, exchange: &Exchange) -> Part<'static> {
@@ -127,15 +136,11 @@ fn begins_late(traffic: &Traffic) -> bool {
     let Some(Exchange { entry, .. }) = requests.next() else { return false };
     let revision = entry.header("mcp-protocol-version").and_then(Revision::parse);
     let has_agreed = revision.is_some_and(|revision| revision < Revision::Jul2026);
-    !is_initialize(entry) && (has_agreed || entry.header("mcp-session-id").is_some())
-}
-
-fn is_initialize(entry: &Entry) -> bool {
-    entry.request().field("method").as_deref() == Some("initialize")
+    !entry.request().is_initialize() && (has_agreed || entry.header("mcp-session-id").is_some())
 }
 
 fn kind_of(exchange: &Exchange, response: &Response) -> ResponseKind {
-    if exchange.role.has_credentials() {
+    if exchange.has_credentials {
         ResponseKind::Withheld
     } else if exchange.entry.is_long_lived() {
         ResponseKind::LongLivedStream

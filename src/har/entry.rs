@@ -1,12 +1,12 @@
 //! One request and its response, with the habits of the HAR's writer undone.
 
 use super::file::{self, Pair};
-use crate::protocol::{EVENT_STREAM, header};
+use crate::protocol::{EVENT_STREAM, header, sse};
 use crate::redact::{WITHHELD, names};
 use crate::traffic::{Address, Request};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Datelike, Utc};
 use encoding_rs::WINDOWS_1252;
 use mcpcap::Header;
 use std::time::Duration;
@@ -61,10 +61,15 @@ pub struct Times {
 }
 
 impl Entry {
-    /// `None` for a request that is not HTTP, such as one for a `data:` URL.
+    /// `None` for a request that cannot matter, such as one for an image or a `data:` URL.
     pub fn parse(json: &str, writer: Writer) -> Result<Option<Self>> {
         let entry: file::Entry = serde_json::from_str(json)?;
-        let Some(address) = Address::parse(&entry.request.url) else { return Ok(None) };
+        if !entry.request.url.starts_with("http") || is_asset(&entry) {
+            return Ok(None);
+        }
+        let address =
+            Address::parse(&entry.request.url.replace(' ', "%20")).context("its URL is not valid")?;
+        ensure!((1970..=9999).contains(&entry.started_date_time.year()), "its date is out of range");
         let times = times_of(&entry, writer);
         let method = entry.request.method.to_uppercase();
         let headers = headers_of(entry.request.headers);
@@ -103,6 +108,15 @@ impl Entry {
 
     pub fn response_body(&self) -> Option<&[u8]> {
         self.response.as_ref()?.body.as_deref()
+    }
+
+    /// Where to POST, if it is the stream of HTTP+SSE.
+    pub fn announced_endpoint(&self) -> Option<Address> {
+        if !self.is_long_lived() {
+            return None;
+        }
+        let first = sse::first_with_data(self.response_body()?)?;
+        (first.name == b"endpoint").then(|| self.address.join(&String::from_utf8_lossy(&first.data)))
     }
 
     /// Whether it opened an event stream with GET.
@@ -149,6 +163,14 @@ impl Response {
         let media_type = header(&self.headers, "content-type").unwrap_or_default();
         self.status == 200 && media_type.to_lowercase().starts_with(EVENT_STREAM)
     }
+}
+
+/// These make up most of a page's HAR.
+fn is_asset(entry: &file::Entry) -> bool {
+    const KINDS: [&str; 6] = ["image/", "font/", "audio/", "video/", "css", "javascript"];
+    let content = entry.response.as_ref().and_then(|response| response.content.as_ref());
+    let media_type = content.and_then(|content| content.mime_type.as_deref()).unwrap_or_default();
+    entry.request.method == "GET" && KINDS.iter().any(|kind| media_type.contains(kind))
 }
 
 fn times_of(entry: &file::Entry, writer: Writer) -> Times {

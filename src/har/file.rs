@@ -81,8 +81,9 @@ pub struct Pair {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Body {
+    pub mime_type: Option<String>,
     pub text: Option<Text>,
     pub encoding: Option<String>,
     pub size: Option<i64>,

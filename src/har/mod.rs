@@ -61,11 +61,12 @@ impl Har {
         // Chromium removes them unless it is told not to.
         let has_credentials = entries.iter().any(Entry::has_credentials);
         traits.set(Traits::SANITIZED, writer == Writer::Chromium && !has_credentials);
-        let mut servers = servers::sort(entries);
+        let may_lack_entries = !warnings.is_empty();
+        let mut servers = servers::sort(entries, &mut warnings);
         for server in &mut servers {
             server.start.traits = traits;
             server.start.recorder = format!("{} {}", log.creator.name, log.creator.version).trim().to_owned();
-            server.may_lack_entries = !warnings.is_empty();
+            server.may_lack_entries = may_lack_entries;
         }
         if servers.is_empty() {
             let first_warning = warnings.first().map(|warning| format!("; {warning}")).unwrap_or_default();

@@ -2,9 +2,9 @@
 
 use super::entry::Entry;
 use crate::json::hash_of;
-use crate::protocol::{EVENT_STREAM, sse};
+use crate::protocol::EVENT_STREAM;
 use crate::record::http::head;
-use crate::traffic::{Origin, Place, Role, ServerId, Sorter};
+use crate::traffic::{Assignment, Origin, Role, SERVER_LIMIT, ServerId, Sorter};
 use indexmap::IndexMap;
 use mcpcap::{RequestHead, Start};
 use std::collections::{HashMap, HashSet};
@@ -23,30 +23,39 @@ pub struct Traffic {
 pub struct Exchange {
     pub entry: Entry,
     pub role: Role,
+    pub has_credentials: bool,
     pub head: RequestHead,
 }
 
 /// The server that was first used last comes first.
-pub fn sort(mut entries: Vec<Entry>) -> Vec<Traffic> {
+pub fn sort(mut entries: Vec<Entry>, warnings: &mut Vec<String>) -> Vec<Traffic> {
     entries.sort_by_key(|entry| entry.times.sent);
     // A preflight or a sign-in may come before the request that shows a URL to be a server's.
     let mut sorter = Sorter::default();
     discover(&mut sorter, &entries);
+    if sorter.is_over_limit {
+        warnings.push(format!("only its first {SERVER_LIMIT} servers are read"));
+    }
 
     let mut by_server: IndexMap<ServerId, Vec<Exchange>> = IndexMap::new();
     for entry in entries {
-        let Some(place) = sort_and_learn(&mut sorter, &entry) else { continue };
-        let exchanges = by_server.entry(place.server).or_default();
+        let Some(assigned) = sort_and_learn(&mut sorter, &entry) else { continue };
+        let exchanges = by_server.entry(assigned.server).or_default();
         let mut head = RequestHead::default();
         head.exchange = exchanges.len() as u64 + 1;
         head.method.clone_from(&entry.method);
         head.headers.clone_from(&entry.headers);
-        head::locate(&mut head, &sorter[place.server], &entry.address, place.role);
+        head::locate(&mut head, &sorter[assigned.server], &entry.address, assigned.role);
         // Without a `Host`, `check` concludes nothing from a header that is missing.
         if !entry.has_all_headers() {
             head.headers.clone_from(&entry.headers);
         }
-        exchanges.push(Exchange { entry, role: place.role, head });
+        exchanges.push(Exchange {
+            entry,
+            role: assigned.role,
+            has_credentials: assigned.has_credentials,
+            head,
+        });
     }
 
     let mut labels = HashSet::new();
@@ -75,26 +84,28 @@ fn discover(sorter: &mut Sorter, entries: &[Entry]) {
         {
             sorter.add_alias(entry.address.clone(), server);
         }
-        if let Some(place) = sort_and_learn(sorter, entry)
+        if entry.announced_endpoint().is_some() && sorter.server_at(&entry.address).is_none() {
+            sorter.discover(entry.address.clone());
+        }
+        if let Some(assigned) = sort_and_learn(sorter, entry)
             && entry.is_long_lived()
             && entry.response_body().is_none()
         {
-            unread_streams.insert(origin, place.server);
+            unread_streams.insert(origin, assigned.server);
         }
     }
 }
 
-fn sort_and_learn(sorter: &mut Sorter, entry: &Entry) -> Option<Place> {
-    let place = sorter.sort(&entry.request())?;
-    let Some(response) = &entry.response else { return Some(place) };
-    sorter.learn_from_head(place, &entry.address, response.status, &response.headers);
+fn sort_and_learn(sorter: &mut Sorter, entry: &Entry) -> Option<Assignment> {
+    let assigned = sorter.sort(&entry.request())?;
+    let Some(response) = &entry.response else { return Some(assigned) };
+    sorter.learn_from_head(assigned, &entry.address, response.status, &response.headers);
     if let Some(body) = &response.body
-        && entry.method == "GET"
-        && response.status == 200
+        && assigned.may_name_urls(response.status)
     {
-        let _ = sorter.learn_from_body(place, &entry.address, body);
+        let _ = sorter.learn_from_body(assigned, &entry.address, body);
     }
-    Some(place)
+    Some(assigned)
 }
 
 impl Traffic {
@@ -113,15 +124,10 @@ impl Traffic {
 fn lacks_legacy_stream(exchanges: &[Exchange]) -> bool {
     let entries = || exchanges.iter().filter(|exchange| exchange.role == Role::Endpoint).map(|it| &it.entry);
     let is_streamable = entries().any(|entry| entry.method == "POST" && entry.status() == Some(200));
-    if is_streamable || entries().any(announces_endpoint) {
+    if is_streamable || entries().any(|entry| entry.announced_endpoint().is_some()) {
         return false;
     }
     let has_unread_stream = entries().any(|entry| entry.is_long_lived() && entry.response_body().is_none());
-    let accepts_stream = |entry: &Entry| entry.header("accept").is_some_and(|it| it.contains(EVENT_STREAM));
-    entries().any(|entry| entry.status() == Some(202) && (has_unread_stream || !accepts_stream(entry)))
-}
-
-fn announces_endpoint(entry: &Entry) -> bool {
-    let first = entry.response_body().and_then(sse::first_with_data);
-    entry.is_long_lived() && first.is_some_and(|event| event.name == b"endpoint")
+    let is_legacy_post = |entry: &Entry| has_unread_stream || !entry.request().accepts(EVENT_STREAM);
+    entries().any(|entry| entry.status() == Some(202) && is_legacy_post(entry))
 }

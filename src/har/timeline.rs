@@ -3,6 +3,7 @@
 
 use super::entry::{Entry, Response};
 use super::servers::Exchange;
+use crate::json::hash_of;
 use crate::protocol::handle::Handle;
 use crate::protocol::peek::{MessageKind, Peek};
 use crate::protocol::{Envelope, Symbol, Symbols, header, sse};
@@ -20,15 +21,28 @@ pub struct Moment {
     exchange: usize,
 }
 
+/// Stands for an MCP session, or for the URL that a stream of HTTP+SSE announced. Each has ids of its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Connection(u64);
+
+impl Connection {
+    fn of(entry: &Entry) -> Self {
+        if let Some(session) = entry.header("mcp-session-id") {
+            return Self(hash_of(session));
+        }
+        Self(hash_of(entry.announced_endpoint().as_ref().unwrap_or(&entry.address)))
+    }
+}
+
 pub struct Timeline<'a> {
     exchanges: &'a [Exchange],
     /// When each exchange ended.
     ends: Vec<DateTime<Utc>>,
     symbols: Symbols,
     /// The exchanges in which the client sent a request with this handle, in order.
-    requests: HashMap<Handle, Vec<usize>>,
+    requests: HashMap<(Connection, Handle), Vec<usize>>,
     /// And those in which it answered one of the server's.
-    answers: HashMap<Handle, Vec<usize>>,
+    answers: HashMap<(Connection, Handle), Vec<usize>>,
 }
 
 impl<'a> Timeline<'a> {
@@ -42,11 +56,12 @@ impl<'a> Timeline<'a> {
         };
         for (index, exchange) in exchanges.iter().enumerate() {
             let sent = timeline.envelope_of(exchange.entry.body.as_deref().unwrap_or_default());
+            let connection = Connection::of(&exchange.entry);
             for handle in Handle::of_request(&sent) {
-                timeline.requests.entry(handle).or_default().push(index);
+                timeline.requests.entry((connection, handle)).or_default().push(index);
             }
             if let Some(handle) = Handle::used_by(&sent) {
-                timeline.answers.entry(handle).or_default().push(index);
+                timeline.answers.entry((connection, handle)).or_default().push(index);
             }
             timeline.ends.push(end_of(&exchange.entry, &sent, &exchanges[index + 1..]));
         }
@@ -81,12 +96,13 @@ impl<'a> Timeline<'a> {
     pub fn events(&mut self, exchange: usize, response: &'a Response) -> Vec<(Moment, &'a [u8])> {
         let mut events = Vec::new();
         let mut moment = self.answered(exchange);
+        let connection = Connection::of(&self.exchanges[exchange].entry);
         let mut boundaries = sse::Boundaries::default();
         let mut rest = response.body.as_deref().unwrap_or_default();
         while !rest.is_empty() {
             let (block, after) = rest.split_at(boundaries.find(rest).unwrap_or(rest.len()));
             let message = self.envelope_of(&sse::Event::parse(block).data);
-            if let Some(earliest) = self.place_of(&message, exchange) {
+            if let Some(earliest) = self.place_of(&message, exchange, connection) {
                 moment = moment.max(earliest);
             }
             if let Some(&time) = response.event_times.get(events.len()) {
@@ -99,9 +115,9 @@ impl<'a> Timeline<'a> {
     }
 
     /// `None` if nothing shows when the message came.
-    fn place_of(&self, message: &Envelope, stream: usize) -> Option<Moment> {
+    fn place_of(&self, message: &Envelope, stream: usize, connection: Connection) -> Option<Moment> {
         if message.kind == MessageKind::Request {
-            let answer = first_after(self.answers.get(&Handle::Id(message.id))?, stream)?;
+            let answer = first_after(self.answers.get(&(connection, Handle::Id(message.id)))?, stream)?;
             let just_before = Moment { time: self.sent(answer).time, exchange: answer - 1 };
             return Some(just_before);
         }
@@ -110,7 +126,7 @@ impl<'a> Timeline<'a> {
         if entry.method != "GET" || entry.header("last-event-id").is_some() {
             return matches!(handle, Handle::Id(_)).then(|| self.ended(stream));
         }
-        Some(self.ended(first_after(self.requests.get(&handle)?, stream)?))
+        Some(self.ended(first_after(self.requests.get(&(connection, handle))?, stream)?))
     }
 }
 

@@ -103,11 +103,11 @@ impl<W: Write> Transcript<W> {
         if let Some(track) = self.responses.remove(&exchange) {
             track.end(stamp, cause, emit);
         }
-        let is_news = !matches!(cause, EndCause::Finished | EndCause::Stopped) || !detail.is_empty();
+        let is_frame = !matches!(cause, EndCause::Finished | EndCause::Stopped) || !detail.is_empty();
         let mut end = End::new(Stream { channel: Channel::ServerToClient, exchange }, cause);
         end.detail = detail;
         let mut record = Record::frame(stamp.as_micros(), Body::End(end));
-        record.numbered = is_news;
+        record.numbered = is_frame;
         emit(record);
     }
 

@@ -14,4 +14,4 @@ mod tests;
 pub use address::{Address, HostPattern, Origin};
 pub use request::Request;
 pub use server::Server;
-pub use sorter::{Place, Role, ServerId, Sorter};
+pub use sorter::{Assignment, Role, SERVER_LIMIT, ServerId, Sorter};

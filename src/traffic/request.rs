@@ -2,7 +2,7 @@
 
 use super::address::Address;
 use crate::json::Json;
-use crate::protocol::{EVENT_STREAM, header, url};
+use crate::protocol::{EVENT_STREAM, JSON, header, url};
 use mcpcap::Header;
 
 pub const RESOURCE_METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -45,26 +45,38 @@ impl Request<'_> {
             return false;
         }
         let has_header = |name| header(self.headers, name).is_some();
-        has_header("mcp-session-id") || has_header("mcp-method") || self.has_mcp_message() || self.opens_sse()
+        if has_header("mcp-session-id") || has_header("mcp-method") {
+            return true;
+        }
+        match Json::from_bytes(self.body) {
+            Some(body) => is_mcp_message(body),
+            // The body may be late, or too long to wait for.
+            None if self.method == "POST" => self.accepts(JSON) && self.accepts(EVENT_STREAM),
+            None => self.opens_sse(),
+        }
     }
 
-    fn has_mcp_message(&self) -> bool {
-        let Some(body) = Json::from_bytes(self.body) else { return false };
-        let message = body.elements().next().unwrap_or(body);
-        let Some(method) = message.str_at(&["method"]) else { return false };
-        let is_known = match method.split_once('/') {
-            Some((group, _)) if MCP_METHOD_GROUPS.contains(&group) => true,
-            _ => MCP_METHODS.contains(&&*method),
-        };
-        is_known && message.get("jsonrpc").is_some()
+    pub fn accepts(&self, media_type: &str) -> bool {
+        header(self.headers, "accept").is_some_and(|accept| accept.contains(media_type))
+    }
+
+    /// Whether it is the first message of a handshake.
+    pub fn is_initialize(&self) -> bool {
+        self.field("method").as_deref() == Some("initialize")
+    }
+
+    /// `curl` calls any body a form, unless it is told otherwise.
+    pub fn has_form(&self) -> bool {
+        let is_called_form = header(self.headers, "content-type").is_some_and(|name| name.contains("form"));
+        is_called_form && !matches!(self.body.trim_ascii_start().first(), Some(b'{' | b'['))
     }
 
     /// Only its path tells the stream of HTTP+SSE from any other event stream before it has begun.
     fn opens_sse(&self) -> bool {
-        let accepts_stream =
-            header(self.headers, "accept").is_some_and(|accept| accept.contains(EVENT_STREAM));
         let path = self.address.path();
-        self.method == "GET" && accepts_stream && (path.ends_with("/sse") || path.ends_with("/mcp"))
+        self.method == "GET"
+            && self.accepts(EVENT_STREAM)
+            && (path.ends_with("/sse") || path.ends_with("/mcp"))
     }
 
     pub fn sign_in_step(&self) -> Option<Step> {
@@ -102,4 +114,14 @@ impl Request<'_> {
         let value = Json::from_bytes(self.body)?.get(name)?;
         Some(value.as_str().map_or_else(|| value.text().to_owned(), String::from))
     }
+}
+
+fn is_mcp_message(body: Json<'_>) -> bool {
+    let message = body.elements().next().unwrap_or(body);
+    let Some(method) = message.str_at(&["method"]) else { return false };
+    let is_known = match method.split_once('/') {
+        Some((group, _)) if MCP_METHOD_GROUPS.contains(&group) => true,
+        _ => MCP_METHODS.contains(&&*method),
+    };
+    is_known && message.get("jsonrpc").is_some()
 }

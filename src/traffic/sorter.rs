@@ -4,13 +4,13 @@ use super::address::{Address, HostPattern};
 use super::request::{RESOURCE_METADATA_PATH, Request, Step};
 use super::server::Server;
 use crate::json::Json;
-use crate::protocol::{challenge, header, sse};
+use crate::protocol::{EVENT_STREAM, challenge, header, sse, url};
 use mcpcap::Header;
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Index};
 
 /// Each has a capture open.
-const SERVER_LIMIT: usize = 200;
+pub const SERVER_LIMIT: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ServerId(usize);
@@ -21,17 +21,31 @@ pub enum Role {
     SignIn(Step),
 }
 
-impl Role {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub server: ServerId,
+    pub role: Role,
     /// True if only an outline of the bodies may be kept.
-    pub fn has_credentials(self) -> bool {
-        matches!(self, Self::SignIn(step) if !step.is_public())
+    pub has_credentials: bool,
+    is_get: bool,
+}
+
+impl Assignment {
+    /// Whether the body of a response with this status may name URLs of the server.
+    pub fn may_name_urls(self, status: u16) -> bool {
+        self.is_get && status == 200 && !self.has_credentials
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub server: ServerId,
-    pub role: Role,
+/// How well a step of a sign-in fits a server. The weightiest evidence comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    is_its_resource: bool,
+    is_within_resource: bool,
+    knows_url: bool,
+    knows_origin: bool,
+    awaits_step: bool,
+    last_request: u64,
 }
 
 #[derive(Default)]
@@ -39,8 +53,12 @@ pub struct Sorter {
     servers: Vec<Server>,
     /// The hosts that the user named.
     hosts: Vec<HostPattern>,
-    /// The URLs that redirects and `endpoint` events have named, with and without their queries.
+    /// The URLs that `endpoint` events have named, with and without their queries.
     aliases: HashMap<Address, ServerId>,
+    /// Where endpoints have redirected to, without the query. That may be a login page.
+    redirects: HashMap<Address, ServerId>,
+    /// True once a server was left out because of [`SERVER_LIMIT`].
+    pub is_over_limit: bool,
     request_count: u64,
 }
 
@@ -80,26 +98,48 @@ impl Sorter {
     }
 
     /// `None` for a request that is neither MCP nor part of a server's sign-in.
-    pub fn sort(&mut self, request: &Request<'_>) -> Option<Place> {
-        let place = match self.sign_in_step(request) {
-            Some(step) => Place { server: self.signing_in(request, step)?, role: Role::SignIn(step) },
-            None => Place { server: self.server_of(request)?, role: Role::Endpoint },
+    pub fn sort(&mut self, request: &Request<'_>) -> Option<Assignment> {
+        let (server, role) = match self.sign_in_step(request) {
+            Some(step) => (self.signing_in(request, step)?, Role::SignIn(step)),
+            None => (self.server_of(request)?, Role::Endpoint),
         };
         self.request_count += 1;
-        self.servers[place.server.0].last_request = self.request_count;
-        Some(place)
+        self.servers[server.0].last_request = self.request_count;
+        let has_credentials = request.has_form() || matches!(role, Role::SignIn(step) if !step.is_public());
+        Some(Assignment { server, role, has_credentials, is_get: request.method == "GET" })
     }
 
     /// The server whose endpoint this is. It is added if it is new, and the request is MCP.
     fn server_of(&mut self, request: &Request<'_>) -> Option<ServerId> {
-        if let Some(known) = self.server_at(request.address) {
+        let address = request.address;
+        if let Some(known) = self.server_at(address)
+            && !self.is_sibling(known, request)
+        {
             return Some(known);
         }
-        if request.is_mcp() { self.discover(request.address.clone()) } else { None }
+        if let Some(&redirected) = self.redirects.get(&address.without_query())
+            && (request.accepts(EVENT_STREAM) || request.is_mcp())
+        {
+            return Some(redirected);
+        }
+        if request.is_mcp() { self.discover(address.clone()) } else { None }
     }
 
-    fn discover(&mut self, address: Address) -> Option<ServerId> {
-        (self.servers.len() < SERVER_LIMIT).then(|| self.add_server(None, address))
+    /// Whether it opens another server, which differs from a discovered one only in its query.
+    fn is_sibling(&self, known: ServerId, request: &Request<'_>) -> bool {
+        let server = &self[known];
+        let has_other_query = server.address.path() == request.address.path()
+            && !self.aliases.contains_key(request.address)
+            && url::parameters(&server.address.rest).ne(url::parameters(&request.address.rest));
+        server.name.is_none() && has_other_query && request.is_initialize()
+    }
+
+    pub fn discover(&mut self, address: Address) -> Option<ServerId> {
+        if self.servers.len() >= SERVER_LIMIT {
+            self.is_over_limit = true;
+            return None;
+        }
+        Some(self.add_server(None, address))
     }
 
     /// Servers may differ only in their query.
@@ -137,30 +177,34 @@ impl Sorter {
             let knows_origin = server.origins().any(|known| known == origin);
             knows_origin || is_for(server) || (is_named && resource.is_none() && server.last_request > 0)
         };
-        let likelihood = |server: &Server| {
-            (
-                resource.as_ref().is_some_and(|resource| *resource == server.address.without_query()),
-                is_for(server),
-                server.step_at(request.address).is_some(),
-                server.origins().any(|known| known == origin),
-                server.next_step.is_some_and(|next| next <= step),
-                server.last_request,
-            )
+        let fit = |server: &Server| Fit {
+            is_its_resource: resource.as_ref() == Some(&server.address.without_query()),
+            is_within_resource: is_for(server),
+            knows_url: server.step_at(request.address).is_some(),
+            knows_origin: server.origins().any(|known| known == origin),
+            awaits_step: server.next_step.is_some_and(|next| next <= step),
+            last_request: server.last_request,
         };
         // Of equals `max_by_key` takes the last, which here is the first server.
         let candidates = self.ids().rev().filter(|&id| is_candidate(&self[id]));
-        if let Some(id) = candidates.max_by_key(|&id| likelihood(&self[id])) {
+        if let Some(id) = candidates.max_by_key(|&id| fit(&self[id])) {
             return Some(id);
         }
         // A client may sign in before it sends anything to the endpoint.
         if is_named { self.discover(resource?) } else { None }
     }
 
-    pub fn learn_from_head(&mut self, place: Place, address: &Address, status: u16, headers: &[Header]) {
+    pub fn learn_from_head(
+        &mut self,
+        assigned: Assignment,
+        address: &Address,
+        status: u16,
+        headers: &[Header],
+    ) {
         let location = header(headers, "location").filter(|_| (300..400).contains(&status));
         let location = location.map(|location| address.join(location));
-        let server = &mut self.servers[place.server.0];
-        match place.role {
+        let server = &mut self.servers[assigned.server.0];
+        match assigned.role {
             Role::Endpoint => {
                 if matches!(status, 401 | 403) {
                     server.next_step = Some(Step::ResourceMetadata);
@@ -179,7 +223,7 @@ impl Sorter {
                     if location.origin != server.address.origin {
                         server.moved_to = Some(location.origin.clone());
                     }
-                    self.add_alias(location, place.server);
+                    self.redirects.insert(location.without_query(), assigned.server);
                 }
             }
             Role::SignIn(step) => {
@@ -194,15 +238,21 @@ impl Sorter {
         }
     }
 
-    /// Takes a successful response's body, or its beginning. Continues if more of it is needed.
-    pub fn learn_from_body(&mut self, place: Place, address: &Address, body: &[u8]) -> ControlFlow<()> {
-        match place.role {
-            Role::Endpoint => self.read_first_event(place.server, address, body),
+    /// Takes a body that [may name URLs](Assignment::may_name_urls), or its beginning.
+    /// Continues if more of it is needed.
+    pub fn learn_from_body(
+        &mut self,
+        assigned: Assignment,
+        address: &Address,
+        body: &[u8],
+    ) -> ControlFlow<()> {
+        match assigned.role {
+            Role::Endpoint => self.read_first_event(assigned.server, address, body),
             Role::SignIn(step) if step.is_public() => {
                 let may_be_whole = body.trim_ascii_end().ends_with(b"}");
                 let metadata = if may_be_whole { Json::from_bytes(body) } else { None };
                 let Some(metadata) = metadata else { return ControlFlow::Continue(()) };
-                self.servers[place.server.0].read_metadata(metadata);
+                self.servers[assigned.server.0].read_metadata(metadata);
                 ControlFlow::Break(())
             }
             Role::SignIn(_) => ControlFlow::Break(()),

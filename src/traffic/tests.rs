@@ -25,13 +25,13 @@ impl Client {
         let address = Address::parse(words.next().unwrap()).unwrap();
         let body = words.next().unwrap_or_default().as_bytes();
         let headers = [("accept".to_owned(), "text/event-stream".to_owned())];
-        let place = self.0.sort(&Request { method, address: &address, headers: &headers, body })?;
+        let assigned = self.0.sort(&Request { method, address: &address, headers: &headers, body })?;
 
         let name = if status == 401 { "www-authenticate" } else { "location" };
-        self.0.learn_from_head(place, &address, status, &[(name.to_owned(), answer.to_owned())]);
-        let _ = self.0.learn_from_body(place, &address, answer.as_bytes());
-        let server = &self.0[place.server];
-        Some((server.name.clone().unwrap_or(server.address.to_string()), place.role))
+        self.0.learn_from_head(assigned, &address, status, &[(name.to_owned(), answer.to_owned())]);
+        let _ = self.0.learn_from_body(assigned, &address, answer.as_bytes());
+        let server = &self.0[assigned.server];
+        Some((server.name.clone().unwrap_or(server.address.to_string()), assigned.role))
     }
 
     fn server_of(&mut self, request: &str) -> Option<String> {
@@ -60,7 +60,7 @@ fn a_sign_in_is_followed_from_host_to_host() {
         assert!(!client.0.watches(next_host, 444));
     }
     let (_, role) = client.exchange("POST https://keys.test/v2/swap", 200, "").unwrap();
-    assert!(role.has_credentials());
+    assert_eq!(role, Role::SignIn(Step::Token));
     assert_eq!(client.server_of("POST https://docs.test/about {}"), None);
     assert_eq!(client.server_of("GET https://login.test/profile"), None);
 }

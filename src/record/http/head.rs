@@ -14,8 +14,15 @@ pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
         Some(name) => name.clone(),
         None => label::of_origin(&server.address.origin),
     };
-    if server.name.is_none() && is_taken(&start.label) {
-        start.label += &redact::text::withhold(server.address.path());
+    if server.name.is_some() || !is_taken(&start.label) {
+        return start;
+    }
+    let with_path = start.label + &redact::text::withhold(server.address.path());
+    start.label = with_path.clone();
+    let mut number = 1;
+    while is_taken(&start.label) {
+        number += 1;
+        start.label = format!("{with_path}-{number}");
     }
     start
 }
