@@ -4,7 +4,8 @@ use super::disk::Disk;
 use super::framer::Emit;
 use super::queue::{Admission, Queue};
 use crate::index::capture::CaptureWriter;
-use crate::redact::{self, Redactor};
+use crate::redact::Redactor;
+use crate::redact::http::Withholder;
 use anyhow::Result;
 use chrono::Utc;
 use mcpcap::Record;
@@ -19,6 +20,7 @@ pub struct Output<'a> {
     queue: &'a Queue,
     /// Compresses into a buffer, the backlog, which holds what is not yet on disk.
     capture: CaptureWriter<Vec<u8>>,
+    withholder: Withholder,
     redactor: Option<Redactor>,
     disk: Disk,
     /// An error from [`write`](Self::write), kept for the next [`flush`](Self::flush).
@@ -28,7 +30,7 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     pub fn new(queue: &'a Queue, disk: Disk, redactor: Option<Redactor>) -> Result<Self> {
         let capture = CaptureWriter::new(Vec::new())?;
-        Ok(Self { queue, capture, redactor, disk, error: None })
+        Ok(Self { queue, capture, withholder: Withholder::default(), redactor, disk, error: None })
     }
 
     /// True if the user asked for redaction. Known credentials are withheld in any case.
@@ -38,7 +40,7 @@ impl<'a> Output<'a> {
 
     #[inline]
     pub fn write(&mut self, mut record: Record<'_>) {
-        redact::http::withhold(&mut record, Utc::now);
+        self.withholder.withhold(&mut record, Utc::now);
         let mut compress = |record: &Record<'_>| {
             if let Err(error) = self.capture.write(record) {
                 self.error = Some(error);

@@ -6,7 +6,7 @@ use super::framer::{Emit, Framing};
 use super::track::{BodyShape, Track};
 use crate::index::capture::CaptureWriter;
 use crate::protocol::header;
-use crate::redact;
+use crate::redact::http::Withholder;
 use crate::text::units;
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -36,6 +36,7 @@ pub struct Transcript<W: Write> {
 
 struct Output<W: Write> {
     capture: CaptureWriter<W>,
+    withholder: Withholder,
     started: DateTime<Utc>,
     /// The first error, kept for [`Transcript::finish`].
     error: Option<mcpcap::Error>,
@@ -46,7 +47,8 @@ impl<W: Write> Transcript<W> {
         let started = units::wall(start.wall);
         let mut capture = CaptureWriter::new(output)?;
         capture.write(&Record::unnumbered(0, Body::Start(start.into())))?;
-        Ok(Self { output: Output { capture, started, error: None }, responses: HashMap::new() })
+        let output = Output { capture, withholder: Withholder::default(), started, error: None };
+        Ok(Self { output, responses: HashMap::new() })
     }
 
     /// `body` is `None` if it is not known.
@@ -132,7 +134,7 @@ impl<W: Write> Output<W> {
 
     fn emitter(&mut self, time: DateTime<Utc>) -> impl Emit {
         move |mut record: Record<'_>| {
-            redact::http::withhold(&mut record, || time);
+            self.withholder.withhold(&mut record, || time);
             if let Err(error) = self.capture.write(&record) {
                 self.error.get_or_insert(error);
             }

@@ -1,24 +1,43 @@
 //! HTTP heads, and the URL that an event stream announces, without their credentials.
 
+use super::echo::Echoes;
 use super::{WITHHELD, credential, names, text};
 use crate::protocol::sse;
 use chrono::{DateTime, Utc};
-use mcpcap::{Body, Credential, Header, Payload, PayloadFlags, Record};
+use mcpcap::{Body, Flaw, Header, Payload, PayloadFlags, Record, RequestHead};
 
 const SCHEMES: [&str; 3] = ["Bearer", "Basic", "DPoP"];
 
-/// `now` gives the record's time, by which a token may have expired.
-#[inline]
-pub fn withhold(record: &mut Record<'_>, now: impl Fn() -> DateTime<Utc>) {
-    match &mut record.body {
-        Body::RequestHead(head) => {
-            head.url = text::withhold(&head.url);
-            head.credentials = credentials_in(&head.headers, now());
-            withhold_headers(&mut head.headers);
+/// Takes the records of one session, in order.
+#[derive(Default)]
+pub struct Withholder {
+    echoes: Echoes,
+}
+
+impl Withholder {
+    /// `now` gives the record's time, by which a token may have expired.
+    #[inline]
+    pub fn withhold(&mut self, record: &mut Record<'_>, now: impl Fn() -> DateTime<Utc>) {
+        self.echoes.withhold(record);
+        match &mut record.body {
+            Body::RequestHead(head) => self.withhold_request(head, now()),
+            Body::ResponseHead(head) => withhold_headers(&mut head.headers),
+            Body::Payload(payload) if payload.flags.contains(PayloadFlags::SSE) => withhold_endpoint(payload),
+            _ => {}
         }
-        Body::ResponseHead(head) => withhold_headers(&mut head.headers),
-        Body::Payload(payload) if payload.flags.contains(PayloadFlags::SSE) => withhold_endpoint(payload),
-        _ => {}
+    }
+
+    fn withhold_request(&mut self, head: &mut RequestHead, now: DateTime<Utc>) {
+        head.url = text::withhold(&head.url);
+        head.credentials.clear();
+        for (name, value) in head.headers.iter().filter(|(name, value)| is_credential(name, value)) {
+            let credential = credential::of_header(name, value, now);
+            if credential.flaw != Some(Flaw::Placeholder) {
+                self.echoes.expect(head.exchange, value.rsplit(' ').next().unwrap_or(value));
+            }
+            head.credentials.push(credential);
+        }
+        withhold_headers(&mut head.headers);
     }
 }
 
@@ -33,16 +52,10 @@ fn withhold_endpoint(event: &mut Payload<'_>) {
     }
 }
 
-fn credentials_in(headers: &[Header], now: DateTime<Utc>) -> Vec<Credential> {
-    let mut credentials = Vec::new();
-    for (name, value) in headers {
-        // A header that the proxy adds has already lost its value, and so may one in a HAR.
-        let has_value = !value.ends_with(WITHHELD);
-        if !is_harmless(name) && !mirrors_body(name) && names::is_secret_parameter(name) && has_value {
-            credentials.push(credential::of_header(name, value, now));
-        }
-    }
-    credentials
+fn is_credential(name: &str, value: &str) -> bool {
+    // A header that the proxy adds has already lost its value, and so may one in a HAR.
+    let has_value = !value.ends_with(WITHHELD);
+    has_value && !is_harmless(name) && !mirrors_body(name) && names::is_secret_parameter(name)
 }
 
 fn withhold_headers(headers: &mut [Header]) {

@@ -8,6 +8,7 @@
 pub mod command;
 mod credential;
 pub mod display;
+mod echo;
 mod edit;
 mod finder;
 pub mod http;

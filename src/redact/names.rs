@@ -6,7 +6,8 @@ const SECRET_ENDINGS: &[&str] = &[
     "cookie", "cookies", "apikey", "apikeys", "accesskey", "accountkey", "appkey", "authkey", "clientkey",
     "encryptionkey", "licensekey", "masterkey", "privatekey", "secretkey", "servicekey", "sessionkey",
     "signingkey", "subscriptionkey", "secretkeybase", "clientassertion", "codeverifier", "connectionstring",
-    "passwords", "secrets", "accesstokens", "apitokens", "authtokens", "refreshtokens",
+    "passwords", "secrets", "accesstokens", "apitokens", "authtokens", "refreshtokens", "tokenhint",
+    "jwtassertion",
 ];
 
 /// Short enough to end innocent words, so they count only as a word of their own.
@@ -81,10 +82,12 @@ mod tests {
             "STRIPE_KEY",
             "Set-Cookie",
             "password2",
+            "id_token_hint",
+            "Cf-Access-Jwt-Assertion",
         ];
         let harmless =
             ["progressToken", "maxTokens", "token_type", "key", "author", "PWD", "bypass", "next_page_token"];
-        assert_eq!(secret.map(is_secret), [true; 8]);
+        assert_eq!(secret.map(is_secret), [true; 10]);
         assert_eq!(harmless.map(is_secret), [false; 8]);
     }
 }

@@ -9,12 +9,17 @@ const STEP: Duration = Duration::from_micros(300);
 
 pub struct Timeline {
     writer: CaptureWriter<Vec<u8>>,
+    withholder: redact::http::Withholder,
     now: Duration,
 }
 
 impl Timeline {
     pub fn new(start: Start) -> Self {
-        let mut timeline = Self { writer: CaptureWriter::new(Vec::new()).unwrap(), now: Duration::ZERO };
+        let mut timeline = Self {
+            writer: CaptureWriter::new(Vec::new()).unwrap(),
+            withholder: Default::default(),
+            now: Duration::ZERO,
+        };
         timeline.context(Body::Start(start.into()));
         timeline
     }
@@ -33,7 +38,7 @@ impl Timeline {
     }
 
     fn write(&mut self, mut record: Record<'_>) {
-        redact::http::withhold(&mut record, chrono::Utc::now);
+        self.withholder.withhold(&mut record, chrono::Utc::now);
         self.writer.write(&record).unwrap();
         self.now += STEP;
     }

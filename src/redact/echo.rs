@@ -1,0 +1,64 @@
+//! A credential that a server quotes back in its response, as some do to say why they refuse it.
+
+use super::WITHHELD;
+use mcpcap::{Body, Channel, PayloadFlags, Record};
+use std::collections::HashMap;
+
+/// A shorter value could be an ordinary word.
+const MIN_LEN: usize = 12;
+
+#[derive(Default)]
+pub struct Echoes {
+    /// What each open exchange's request carried, until its response is known to be no refusal.
+    secrets: HashMap<u64, Vec<String>>,
+}
+
+impl Echoes {
+    pub fn expect(&mut self, exchange: u64, secret: &str) {
+        if secret.len() >= MIN_LEN {
+            self.secrets.entry(exchange).or_default().push(secret.to_owned());
+        }
+    }
+
+    #[inline]
+    pub fn withhold(&mut self, record: &mut Record<'_>) {
+        if self.secrets.is_empty() {
+            return;
+        }
+        match &mut record.body {
+            Body::ResponseHead(head) => {
+                for (_, value) in &mut head.headers {
+                    if let Some(kept) = self.without_secrets(head.exchange, value) {
+                        *value = kept;
+                    }
+                }
+                // A result is the server's own message, which is recorded as it is.
+                if head.status < 400 {
+                    self.secrets.remove(&head.exchange);
+                }
+            }
+            Body::Payload(payload) if payload.stream.channel == Channel::ServerToClient => {
+                if self.secrets.contains_key(&payload.stream.exchange)
+                    && let Ok(text) = str::from_utf8(&payload.bytes)
+                    && let Some(kept) = self.without_secrets(payload.stream.exchange, text)
+                {
+                    payload.bytes = kept.into_bytes().into();
+                    payload.flags |= PayloadFlags::REDACTED;
+                }
+            }
+            Body::End(end) if end.stream.channel == Channel::ServerToClient => {
+                self.secrets.remove(&end.stream.exchange);
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` if it has none.
+    fn without_secrets(&self, exchange: u64, text: &str) -> Option<String> {
+        let mut kept = text.to_owned();
+        for secret in self.secrets.get(&exchange)? {
+            kept = kept.replace(secret, WITHHELD);
+        }
+        (kept != text).then_some(kept)
+    }
+}
