@@ -15,8 +15,8 @@ pub struct Args {
     before: PathBuf,
     /// The session to compare with it
     after: PathBuf,
-    /// If the files are logs of the Go program that is also called mcpsnoop: which of their sessions. Give
-    /// it once for both logs, or twice for each its own
+    /// If the files are HARs, or logs of the Go program that is also called mcpsnoop: which of their
+    /// sessions. Give it once for both files, or twice for each its own
     #[arg(long, value_name = "ID")]
     session: Vec<String>,
     /// Print one JSON object

@@ -76,7 +76,7 @@ fn parts_of(traffic: &Traffic) -> Vec<(Moment, Part<'_>)> {
             parts.push((timeline.answered(index), Part::ResponseHead(exchange, response)));
             body = body_of(&mut timeline, index, exchange, response);
         }
-        let cause = cause_of_end(exchange, traffic);
+        let cause = cause_of_end(exchange);
         let mut ended = timeline.ended(index);
         if entry.is_long_lived() && cause == EndCause::Stopped {
             ended = end;
@@ -161,19 +161,17 @@ fn may_lack_answer(exchange: &Exchange) -> bool {
 }
 
 /// `Stopped` is the cause that decides no call's outcome.
-fn cause_of_end(exchange: &Exchange, traffic: &Traffic) -> EndCause {
+fn cause_of_end(exchange: &Exchange) -> EndCause {
     let entry = &exchange.entry;
     let error = entry.error.as_deref();
     let has_left = error.is_some_and(|error| CLIENT_LEFT.iter().any(|words| error.contains(words)));
-    if error.is_some() && !has_left {
+    if error.is_some() && !has_left && !exchange.is_answered_unseen {
         return EndCause::Failed;
     }
     let Some(response) = &entry.response else {
         return if has_left { EndCause::Abandoned } else { EndCause::Stopped };
     };
-    let is_call = entry.request().field("id").is_some() && entry.request().field("method").is_some();
-    let is_answered_on_stream = traffic.lacks_stream && response.status == 202 && is_call;
-    if may_lack_answer(exchange) || is_answered_on_stream {
+    if may_lack_answer(exchange) || exchange.is_answered_unseen {
         EndCause::Stopped
     } else if has_left && response.is_event_stream() {
         EndCause::Abandoned

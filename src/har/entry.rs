@@ -1,6 +1,7 @@
 //! One request and its response, with the habits of the HAR's writer undone.
 
 use super::file::{self, Pair};
+use crate::json::Json;
 use crate::protocol::{EVENT_STREAM, header, sse};
 use crate::redact::{WITHHELD, names};
 use crate::traffic::{Address, Request};
@@ -135,7 +136,11 @@ impl Response {
     ) -> Result<Option<Self>> {
         let Ok(status @ 100..) = u16::try_from(given.status) else { return Ok(None) };
         let content = given.content.unwrap_or_default();
-        let headers = headers_of(given.headers);
+        let mut headers = headers_of(given.headers);
+        if headers.is_empty() {
+            headers.extend(content.mime_type.clone().map(|name| ("content-type".to_owned(), name)));
+        }
+        let size = content.size;
         // A writer gives the size 0 to a stream that it did not keep.
         let had_body = match content_length(&headers) {
             Some(length) => length > 0,
@@ -147,6 +152,10 @@ impl Response {
 
         if writer != Writer::Other && is_text {
             body = undo_misreading(body, &response.headers);
+        }
+        // Firefox keeps only the first megabyte.
+        if size > Some(body.len() as i64) && !is_whole(&body) {
+            body.clear();
         }
         // Nobody reads the body of a redirect or a 202.
         if !body.is_empty() || !had_body || matches!(status, 202 | 300..400) {
@@ -180,14 +189,17 @@ fn times_of(entry: &file::Entry, writer: Writer) -> Times {
     };
     let no_timings = file::Timings::default();
     let timings = entry.timings.as_ref().unwrap_or(&no_timings);
-    let sent = entry.started_date_time + phase(timings.blocked);
+    // Chromium counts all the time of a request that got no response as blocked.
+    let has_response = entry.response.as_ref().is_some_and(|response| response.status > 0);
+    let blocked = if has_response { phase(timings.blocked) } else { Duration::ZERO };
+    let sent = entry.started_date_time + blocked;
     let mut waited = phase(timings.send) + phase(timings.wait);
     // mitmproxy connects before its entry starts, or while it waits.
     if writer != Writer::Mitmproxy {
         waited += phase(timings.dns) + phase(timings.connect);
     }
     let answered = sent + waited;
-    if timings.wait > Some(0.0) {
+    if has_response && timings.wait > Some(0.0) {
         return Times { sent, answered, ended: answered + phase(timings.receive) };
     }
     Times { sent, answered, ended: answered.max(entry.started_date_time + phase(entry.time)) }
@@ -238,6 +250,13 @@ fn bytes_of(body: file::Body) -> Result<Vec<u8>> {
         form.append_pair(&pair.name.0, &pair.value.unwrap_or_default().0);
     }
     Ok(form.finish().into_bytes())
+}
+
+/// Whether it ends where a JSON document or an event does. A short body is never cut.
+fn is_whole(body: &[u8]) -> bool {
+    const SHORT: usize = 1000;
+    let ends_event = body.ends_with(b"\n\n") || body.ends_with(b"\r\n\r\n");
+    body.len() < SHORT || ends_event || Json::from_bytes(body).is_some()
 }
 
 /// An event stream is always UTF-8. If it does not say so, mitmproxy reads it as Latin-1, and Chromium as

@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use crate::json::hash_of;
-use crate::protocol::EVENT_STREAM;
+use crate::protocol::{EVENT_STREAM, sse};
 use crate::record::http::head;
 use crate::traffic::{Assignment, Origin, Role, SERVER_LIMIT, ServerId, Sorter};
 use indexmap::IndexMap;
@@ -24,6 +24,8 @@ pub struct Exchange {
     pub entry: Entry,
     pub role: Role,
     pub has_credentials: bool,
+    /// Its call may have been answered on another stream, whose events the HAR lacks.
+    pub is_answered_unseen: bool,
     pub head: RequestHead,
 }
 
@@ -50,12 +52,8 @@ pub fn sort(mut entries: Vec<Entry>, warnings: &mut Vec<String>) -> Vec<Traffic>
         if !entry.has_all_headers() {
             head.headers.clone_from(&entry.headers);
         }
-        exchanges.push(Exchange {
-            entry,
-            role: assigned.role,
-            has_credentials: assigned.has_credentials,
-            head,
-        });
+        let Assignment { role, has_credentials, .. } = assigned;
+        exchanges.push(Exchange { entry, role, has_credentials, is_answered_unseen: false, head });
     }
 
     let mut labels = HashSet::new();
@@ -65,7 +63,8 @@ pub fn sort(mut entries: Vec<Entry>, warnings: &mut Vec<String>) -> Vec<Traffic>
         labels.insert(start.label.clone());
         start.wall = exchanges[0].entry.times.sent.timestamp_micros();
         // The same each time that the file is read.
-        start.id = format!("{:012x}", hash_of((&start.target, start.wall)) >> 16);
+        let outline: Vec<_> = exchanges.iter().map(|it| (it.entry.times.ended, it.entry.status())).collect();
+        start.id = format!("{:012x}", hash_of((&start.target, outline)) >> 16);
         servers.push(Traffic::new(start, exchanges));
     }
     servers.reverse();
@@ -115,9 +114,27 @@ impl Traffic {
             // Otherwise they would be held to the rules of streamable HTTP.
             for exchange in exchanges.iter_mut().filter(|exchange| exchange.entry.status() == Some(202)) {
                 exchange.head.to_endpoint = false;
+                let request = exchange.entry.request();
+                exchange.is_answered_unseen =
+                    request.field("id").is_some() && request.field("method").is_some();
             }
         }
+        mark_resumed(&mut exchanges);
         Self { start, exchanges, lacks_stream, may_lack_entries: false }
+    }
+}
+
+fn mark_resumed(exchanges: &mut [Exchange]) {
+    let unread =
+        exchanges.iter().map(|it| &it.entry).filter(|it| it.is_long_lived() && it.response_body().is_none());
+    let resumed_after: HashSet<Vec<u8>> =
+        unread.filter_map(|entry| entry.header("last-event-id")).map(Vec::from).collect();
+    if resumed_after.is_empty() {
+        return;
+    }
+    for exchange in exchanges.iter_mut().filter(|exchange| exchange.entry.method == "POST") {
+        let mut fields = sse::fields(exchange.entry.response_body().unwrap_or_default());
+        exchange.is_answered_unseen |= fields.any(|(name, id)| name == b"id" && resumed_after.contains(id));
     }
 }
 

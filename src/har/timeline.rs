@@ -105,6 +105,10 @@ impl<'a> Timeline<'a> {
             if let Some(earliest) = self.place_of(&message, exchange, connection) {
                 moment = moment.max(earliest);
             }
+            // Keep-alives at the end of a stream show that it was not silent.
+            if after.is_empty() && block.starts_with(b":") {
+                moment = moment.max(self.ended(exchange));
+            }
             if let Some(&time) = response.event_times.get(events.len()) {
                 moment = moment.max(Moment { time: time.min(self.ends[exchange]), exchange });
             }

@@ -106,6 +106,9 @@ impl<'a> Playback<'a> {
         let exchange = call.end.and_then(|end| session.exchange_of(end));
         let cause = match exchange.and_then(|exchange| exchange.status) {
             Some(status @ 300..) => format!("the recorded server answered frame {frame} with HTTP {status}"),
+            _ if call.outcome() == Outcome::Unrecorded => {
+                format!("the HAR lacks the answer to frame {frame}")
+            }
             _ => format!(
                 "the capture has no answer to frame {frame}; \
                  with --timing the mock hangs here as well"

@@ -52,7 +52,7 @@ impl Request<'_> {
             Some(body) => is_mcp_message(body),
             // The body may be late, or too long to wait for.
             None if self.method == "POST" => self.accepts(JSON) && self.accepts(EVENT_STREAM),
-            None => self.opens_sse(),
+            None => self.opens_sse() || self.is_mcp_preflight(),
         }
     }
 
@@ -73,10 +73,18 @@ impl Request<'_> {
 
     /// Only its path tells the stream of HTTP+SSE from any other event stream before it has begun.
     fn opens_sse(&self) -> bool {
+        self.method == "GET" && self.accepts(EVENT_STREAM) && self.has_usual_path()
+    }
+
+    /// If it is refused, a proxy sees nothing else.
+    fn is_mcp_preflight(&self) -> bool {
+        let Some(asked) = header(self.headers, "access-control-request-headers") else { return false };
+        self.has_usual_path() || asked.contains("mcp-session-id") || asked.contains("mcp-method")
+    }
+
+    fn has_usual_path(&self) -> bool {
         let path = self.address.path();
-        self.method == "GET"
-            && self.accepts(EVENT_STREAM)
-            && (path.ends_with("/sse") || path.ends_with("/mcp"))
+        path.ends_with("/sse") || path.ends_with("/mcp")
     }
 
     pub fn sign_in_step(&self) -> Option<Step> {

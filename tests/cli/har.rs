@@ -139,7 +139,10 @@ fn a_missing_body_is_unchecked() {
 #[test]
 fn a_request_that_never_got_a_response_still_hangs() {
     let mut entries = handshake(URL);
-    entries.push(Entry::post(3, URL, call(1)));
+    let mut unanswered = Entry::post(3, URL, call(1));
+    unanswered.0["time"] = 47_000.into();
+    unanswered.0["timings"] = json!({"blocked": 47_000});
+    entries.push(unanswered);
     entries.push(Entry::post(50, URL, json!({"id": 2, "method": "ping"})).answer(STREAM, ""));
     assert_eq!(home_with("mitmproxy", entries).stats("t.har")["calls"]["hung"], 1);
 }
@@ -167,6 +170,54 @@ fn the_answers_of_http_with_sse_follow_their_requests() {
     let home = with_stream("");
     assert_eq!(home.stats("t.har")["calls"]["unknown"], 2);
     assert_eq!(home.findings("t.har"), [Value::Null; 0]);
+}
+
+#[test]
+fn two_streams_on_any_path_keep_their_own_answers() {
+    let mut entries = Vec::new();
+    for second in [1, 20] {
+        let messages = format!("https://tides.test/messages?s={second}");
+        let events = format!("event: endpoint\ndata: {messages}\n\ndata: {}\n\n", offer());
+        entries.push(Entry::new(second / 10, "GET", "https://tides.test/events").answer(STREAM, &events));
+        entries.push(Entry::post(second + 5, &messages, initialize()).status(202));
+    }
+    assert_eq!(home_with("Firefox", entries).stats("t.har")["calls"]["ok"], 2);
+}
+
+#[test]
+fn an_answer_that_is_cut_or_on_an_unread_stream_is_unknown() {
+    let mut entries = handshake(URL);
+    let mut cut = Entry::post(3, URL, call(1)).answer(JSON, &format!("{{{}", " ".repeat(2000)));
+    cut.0["response"]["content"]["size"] = 3000.into();
+    entries.push(cut);
+    entries.push(Entry::post(4, URL, call(2)).answer(STREAM, "id: 7\ndata:\n\n"));
+    entries.push(Entry::new(50, "GET", URL).sends("Last-Event-ID", "7").answer(STREAM, ""));
+    let home = home_with("Firefox", entries);
+    assert_eq!(home.stats("t.har")["calls"]["unknown"], 2);
+    home.run("check t.har").exits(0);
+}
+
+#[test]
+fn a_notification_that_did_not_get_through_is_a_fault() {
+    let mut entries = handshake(URL);
+    entries[1] = entries[1].clone().status(0).fails("net::ERR_FAILED");
+    assert!(only_message(&home_with("WebInspector", entries)).contains("CORS"));
+}
+
+#[test]
+fn a_login_page_and_a_quoted_token_leave_no_secret() {
+    let secret = format!("ebb-and-flow-{}", std::process::id());
+    let sent = || Entry::post(1, URL, initialize()).sends("Authorization", &format!("Bearer {secret}"));
+    let redirected = sent().status(307).with_header("response", "Location", "/login");
+    let mut login = Entry::new(2, "POST", "https://tides.test/login").answer("text/plain", &secret);
+    login.0["request"]["postData"] = json!({"text": format!("word={secret}")});
+    let refused = sent().answer("text/plain", &format!("bad: {secret}")).status(401);
+    let refused = refused.with_header("response", "WWW-Authenticate", &format!("Bearer error=\"{secret}\""));
+
+    let home = home_with("mitmproxy", [redirected, refused, login]);
+    let exported = home.run("export t.har -T har").exits(0).out;
+    assert!(exported.contains("bad: [redacted]"));
+    assert!(!exported.contains(&secret));
 }
 
 #[test]
@@ -228,6 +279,10 @@ fn what_cannot_be_read_is_named() {
     entries.push(Entry(json!({"request": {}})));
     let home = home_with("Firefox", entries);
     assert!(home.run("check t.har").exits(0).err.contains("entry 3 was skipped: missing field `method`"));
+
+    let mut far = Entry::post(1, URL, initialize());
+    far.0["startedDateTime"] = "+262142-12-31T23:59:59Z".into();
+    home_with("Firefox", [far]).run("check t.har").refuses("its date is out of range");
 
     home.write("cut.har", &home.read("t.har")[..200]);
     home.run("check cut.har").refuses("cannot read the HAR: EOF");
