@@ -22,6 +22,8 @@ pub struct Server {
     /// From a client's config. `None` if only its traffic showed it.
     pub name: Option<String>,
     pub address: Address,
+    /// The names of the headers that its config sets, in lower case.
+    pub configured_headers: Vec<String>,
     /// Where its endpoint has sent the client, if that is on another origin.
     pub moved_to: Option<Origin>,
     /// The URLs that its challenges and metadata have named, without their queries.
@@ -34,7 +36,15 @@ pub struct Server {
 
 impl Server {
     pub(super) fn new(name: Option<String>, address: Address) -> Self {
-        Self { name, address, moved_to: None, sign_in_urls: HashMap::new(), next_step: None, last_request: 0 }
+        Self {
+            name,
+            address,
+            configured_headers: Vec::new(),
+            moved_to: None,
+            sign_in_urls: HashMap::new(),
+            next_step: None,
+            last_request: 0,
+        }
     }
 
     /// Its own, and those of its sign-in.

@@ -7,7 +7,7 @@ use crate::json::Json;
 use crate::protocol::{EVENT_STREAM, challenge, header, sse, url};
 use mcpcap::Header;
 use std::collections::HashMap;
-use std::ops::{ControlFlow, Index};
+use std::ops::{ControlFlow, Index, IndexMut};
 
 /// Each has a capture open.
 pub const SERVER_LIMIT: usize = 200;
@@ -67,6 +67,12 @@ impl Index<ServerId> for Sorter {
 
     fn index(&self, id: ServerId) -> &Server {
         &self.servers[id.0]
+    }
+}
+
+impl IndexMut<ServerId> for Sorter {
+    fn index_mut(&mut self, id: ServerId) -> &mut Server {
+        &mut self.servers[id.0]
     }
 }
 
@@ -175,7 +181,10 @@ impl Sorter {
         let is_for = |server: &Server| resource.as_ref().is_some_and(|resource| server.is_within(resource));
         let is_candidate = |server: &Server| {
             let knows_origin = server.origins().any(|known| known == origin);
-            knows_origin || is_for(server) || (is_named && resource.is_none() && server.last_request > 0)
+            // A client that has stored its authorization server's address goes straight there.
+            let may_refresh = step == Step::Token && server.next_step.is_some();
+            let may_be_meant = resource.is_none() && (may_refresh || (is_named && server.last_request > 0));
+            knows_origin || is_for(server) || may_be_meant
         };
         let fit = |server: &Server| Fit {
             is_its_resource: resource.as_ref() == Some(&server.address.without_query()),

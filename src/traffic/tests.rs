@@ -108,6 +108,14 @@ fn servers_on_one_host_are_told_apart() {
 }
 
 #[test]
+fn a_handshake_with_another_query_is_with_another_server() {
+    let mut client = Client::with_servers(&[]);
+    for url in ["https://hub.test/mcp?to=a", "https://hub.test/mcp?to=b"] {
+        assert_eq!(client.server_of(&format!("POST {url} {INITIALIZE}")).as_deref(), Some(url));
+    }
+}
+
+#[test]
 fn two_sign_ins_at_one_authorization_server_each_get_their_steps() {
     let mut client = Client::with_servers(&[("a", "https://a.test/mcp"), ("b", "https://b.test/mcp")]);
     for name in ["a", "b"] {

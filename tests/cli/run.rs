@@ -122,6 +122,34 @@ fn only_the_client_can_use_the_proxy() {
 }
 
 #[test]
+fn a_server_that_is_down_is_a_fault_of_the_network_and_no_status() {
+    let home = Home::new();
+    let origin = Upstream::new().origin;
+    let run = Run::start(&home, &format!("--host {origin} -w t.mcpcap"));
+    assert_eq!(run.ask("POST", &format!("{origin}/mcp"), PING).rest(), "");
+    assert!(run.finish().contains("server-unreachable"));
+    assert!(home.findings("t.mcpcap")[0]["message"].as_str().unwrap().contains("Nothing listens"));
+}
+
+#[test]
+fn a_config_above_this_folder_counts_and_its_headers_are_withheld() {
+    let home = Home::new();
+    let server = Upstream::new();
+    let secret = format!("ebb{}", std::process::id());
+    let entry = json!({"url": format!("{}/mcp", server.origin), "headers": {"X-Tenant": secret}});
+    home.write("project/.mcp.json", json!({"mcpServers": {"tides": entry}}).to_string());
+    home.write("project/src/main.c", "");
+    let mut command = Run::command(&home, "");
+    command.current_dir(home.path("project/src"));
+    let mut run = Run::of_command(command);
+    run.credentials += &format!("\r\nX-Tenant: {secret}");
+
+    assert!(run.post(&server, "/mcp", PING, PONG).contains(&secret));
+    run.finish();
+    assert!(home.run("show tides --frame 1").out.contains("x-tenant: [redacted]"));
+}
+
+#[test]
 fn a_web_socket_passes_unrecorded() {
     let home = Home::new();
     let server = Upstream::new();

@@ -79,7 +79,8 @@ pub fn run(workspace: &Workspace, request: Request, options: Options) -> Result<
 
     let mut sorter = Sorter::default();
     for remote in &servers.remote {
-        sorter.add_server(Some(remote.name.clone()), remote.address.clone());
+        let id = sorter.add_server(Some(remote.name.clone()), remote.address.clone());
+        sorter[id].configured_headers.clone_from(&remote.header_names);
     }
     for host in &request.hosts {
         sorter.add_host(host.clone());

@@ -8,11 +8,13 @@ use crate::traffic::Address;
 use anyhow::Result;
 use indexmap::IndexSet;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct Remote {
     pub name: String,
     pub address: Address,
+    /// In lower case.
+    pub header_names: Vec<String>,
     /// False if it is in the config of another client than the one that runs.
     pub is_expected: bool,
 }
@@ -68,7 +70,8 @@ impl Servers {
             return;
         };
         if !self.remote.iter().any(|known| known.address == address) {
-            self.remote.push(Remote { name: server.name.clone(), address, is_expected });
+            let header_names = server.options.headers.iter().map(|(name, _)| name.to_lowercase()).collect();
+            self.remote.push(Remote { name: server.name.clone(), address, header_names, is_expected });
         }
     }
 }
@@ -76,12 +79,20 @@ impl Servers {
 fn load_configs(workspace: &Workspace, given: Option<&Path>, command: &[String]) -> Result<Vec<Config>> {
     let search = Search { config: given.map(Path::to_owned), ..Search::default() };
     let mut files = wrap::sources(&search)?;
-    // Claude Code takes a config on its command line.
-    if let Some(path) = launch::flag_value(command, "--mcp-config").map(Path::new)
+    let is_listed = |files: &[ConfigFile], path: &Path| {
+        files.iter().any(|file| file.path.canonicalize().ok() == path.canonicalize().ok())
+    };
+    // Claude Code takes a config on its command line, and looks for its own in the folders above this one.
+    if let Some(path) = launch::flag_value(command, "--mcp-config").map(PathBuf::from)
         && path.is_file()
-        && !files.iter().any(|file| file.path.canonicalize().ok() == path.canonicalize().ok())
+        && !is_listed(&files, &path)
     {
-        files.insert(0, ConfigFile { path: path.to_owned(), client: None, is_project: true });
+        files.insert(0, ConfigFile { path, client: None, is_project: true });
+    }
+    for path in env::current_dir()?.ancestors().map(|folder| folder.join(".mcp.json")) {
+        if given.is_none() && path.is_file() && !is_listed(&files, &path) {
+            files.push(ConfigFile { path, client: None, is_project: true });
+        }
     }
     let mut configs = Vec::new();
     for file in files {

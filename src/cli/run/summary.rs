@@ -3,6 +3,7 @@
 use crate::app::Analysis;
 use crate::app::run::{HostLog, IdleServer, Log, Obstacle, RecordedServer, Report};
 use crate::text::{self, units};
+use indexmap::IndexSet;
 
 pub fn lines(report: &Report) -> Vec<String> {
     if let Some(reason) = report.why_not_started() {
@@ -30,7 +31,7 @@ pub fn lines(report: &Report) -> Vec<String> {
     }
     let has_missed_some = !report.idle.is_empty() || !report.idle_hosts.is_empty();
     if has_missed_some {
-        lines.extend(of_proxy(&report.log, report.sessions.is_empty()).map(str::to_owned));
+        lines.extend(of_proxy(&report.log, report.sessions.is_empty()));
     }
     for unwrapped in &report.unwrapped {
         let names = text::some_of(&unwrapped.names, 20);
@@ -42,7 +43,7 @@ pub fn lines(report: &Report) -> Vec<String> {
 fn of_session(server: &RecordedServer) -> String {
     let label = &server.label;
     let Some(analysis) = &server.analysis else {
-        return format!("{label}: was used, but its capture cannot be read back");
+        return format!("{label}: was used, but recording it failed");
     };
     let (counts, command) = counts(analysis);
     if !server.is_kept {
@@ -55,9 +56,15 @@ fn of_session(server: &RecordedServer) -> String {
 fn counts(analysis: &Analysis) -> (String, &'static str) {
     let session = &analysis.session;
     let calls = units::count(session.calls().filter(|(_, call)| call.is_counted()).count(), "call");
-    let Some(Ok(findings)) = analysis.quick_findings() else { return (calls, "check") };
-    let Some(first) = findings.findings.first() else { return (format!("{calls}, no findings"), "open") };
-    (format!("{calls}, {} ({})", units::count(findings.findings.len(), "finding"), first.rule), "check")
+    let Some(Ok(findings)) = analysis.quick_findings() else {
+        return (format!("{calls}, not checked yet"), "check");
+    };
+    let findings = &findings.findings;
+    if findings.is_empty() {
+        return (format!("{calls}, no findings"), "open");
+    }
+    let rules: IndexSet<_> = findings.iter().map(|finding| finding.rule).collect();
+    (format!("{calls}, {} ({})", units::count(findings.len(), "finding"), text::some_of(rules, 2)), "check")
 }
 
 fn of_idle(server: &IdleServer, log: &Log) -> String {
@@ -104,22 +111,24 @@ fn of_obstacle(obstacle: &Obstacle) -> String {
 }
 
 /// Why servers may have been missed, if the way that the client used the proxy shows it.
-fn of_proxy(log: &Log, has_no_session: bool) -> Option<&'static str> {
+fn of_proxy(log: &Log, has_no_session: bool) -> Option<String> {
     if log.admitted == 0 && log.turned_away > 0 {
-        return Some("the client came to the proxy without the password in HTTPS_PROXY, and was turned away");
+        return Some(
+            "the client came to the proxy without the password in HTTPS_PROXY, and was turned away".into(),
+        );
     }
     if log.admitted == 0 {
-        return Some(
-            "the client never used the proxy. Either it made no request, or it ignores HTTPS_PROXY (as Node \
-             does before 22.21), or it only handed over to a program that was already running. `mcpsnoop http` \
-             needs no proxy support",
-        );
+        let why = "the client never used the proxy. Either it made no request, or it ignores HTTPS_PROXY (as Node \
+                   does before 22.21, or with an Agent of its own), or it only handed over to a program that \
+                   was already running. `mcpsnoop http` needs no proxy support";
+        return Some(why.to_owned());
     }
-    if has_no_session && log.hosts.is_empty() {
-        return Some(
-            "the client used the proxy only for other hosts. If it did call a server, its MCP library ignores \
-             HTTPS_PROXY, or the server's host is another one, which --host can name",
-        );
+    if !has_no_session || !log.hosts.is_empty() {
+        return None;
     }
-    None
+    let hosts = text::some_of(log.unread.iter().map(|origin| format!("{}:{}", origin.host, origin.port)), 5);
+    Some(format!(
+        "the client used the proxy only for {hosts}. If the server is among those, name it with --host; \
+         otherwise the client's MCP library ignores HTTPS_PROXY"
+    ))
 }

@@ -50,7 +50,10 @@ impl Environment {
         for name in ADDING.into_iter().chain(REPLACING) {
             let mut trusted = roots_in(name);
             if REPLACING.contains(&name) && trusted.is_empty() {
-                trusted = system_roots.to_vec();
+                // Programs fall back from one of these variables to another.
+                trusted = REPLACING.into_iter().flat_map(roots_in).collect();
+                trusted.retain(|root| !system_roots.contains(root));
+                trusted.extend_from_slice(system_roots);
             }
             // Codex reads SSL_CERT_FILE only if its own variable is not set.
             let is_unneeded = name == "CODEX_CA_CERTIFICATE";

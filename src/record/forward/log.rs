@@ -14,8 +14,8 @@ pub struct Log {
     pub turned_away: usize,
     /// The watched hosts and ports that the client connected to.
     pub hosts: IndexMap<(String, u16), HostLog>,
-    /// The hosts of the tunnels that were not looked into.
-    pub(super) unread: IndexSet<Origin>,
+    /// The hosts whose traffic was not looked into.
+    pub unread: IndexSet<Origin>,
 }
 
 #[derive(Default)]

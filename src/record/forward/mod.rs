@@ -129,8 +129,8 @@ impl Proxy {
         // This drops the tasks, whose taps record the end of their streams.
         self.runtime.shutdown_timeout(CLOSE_TIMEOUT);
         let mut log = std::mem::take(&mut *self.context.log());
-        for origin in std::mem::take(&mut log.unread) {
-            if self.context.sessions.watches(&origin) {
+        for origin in log.unread.clone() {
+            if origin.is_tls && self.context.sessions.watches(&origin) {
                 log.host(&origin.host, origin.port).obstacle.get_or_insert(Obstacle::ConnectedEarly);
             }
         }

@@ -4,7 +4,7 @@
 //! they are, and when either connection ends, the other does.
 
 use super::context::Context;
-use super::upstream::{Connection, Failure, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Upstream};
+use super::upstream::{Connection, HEADER_COUNT_LIMIT, HEADER_SIZE_LIMIT, Upstream};
 use crate::record::http::body::{ReadAhead, RequestBody};
 use crate::record::http::exchange::Responder;
 use crate::traffic::{Address, Origin};
@@ -80,7 +80,8 @@ pub async fn serve(
     Ending::Other
 }
 
-/// An error drops the client's connection or stream, as the server has done with ours.
+/// An error drops the client's connection or stream. A 502 would not do, since clients retry after a fault of
+/// the network, and give up after a status.
 pub async fn forward(
     context: &Arc<Context>,
     mut request: Request<Incoming>,
@@ -93,7 +94,8 @@ pub async fn forward(
     let mut response = if context.sessions.watches(&address.origin) {
         send_watched(context, request, address, peer, upstream).await?
     } else {
-        upstream.send(request, &address, &context.pool).await.or_else(Failure::into_response)?
+        context.log().unread.insert(address.origin.clone());
+        upstream.send(request, &address, &context.pool).await?
     };
     if response.status() == StatusCode::SWITCHING_PROTOCOLS
         && let Some(client_upgrade) = client_upgrade
@@ -128,7 +130,7 @@ async fn send_watched(
     }
     let Some((assigned, mut exchange)) = opened else {
         let request = Request::from_parts(head, body.boxed_unsync());
-        return upstream.send(request, &address, &context.pool).await.or_else(Failure::into_response);
+        return upstream.send(request, &address, &context.pool).await;
     };
 
     let body = RequestBody::new(body, exchange.tap_request_body(&head, assigned.has_credentials));
@@ -138,15 +140,10 @@ async fn send_watched(
             let response = exchange.record_response(response, Responder::Server);
             Ok(context.sessions.learn_from(response, assigned, address))
         }
-        Err(failure) => {
+        Err(error) => {
             body.drain().await;
-            match failure.into_response() {
-                Ok(response) => Ok(exchange.record_response(response, Responder::Proxy)),
-                Err(error) => {
-                    exchange.record_failure(transport::error_chain(error.as_ref()));
-                    Err(error)
-                }
-            }
+            exchange.record_failure(transport::error_chain(error.as_ref()));
+            Err(error)
         }
     }
 }

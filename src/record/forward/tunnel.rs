@@ -46,7 +46,7 @@ pub async fn open(context: &Arc<Context>, request: Request<Incoming>, peer: Sock
     let is_watched = context.sessions.watches(&origin);
     let tunnel = Tunnel { context: Arc::clone(context), authority, origin, peer };
     let server = tunnel.dial().await;
-    // A watched host's failure is reported in answer to the first request, so that its session shows it.
+    // For a watched host it is the first request that fails, so that its session shows that.
     if !is_watched && let Err(error) = &server {
         let cause = format!("cannot reach {}: {}", tunnel.authority, transport::error_chain(error.as_ref()));
         return transport::error_response(StatusCode::BAD_GATEWAY, cause);

@@ -2,14 +2,14 @@
 
 use crate::record::http::hop_by_hop;
 use crate::traffic::Address;
+use crate::transport::Body;
 use crate::transport::client::Pool;
-use crate::transport::{self, Body};
 use anyhow::{Error, Result};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper::header::{CONNECTION, HeaderMap, HeaderValue, UPGRADE};
-use hyper::{Request, Response, StatusCode, Version};
+use hyper::{Request, Response, Version};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
@@ -61,7 +61,7 @@ impl Upstream {
         request: Request<Body>,
         address: &Address,
         pool: &Pool,
-    ) -> Result<Response<Body>, Failure> {
+    ) -> Result<Response<Body>> {
         let response = match self {
             Self::Http1(sender) => {
                 let mut sender = sender.lock().await;
@@ -82,40 +82,13 @@ impl Upstream {
     }
 }
 
-pub enum Failure {
-    Unreachable(String),
-    /// The server took the connection, and then gave no response.
-    Dropped(Error),
-}
-
-impl Failure {
-    pub fn into_response(self) -> Result<Response<Body>> {
-        match self {
-            Self::Unreachable(cause) => {
-                let mut response = transport::error_response(StatusCode::BAD_GATEWAY, cause);
-                // On a new connection, the server is dialled again.
-                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-                Ok(response)
-            }
-            Self::Dropped(error) => Err(error),
-        }
-    }
-}
-
-impl From<hyper::Error> for Failure {
-    fn from(error: hyper::Error) -> Self {
-        Self::Dropped(error.into())
-    }
-}
-
 async fn send_on_pool(
     pool: &Pool,
     mut request: Request<Body>,
     address: &Address,
-) -> Result<Response<Incoming>, Failure> {
+) -> Result<Response<Incoming>> {
     if request.uri().scheme().is_none() {
-        *request.uri_mut() =
-            address.to_string().parse().map_err(|error| Failure::Dropped(Error::new(error)))?;
+        *request.uri_mut() = address.to_string().parse()?;
     }
     // The pool speaks whichever version the server chooses.
     if request.version() == Version::HTTP_2 {
@@ -128,10 +101,9 @@ async fn send_on_pool(
             Ok(response)
         }
         Err(error) if error.is_connect() => {
-            let host = address.origin.authority();
-            Err(Failure::Unreachable(format!("cannot reach {host}: {}", transport::error_chain(&error))))
+            Err(Error::new(error).context(format!("cannot reach {}", address.origin.authority())))
         }
-        Err(error) => Err(Failure::Dropped(error.into())),
+        Err(error) => Err(error.into()),
     }
 }
 

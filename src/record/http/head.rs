@@ -1,9 +1,11 @@
 //! The records that begin a session and an exchange, where one client talks to several servers.
 
 use crate::record::label;
-use crate::redact;
+use crate::redact::{self, WITHHELD, names};
 use crate::traffic::{Address, Role, Server};
 use mcpcap::{RequestHead, Start, Transport};
+
+const PROTOCOL_HEADERS: [&str; 5] = ["accept", "content-type", "host", "origin", "user-agent"];
 
 /// `is_taken` says whether another server's session has a label.
 pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
@@ -35,5 +37,16 @@ pub fn locate(head: &mut RequestHead, server: &Server, address: &Address, role: 
     // HTTP/2 has a pseudo-header for it.
     if !head.headers.iter().any(|(name, _)| name == "host") {
         head.headers.insert(0, ("host".to_owned(), address.origin.authority()));
+    }
+}
+
+/// A header that the user has configured may hold a key under any name. Those with a known name are left
+/// for the recorder thread, which keeps their fingerprints.
+pub fn withhold_configured(head: &mut RequestHead, server: &Server) {
+    for (name, value) in &mut head.headers {
+        let is_of_protocol = name.starts_with("mcp-") || PROTOCOL_HEADERS.contains(&name.as_str());
+        if server.configured_headers.contains(name) && !is_of_protocol && !names::is_secret_parameter(name) {
+            WITHHELD.clone_into(value);
+        }
     }
 }
