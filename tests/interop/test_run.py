@@ -52,6 +52,15 @@ class Run(Case):
     def test_python_signs_in_on_a_second_host(self):
         self.assert_sign_in_and_refresh_are_recorded(PYTHON_OAUTH_CLIENT)
 
+    def test_a_client_that_only_signs_in_is_not_blamed(self):
+        url = self.configure(self.start_guarded_server())
+        script = f"""
+            curl -s {url}
+            code=$(curl -s -w '%{{redirect_url}}' '{url.removesuffix("mcp")}authorize?redirect_uri=http://a/')
+            curl -s -d "grant_type=authorization_code&${{code#*[?]}}" {url.removesuffix("mcp")}token
+        """
+        self.assertIn("tides: 0 calls, no findings", self.behind_run(["sh", "-c", script], flags=[]).stderr)
+
     def assert_same_behind_run(self, client, start_server, revision):
         url = self.configure(start_server())
         recorded = self.run_client([MCPSNOOP, "run", "--", *client, "--url", url])
@@ -82,9 +91,16 @@ class Run(Case):
     def test_a_client_that_refuses_our_certificate_gets_a_tunnel_next_time(self):
         url = self.configure(self.start_tls_server("--open"))
         once = shlex.join(curl(url, "--cacert", "server.pem"))
-        result = self.behind_run(["sh", "-c", f"{once}; {once}"])
-        self.assertEqual(result.stdout.count('"result"'), 1)
+        result = self.behind_run(["sh", "-c", f"{shlex.join(curl(url))}; {once}; {once}"])
+        self.assertEqual(result.stdout.count('"result"'), 2)
         self.assertIn("the client refused mcpsnoop's certificate", result.stderr)
+
+    def test_a_private_authority_does_not_displace_the_public_ones(self):
+        self.start_tls_server()
+        count = ["sh", "-c", "grep -c BEGIN $REQUESTS_CA_BUNDLE"]
+        without = int(self.behind_run(count, flags=[]).stdout)
+        self.env["SSL_CERT_FILE"] = "server.pem"
+        self.assertEqual(int(self.behind_run(count, flags=[]).stdout), without + 1)
 
     def test_a_server_that_we_do_not_trust_is_left_to_the_client(self):
         url = self.configure(self.start_tls_server("--open"))

@@ -140,7 +140,7 @@ fn was_stopped_by_preflight(evidence: &Evidence<'_>, reporter: &Reporter<'_>, ca
         return Ok(false);
     }
     let Some(unsent) = evidence.exchange_of(call.request)? else { return Ok(false) };
-    let Some(preflight) = http::preflight_of(&unsent) else { return Ok(false) };
+    let Some(preflight) = http::network::preflight_of(&unsent) else { return Ok(false) };
     Ok(reporter.cause_of(preflight.frames[0]).is_some_and(|cause| cause.signal == Signal::Error))
 }
 

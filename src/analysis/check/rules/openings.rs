@@ -184,6 +184,10 @@ fn nothing_worked(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resul
     if !is_whole || was_answered || reporter.has_faults() {
         return Ok(());
     }
+    if http::has_only_signed_in(evidence) {
+        reporter.skip("whether the new token works".to_owned(), "the client only signed in, and then ended");
+        return Ok(());
+    }
     let is_request = |&frame: &FrameId| {
         session[frame].from == Some(Side::Client) && matches!(session[frame].kind, Kind::Request | Kind::Http)
     };

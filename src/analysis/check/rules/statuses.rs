@@ -1,6 +1,7 @@
 //! HTTP requests that failed. The status picks the rule, and `causes::http` says why.
 
 use crate::analysis::check::causes::complaint::{Complaint, Topic};
+use crate::analysis::check::causes::http::network;
 use crate::analysis::check::causes::{failure, http};
 use crate::analysis::check::evidence::{Evidence, HttpExchange, ParsedMessage, Setback};
 use crate::analysis::check::mechanisms::speaker;
@@ -33,7 +34,7 @@ fn report_unless_harmless(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'
     if !exchange.has_failed || reporter.is_explained(exchange.frames[0]) {
         return;
     }
-    if Setback::of(exchange) == Setback::Lasting {
+    if Setback::of(exchange) == Setback::Lasting && !http::has_only_signed_in(exchange.evidence) {
         report(exchange, reporter, side);
         return;
     }
@@ -92,13 +93,21 @@ pub fn describe_refusal(exchange: &HttpExchange<'_>) -> String {
 const SERVER_UNREACHABLE: Rule = Rule {
     name: "server-unreachable",
     signal: Signal::Error,
-    about: "The proxy got no answer from the server.",
-    fix: "See whether the server runs, or has crashed, and check the host, port and scheme of `--target`; a \
+    about: "A request did not get through to the server, or the proxy got no answer from it.",
+    fix: "See whether the server runs, or has crashed, and check the host, port and scheme of its URL; a \
           private certificate needs `--ca`.",
     check: Check::Exchange(server_unreachable),
 };
 
 fn server_unreachable(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
+    if let Some(error) = network::error_of(exchange)
+        && is_lost_for_good(exchange)
+    {
+        reporter.add_cause(Side::Server, (), exchange.first_frames(), || {
+            let what = format!("{} got no response: {}.", exchange.describe(), quoted(error));
+            Wording::of_failure(what, network::of_unsent(exchange))
+        });
+    }
     if !exchange.is_answered_by_proxy() || exchange.status != Some(502) {
         return;
     }
@@ -110,6 +119,19 @@ fn server_unreachable(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) 
     } else {
         report(exchange, reporter, Side::Server);
     }
+}
+
+/// Whether a request to the endpoint did not get through, and nothing worked after it. A call whose
+/// connection broke later on is left to `call-failed`.
+fn is_lost_for_good(exchange: &HttpExchange<'_>) -> bool {
+    let is_needless = exchange.body_method() == Some(Symbol::CANCELLED)
+        || exchange.request.method == "DELETE"
+        || exchange.follows_deletion();
+    if !exchange.to_endpoint || is_needless || exchange.evidence.has_gone_on(exchange.frames[0]) {
+        return false;
+    }
+    let is_notification = exchange.body.is_some() && !exchange.body_is_request();
+    is_notification || network::of_unreachable(exchange).is_some()
 }
 
 const STREAM_REFUSED: Rule = Rule {
@@ -291,7 +313,7 @@ fn all_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     let session = evidence.session;
     // A call that failed has a finding of its own.
     let has_answer = session.calls().any(|(_, call)| matches!(call.outcome(), Outcome::Ok | Outcome::Err));
-    if has_answer || session.start.traits.contains(Traits::FILTERED) {
+    if has_answer || session.start.traits.contains(Traits::FILTERED) || http::has_only_signed_in(evidence) {
         return Ok(());
     }
     let mut frames = Vec::new();

@@ -1,6 +1,7 @@
 //! Replies that the MCP server never saw: those of a gateway, and of mcpsnoop's own proxy.
 
 use super::difference;
+use super::network;
 use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::HttpExchange;
 use crate::analysis::check::mechanisms::rhythm::AT_ONCE;
@@ -102,12 +103,11 @@ pub fn of_own_proxy(exchange: &HttpExchange<'_>) -> Diagnosis {
              send the response's head early.",
         );
     }
+    if let Some(diagnosis) = network::of_route(&error) {
+        return diagnosis;
+    }
     if has_worked {
-        let why = "The server had been answering, and no longer listens: it has crashed or was stopped.";
-        return Diagnosis::server(
-            why,
-            "Read the end of the server's log, and start it again; the client must then reconnect.",
-        );
+        return network::of_stopped_server();
     }
     if error.contains("certificate") {
         return Diagnosis::server(

@@ -7,7 +7,7 @@ pub mod disguised;
 mod endpoint;
 mod flaw;
 mod gateway;
-mod network;
+pub mod network;
 mod oauth;
 mod recurrence;
 mod redirect;
@@ -16,8 +16,7 @@ mod status;
 pub mod streams;
 
 pub use endpoint::of_web_page;
-pub use network::preflight_of;
-pub use oauth::{of_refused_token, of_sign_in};
+pub use oauth::{has_only_signed_in, of_refused_token, of_sign_in};
 
 use super::complaint::Complaint;
 use crate::analysis::check::diagnosis::Diagnosis;

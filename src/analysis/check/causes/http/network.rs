@@ -1,38 +1,77 @@
-//! A request that got no response, by the error that a browser or another proxy wrote into its HAR.
+//! A request that got no response, by the error of our own proxy, or the one that a HAR has.
 
 use super::cors;
 use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::HttpExchange;
-use mcpcap::Body;
+use mcpcap::{Body, EndCause};
 
-/// How many exchanges before a request may be its preflight.
+/// How far from a request its preflight is looked for.
 const EXCHANGES_SEARCHED: usize = 20;
+/// How the forward proxy's error begins if it could not connect.
+const NOT_CONNECTED: &str = "cannot reach";
 
 pub fn of_unsent(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
-    if failed.status.is_some() || !failed.evidence.is_from_har() {
+    of_unreachable(failed).or_else(|| of_blocked(failed))
+}
+
+pub fn of_unreachable(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
+    let error = error_of(failed)?;
+    if !failed.evidence.is_from_har() && !error.starts_with(NOT_CONNECTED) {
         return None;
     }
-    let error = error_of(failed)?.to_lowercase().replace('_', " ");
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
-    if says(&["refused", "connect call failed", "unreachable"]) {
-        return Some(Diagnosis::server(
-            "Nothing listens there: the server is not running, or is bound to another address or port.",
-            "Start it, and check the host, port and scheme in the client's URL.",
-        ));
+    if let Some(diagnosis) = of_route(error) {
+        return Some(diagnosis);
     }
-    if says(&["name not resolved", "unknown host", "not known", "name resolution"]) {
-        return Some(Diagnosis::client(
-            "The server's name is not in DNS.",
-            "Check the host in the client's URL.",
-        ));
-    }
-    if says(&["cert", "ssl", "tls"]) {
+    if says(error, &["certificate", "err cert", "err ssl", "ssl error", "handshake"]) {
         return Some(Diagnosis::server(
             "The TLS handshake failed, so the request was never sent.",
             "Check that the port speaks TLS, with a current certificate for that name which the client trusts.",
         ));
     }
-    if !says(&["err failed", "blocked", "bad uri"]) {
+    if !says(error, &["refused", "connect call failed", "unreachable", NOT_CONNECTED]) {
+        return None;
+    }
+    let mut earlier = failed.session.exchanges().take(failed.id.index());
+    if failed.to_endpoint && earlier.any(|(_, exchange)| exchange.was_accepted()) {
+        return Some(of_stopped_server());
+    }
+    Some(Diagnosis::server(
+        "Nothing listens there: the server is not running, or is bound to another address or port.",
+        "Start it, and check the host, port and scheme of its URL.",
+    ))
+}
+
+pub fn of_stopped_server() -> Diagnosis {
+    Diagnosis::server(
+        "The server had been answering, and no longer listens: it has crashed or was stopped.",
+        "Read the end of the server's log, and start it again; the client must then reconnect.",
+    )
+}
+
+/// For an error that lies before the server: in DNS, or in a company's proxy.
+pub fn of_route(error: &str) -> Option<Diagnosis> {
+    if says(error, &["through the proxy", "err proxy", "err tunnel"]) {
+        return Some(Diagnosis::client(
+            "The proxy that this machine goes through cannot be reached, or did not connect to the server.",
+            "Check the address and password in HTTPS_PROXY or HTTP_PROXY, or list the host in NO_PROXY.",
+        ));
+    }
+    if says(error, &["dns error", "name not resolved", "unknown host", "not known", "name resolution"]) {
+        return Some(Diagnosis::client(
+            "The server's name cannot be resolved.",
+            "Check the host in its URL, and any VPN that it needs.",
+        ));
+    }
+    None
+}
+
+fn says(error: &str, phrases: &[&str]) -> bool {
+    let error = error.to_lowercase().replace('_', " ");
+    phrases.iter().any(|phrase| error.contains(phrase))
+}
+
+fn of_blocked(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
+    if !says(error_of(failed)?, &["err failed", "err blocked", "bad uri"]) {
         return None;
     }
     of_preflight(failed).or_else(|| {
@@ -44,9 +83,13 @@ pub fn of_unsent(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
     })
 }
 
-fn error_of<'a>(failed: &HttpExchange<'a>) -> Option<&'a str> {
+/// `None` if a response came.
+pub fn error_of<'a>(failed: &HttpExchange<'a>) -> Option<&'a str> {
+    if failed.status.is_some() {
+        return None;
+    }
     let Body::End(end) = failed.session.event(*failed.frames.last()?)? else { return None };
-    Some(&end.detail)
+    (end.cause == EndCause::Failed).then_some(&end.detail)
 }
 
 fn of_preflight(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
@@ -57,8 +100,11 @@ fn of_preflight(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
     cors::of_blocked(&preflight)
 }
 
+/// A browser lists a preflight after the request that it is for.
 pub fn preflight_of<'a>(request: &HttpExchange<'a>) -> Option<HttpExchange<'a>> {
-    let earlier = request.session.exchanges().take(request.id.index()).rev().take(EXCHANGES_SEARCHED);
-    let mut earlier = earlier.filter_map(|(id, _)| request.evidence.exchange(id).ok()?);
-    earlier.find(|other| other.request.method == "OPTIONS" && other.request.url == request.request.url)
+    let exchanges = request.session.exchanges();
+    let later = exchanges.clone().skip(request.id.index()).take(EXCHANGES_SEARCHED);
+    let earlier = exchanges.take(request.id.index()).rev().take(EXCHANGES_SEARCHED);
+    let mut nearby = later.chain(earlier).filter_map(|(id, _)| request.evidence.exchange(id).ok()?);
+    nearby.find(|other| other.request.method == "OPTIONS" && other.request.url == request.request.url)
 }

@@ -6,6 +6,7 @@ mod tokens;
 
 pub use tokens::of_refused_token;
 
+use super::network;
 use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::analysis::check::mechanisms::sign_in::{SignIn, Step, StepKind};
@@ -19,6 +20,12 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
     let attempt: Vec<_> =
         sign_in.steps.iter().filter(|step| Some(step.exchange.id) > last_accepted).collect();
 
+    if let Some(step) = attempt.iter().rfind(|step| step.exchange.request.method != "OPTIONS")
+        && let Some(mut diagnosis) = network::of_unsent(&step.exchange)
+    {
+        diagnosis.why = format!("The sign-in stopped at {}. {}", step.exchange.describe(), diagnosis.why);
+        return Some(diagnosis);
+    }
     if evidence.is_from_har() && attempt.iter().any(|step| step.lacks_document()) {
         return Some(Diagnosis::client(
             "The client began to sign in, but the HAR lacks the bodies that would show why that did not help.",
@@ -56,6 +63,21 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
         StepKind::Authorization => Some(grant::of_authorization(&sign_in, step)),
         _ => Some(grant::of_registration(&sign_in, step)),
     }
+}
+
+/// Whether the client was started just to sign in, as by `codex mcp login`, and has its token.
+pub fn has_only_signed_in(evidence: &Evidence<'_>) -> bool {
+    let session = evidence.session;
+    if session.start.client.is_none() || session.calls().len() > 0 {
+        return false;
+    }
+    let Some((last, _)) = session.exchanges().next_back() else { return false };
+    if session[last].to_endpoint {
+        return false;
+    }
+    let Ok(sign_in) = SignIn::of(evidence) else { return false };
+    let Some(step) = sign_in.steps.last() else { return false };
+    step.kind == StepKind::Token && step.has_succeeded() && tokens::of_token_response(step).is_none()
 }
 
 /// An authorization that only starts over, after an earlier one had led to a token request.

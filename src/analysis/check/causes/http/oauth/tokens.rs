@@ -232,7 +232,7 @@ pub fn of_issued(sign_in: &SignIn<'_>, step: &Step<'_>) -> Option<Diagnosis> {
     })
 }
 
-fn of_token_response(step: &Step<'_>) -> Option<Diagnosis> {
+pub fn of_token_response(step: &Step<'_>) -> Option<Diagnosis> {
     if !step.exchange.is_answered_with(JSON) {
         let why = "The token endpoint answered with something other than JSON, such as a form-encoded body, \
                    which the client cannot parse.";
