@@ -132,7 +132,7 @@ bitflags::bitflags! {
         const STRUCTURE_ONLY = 8;
         /// Converted from a HAR file, which does not say when each event of a stream came.
         const HAR = 16;
-        /// Its source had been stripped of `Authorization` and `Cookie` headers, so their absence means nothing.
+        /// Its source had lost its `Authorization` and `Cookie` headers, so their absence means nothing.
         const SANITIZED = 32;
     }
 }

@@ -71,7 +71,7 @@ fn other_traffic_on_a_servers_host_belongs_to_nobody() {
     let others = [
         "GET https://tides.test/events",
         r#"POST https://tides.test/rpc {"jsonrpc":"2.0","id":1,"method":"eth_call"}"#,
-        r#"POST https://tides.test/v1/messages {"input":{"jsonrpc":"2.0","method":"tools/call","grant_type":1}}"#,
+        r#"POST https://tides.test/v1/messages {"input":{"jsonrpc":"2.0","method":"ping","grant_type":1}}"#,
         "POST https://shop.test/token grant_type=password&user=a",
     ];
     for request in others {

@@ -142,7 +142,8 @@ fn too_many_tools_name_the_servers_to_turn_off() {
 
 #[test]
 fn names_that_cross_servers_are_reported_and_ordinary_words_are_not() {
-    let described = |description: &str| json!({"name": "note", "description": description, "inputSchema": {"type": "object"}});
+    let described =
+        |text: &str| json!({"name": "note", "description": text, "inputSchema": {"type": "object"}});
     let rules = |client: &str, own: Value| {
         let home = Home::new();
         Script::new("mail", [tool("send_mail"), tool("search")]).client(client).record(&home);

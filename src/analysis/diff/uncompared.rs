@@ -140,7 +140,8 @@ fn describe(name: &str, calls: &Unmatched, compared_nothing: bool) -> Uncompared
             count(before)
         ),
     };
-    // A client that calls less has tested less, but one that calls with other arguments may seem to have tested all.
+    // A client that calls less has tested less, but one that calls with other arguments may seem to have
+    // tested all.
     let prevents_verdict = calls.is_from_client && (after > 0 || compared_nothing);
     Uncompared::new(name, why).preventing_verdict_if(prevents_verdict)
 }

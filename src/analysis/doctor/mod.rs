@@ -1,7 +1,8 @@
 //! The state of a user's whole setup: every server of every client, from their configs and their sessions.
 //!
 //! [`examine`] pairs config entries with sessions, as `Server`s. `config` finds the mistakes in the entries,
-//! `check` those in the sessions, `client_tools` sums up each client's tools, and `history` says how they changed.
+//! `check` those in the sessions, `client_tools` sums up each client's tools, and `history` says how they
+//! changed.
 
 mod absence;
 mod client_tools;

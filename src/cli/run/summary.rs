@@ -97,8 +97,8 @@ fn of_obstacle(obstacle: &Obstacle) -> String {
             format!("the client hung up on seeing mcpsnoop's certificate, so it probably refused it. {TRUST}")
         }
         Obstacle::Upstream(why) => format!(
-            "passed unrecorded, since TLS with the server failed ({why}). If its certificate is from a private \
-             authority, name that with --ca"
+            "passed unrecorded, since TLS with the server failed ({why}). Check that the port speaks TLS; if \
+             its certificate is from a private authority, name that with --ca"
         ),
         Obstacle::WantsClientCertificate => {
             "passed unrecorded, since the server asks for a certificate that only the client has".to_owned()
@@ -118,9 +118,9 @@ fn of_proxy(log: &Log, has_no_session: bool) -> Option<String> {
         );
     }
     if log.admitted == 0 {
-        let why = "the client never used the proxy. Either it made no request, or it ignores HTTPS_PROXY (as Node \
-                   does before 22.21, or with an Agent of its own), or it only handed over to a program that \
-                   was already running. `mcpsnoop http` needs no proxy support";
+        let why = "the client never used the proxy. Either it made no request, or it ignores HTTPS_PROXY (as \
+                   Node does before 22.21, or with an Agent of its own), or it only handed over to a program \
+                   that was already running. `mcpsnoop http` needs no proxy support";
         return Some(why.to_owned());
     }
     if !has_no_session || !log.hosts.is_empty() {

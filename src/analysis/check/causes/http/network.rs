@@ -25,7 +25,7 @@ pub fn of_unreachable(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
     if says(error, &["certificate", "err cert", "err ssl", "ssl error", "handshake"]) {
         return Some(Diagnosis::server(
             "The TLS handshake failed, so the request was never sent.",
-            "Check that the port speaks TLS, with a current certificate for that name which the client trusts.",
+            "Check that the port speaks TLS, with a current and trusted certificate for that name.",
         ));
     }
     if !says(error, &["refused", "connect call failed", "unreachable", NOT_CONNECTED]) {
@@ -78,7 +78,7 @@ fn of_blocked(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
         Some(Diagnosis::server(
             "The browser blocked the request or its response. Mostly that is CORS: the response has no \
              Access-Control-Allow-Origin for the page.",
-            "Add that header to every response, errors included. The browser's console gives the exact reason.",
+            "Add that header to every response, errors included. The browser's console has the reason.",
         ))
     })
 }
