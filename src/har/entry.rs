@@ -1,6 +1,6 @@
 //! One request and its response, with the habits of the HAR's writer undone.
 
-use super::file::{self, Pair};
+use super::file::{self, Number, Pair};
 use crate::json::Json;
 use crate::protocol::{EVENT_STREAM, header, sse};
 use crate::redact::{WITHHELD, names};
@@ -76,7 +76,7 @@ impl Entry {
         let headers = headers_of(entry.request.headers);
 
         let body = bytes_of(entry.request.post_data.unwrap_or_default())?;
-        let had_body = entry.request.body_size > Some(0) || content_length(&headers) > Some(0);
+        let had_body = entry.request.body_size.0 > 0.0 || content_length(&headers) > Some(0);
         let body = if body.is_empty() && had_body { None } else { Some(body) };
 
         let mut response = entry.response.unwrap_or_default();
@@ -134,17 +134,17 @@ impl Response {
         events: &[file::Event],
         writer: Writer,
     ) -> Result<Option<Self>> {
-        let Ok(status @ 100..) = u16::try_from(given.status) else { return Ok(None) };
+        let status @ 100.. = given.status.0 as u16 else { return Ok(None) };
         let content = given.content.unwrap_or_default();
         let mut headers = headers_of(given.headers);
         if headers.is_empty() {
             headers.extend(content.mime_type.clone().map(|name| ("content-type".to_owned(), name)));
         }
-        let size = content.size;
+        let size = content.size.0 as usize;
         // A writer gives the size 0 to a stream that it did not keep.
         let had_body = match content_length(&headers) {
             Some(length) => length > 0,
-            None => content.size > Some(0) || (status == 200 && matches!(method, "GET" | "POST")),
+            None => size > 0 || (status == 200 && matches!(method, "GET" | "POST")),
         };
         let is_text = content.encoding.is_none();
         let mut body = bytes_of(content)?;
@@ -154,7 +154,7 @@ impl Response {
             body = undo_misreading(body, &response.headers);
         }
         // Firefox keeps only the first megabyte.
-        if size > Some(body.len() as i64) && !is_whole(&body) {
+        if size > body.len() && !is_whole(&body) {
             body.clear();
         }
         // Nobody reads the body of a redirect or a 202.
@@ -162,7 +162,7 @@ impl Response {
             response.body = Some(body);
         } else if !events.is_empty() {
             response.body = stream_of(events);
-            let time_of = |event: &file::Event| DateTime::from_timestamp_micros((event.time * 1e6) as i64);
+            let time_of = |event: &file::Event| DateTime::from_timestamp_micros((event.time.0 * 1e6) as i64);
             response.event_times = events.iter().map_while(time_of).collect();
         }
         Ok(Some(response))
@@ -183,14 +183,14 @@ fn is_asset(entry: &file::Entry) -> bool {
 }
 
 fn times_of(entry: &file::Entry, writer: Writer) -> Times {
-    let phase = |milliseconds: Option<f64>| {
-        let seconds = milliseconds.unwrap_or_default() / 1000.0;
+    let phase = |milliseconds: Number| {
+        let seconds = milliseconds.0 / 1000.0;
         Duration::try_from_secs_f64(seconds).unwrap_or_default().min(PHASE_LIMIT)
     };
     let no_timings = file::Timings::default();
     let timings = entry.timings.as_ref().unwrap_or(&no_timings);
     // Chromium counts all the time of a request that got no response as blocked.
-    let has_response = entry.response.as_ref().is_some_and(|response| response.status > 0);
+    let has_response = entry.response.as_ref().is_some_and(|response| response.status.0 > 0.0);
     let blocked = if has_response { phase(timings.blocked) } else { Duration::ZERO };
     let sent = entry.started_date_time + blocked;
     let mut waited = phase(timings.send) + phase(timings.wait);
@@ -199,7 +199,7 @@ fn times_of(entry: &file::Entry, writer: Writer) -> Times {
         waited += phase(timings.dns) + phase(timings.connect);
     }
     let answered = sent + waited;
-    if has_response && timings.wait > Some(0.0) {
+    if has_response && timings.wait.0 > 0.0 {
         return Times { sent, answered, ended: answered + phase(timings.receive) };
     }
     Times { sent, answered, ended: answered.max(entry.started_date_time + phase(entry.time)) }

@@ -2,6 +2,7 @@
 
 use crate::json::Json;
 use chrono::{DateTime, Utc};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -32,7 +33,8 @@ pub struct Creator {
 pub struct Entry {
     pub started_date_time: DateTime<Utc>,
     /// In milliseconds.
-    pub time: Option<f64>,
+    #[serde(default)]
+    pub time: Number,
     pub timings: Option<Timings>,
     pub request: Request,
     pub response: Option<Response>,
@@ -43,13 +45,14 @@ pub struct Entry {
 
 /// In milliseconds. A phase that did not occur is -1.
 #[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Timings {
-    pub blocked: Option<f64>,
-    pub dns: Option<f64>,
-    pub connect: Option<f64>,
-    pub send: Option<f64>,
-    pub wait: Option<f64>,
-    pub receive: Option<f64>,
+    pub blocked: Number,
+    pub dns: Number,
+    pub connect: Number,
+    pub send: Number,
+    pub wait: Number,
+    pub receive: Number,
 }
 
 #[derive(Deserialize)]
@@ -60,14 +63,15 @@ pub struct Request {
     #[serde(default)]
     pub headers: Vec<Pair>,
     pub post_data: Option<Body>,
-    pub body_size: Option<i64>,
+    #[serde(default)]
+    pub body_size: Number,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Response {
     /// 0 or less if none came.
-    pub status: i32,
+    pub status: Number,
     pub headers: Vec<Pair>,
     pub content: Option<Body>,
     #[serde(rename = "_error")]
@@ -86,7 +90,7 @@ pub struct Body {
     pub mime_type: Option<String>,
     pub text: Option<Text>,
     pub encoding: Option<String>,
-    pub size: Option<i64>,
+    pub size: Number,
     /// A form may have these in place of its text.
     pub params: Option<Vec<Pair>>,
 }
@@ -95,11 +99,22 @@ pub struct Body {
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     /// In seconds since the Unix epoch.
-    pub time: f64,
+    pub time: Number,
     pub event_name: String,
     pub event_id: String,
     /// A sanitized HAR has none.
     pub data: Option<Text>,
+}
+
+/// Tools that rewrite a HAR may turn 200 into 200.0 or "200". One that is missing or null is 0.
+#[derive(Clone, Copy, Default)]
+pub struct Number(pub f64);
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Some(Text(text)) = Option::deserialize(deserializer)? else { return Ok(Self::default()) };
+        text.parse().map(Self).map_err(|_| D::Error::custom(format!("{text} is not a number")))
+    }
 }
 
 /// A string that may have half a surrogate pair, which `serde_json` would refuse.

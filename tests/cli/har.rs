@@ -111,6 +111,8 @@ fn entries_are_put_in_order_and_other_traffic_is_left_out() {
     entries.push(Entry::post(3, URL, call(1)).answer(STREAM, &format!("data: {}\n\n", result(1))));
     entries.push(Entry::new(3, "GET", "https://tides.test/logo.png").answer("image/png", "logo"));
     entries.push(Entry::new(4, "GET", "data:text/plain,a"));
+    entries[0].0["response"]["status"] = "200".into();
+    entries[1].0["response"]["status"] = 202.0.into();
     entries.reverse();
     let home = home_with("Charles Proxy", entries);
 
