@@ -34,7 +34,11 @@ impl Setback {
             });
             // SDKs also try to resume calls that have ended. One that still waits is reported as hung.
             let is_resumption = failed.request_header("last-event-id").is_some();
+            // Codex begins with a GET, to learn whether it must sign in.
+            let first_call = failed.session.calls().next().map(|(_, call)| call.request);
+            let is_probe = !failed.in_session && first_call > Some(failed.frames[0]);
             let is_unneeded = is_repeated
+                || is_probe
                 || is_resumption
                 || failed.follows_deletion()
                 || failed.conversation.agreed.is_none();

@@ -79,11 +79,13 @@ fn sign_in(session: &Session) -> Option<Step> {
 }
 
 fn opening(session: &Session) -> Option<Step> {
+    // A GET that only probes for a challenge may name a revision too.
+    session.calls().next()?;
     let conversation = session.main_conversation();
     let revision = text::excerpt(conversation.agreed.as_deref()?, 40);
     let mut opened = session.conversations();
     opened.retain(|conversation| conversation.agreed.is_some());
-    let times = match opened.len() {
+    let times = match opened.iter().filter(|conversation| conversation.opening.is_some()).count() {
         count if count > 1 && conversation.era == Era::Legacy => format!(" {}", units::count(count, "time")),
         _ => String::new(),
     };
