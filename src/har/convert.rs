@@ -160,7 +160,7 @@ fn may_lack_answer(exchange: &Exchange) -> bool {
         && exchange.entry.response_body().is_none()
 }
 
-/// `Stopped` is the cause that decides no call's outcome.
+/// `Stopped` blames neither side. After a response, it makes a call's outcome unknown.
 fn cause_of_end(exchange: &Exchange) -> EndCause {
     let entry = &exchange.entry;
     let error = entry.error.as_deref();

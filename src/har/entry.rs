@@ -117,7 +117,12 @@ impl Entry {
             return None;
         }
         let first = sse::first_with_data(self.response_body()?)?;
-        (first.name == b"endpoint").then(|| self.address.join(&String::from_utf8_lossy(&first.data)))
+        self.address.announced_by(&first)
+    }
+
+    /// Whether it opened a stream with GET, whose events the HAR lacks.
+    pub fn is_unread_stream(&self) -> bool {
+        self.is_long_lived() && self.response_body().is_none()
     }
 
     /// Whether it opened an event stream with GET.

@@ -4,7 +4,7 @@
 //! file (as its writers make it) ► entry ► servers (whose it is) ► timeline (when) ► convert ► capture
 //! ```
 //!
-//! What a HAR lacks becomes a gap, so that nothing is concluded from its absence.
+//! What a HAR lacks becomes a gap or a call of unknown outcome, so that nothing is concluded from its absence.
 
 mod convert;
 mod entry;

@@ -4,7 +4,7 @@ use super::entry::Entry;
 use crate::json::hash_of;
 use crate::protocol::{EVENT_STREAM, sse};
 use crate::record::http::head;
-use crate::traffic::{Assignment, Origin, Role, SERVER_LIMIT, ServerId, Sorter};
+use crate::traffic::{Assignment, Origin, SERVER_LIMIT, ServerId, Sorter};
 use indexmap::IndexMap;
 use mcpcap::{RequestHead, Start};
 use std::collections::{HashMap, HashSet};
@@ -22,7 +22,6 @@ pub struct Traffic {
 
 pub struct Exchange {
     pub entry: Entry,
-    pub role: Role,
     pub has_credentials: bool,
     /// Its call may have been answered on another stream, whose events the HAR lacks.
     pub is_answered_unseen: bool,
@@ -49,11 +48,11 @@ pub fn sort(mut entries: Vec<Entry>, warnings: &mut Vec<String>) -> Vec<Traffic>
         head.headers.clone_from(&entry.headers);
         head::locate(&mut head, &sorter[assigned.server], &entry.address, assigned.role);
         // Without a `Host`, `check` concludes nothing from a header that is missing.
-        if !entry.has_all_headers() {
-            head.headers.clone_from(&entry.headers);
+        if entry.has_all_headers() {
+            head::add_host(&mut head, &entry.address);
         }
-        let Assignment { role, has_credentials, .. } = assigned;
-        exchanges.push(Exchange { entry, role, has_credentials, is_answered_unseen: false, head });
+        let has_credentials = assigned.has_credentials;
+        exchanges.push(Exchange { entry, has_credentials, is_answered_unseen: false, head });
     }
 
     let mut labels = HashSet::new();
@@ -87,8 +86,7 @@ fn discover(sorter: &mut Sorter, entries: &[Entry]) {
             sorter.discover(entry.address.clone());
         }
         if let Some(assigned) = sort_and_learn(sorter, entry)
-            && entry.is_long_lived()
-            && entry.response_body().is_none()
+            && entry.is_unread_stream()
         {
             unread_streams.insert(origin, assigned.server);
         }
@@ -125,8 +123,7 @@ impl Traffic {
 }
 
 fn mark_resumed(exchanges: &mut [Exchange]) {
-    let unread =
-        exchanges.iter().map(|it| &it.entry).filter(|it| it.is_long_lived() && it.response_body().is_none());
+    let unread = exchanges.iter().map(|it| &it.entry).filter(|it| it.is_unread_stream());
     let resumed_after: HashSet<Vec<u8>> =
         unread.filter_map(|entry| entry.header("last-event-id")).map(Vec::from).collect();
     if resumed_after.is_empty() {
@@ -139,12 +136,12 @@ fn mark_resumed(exchanges: &mut [Exchange]) {
 }
 
 fn lacks_legacy_stream(exchanges: &[Exchange]) -> bool {
-    let entries = || exchanges.iter().filter(|exchange| exchange.role == Role::Endpoint).map(|it| &it.entry);
+    let entries = || exchanges.iter().filter(|exchange| exchange.head.to_endpoint).map(|it| &it.entry);
     let is_streamable = entries().any(|entry| entry.method == "POST" && entry.status() == Some(200));
     if is_streamable || entries().any(|entry| entry.announced_endpoint().is_some()) {
         return false;
     }
-    let has_unread_stream = entries().any(|entry| entry.is_long_lived() && entry.response_body().is_none());
+    let has_unread_stream = entries().any(Entry::is_unread_stream);
     let is_legacy_post = |entry: &Entry| has_unread_stream || !entry.request().accepts(EVENT_STREAM);
     entries().any(|entry| entry.status() == Some(202) && is_legacy_post(entry))
 }

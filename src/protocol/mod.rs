@@ -10,6 +10,7 @@ pub mod header_annotations;
 pub mod id;
 pub mod message;
 pub mod meta;
+pub mod oauth;
 pub mod peek;
 pub mod revision;
 pub mod routing;

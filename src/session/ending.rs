@@ -195,7 +195,7 @@ fn without_exit(session: &Session, was_asked_to_end: bool) -> &'static str {
         State::Closed if session.start.transport == Transport::Http && was_asked_to_end => {
             "the proxy was stopped"
         }
-        State::Closed if session.start.traits.contains(Traits::HAR) => "the HAR ends there",
+        State::Closed if session.is_from_har() => "the HAR ends there",
         State::Closed if session.start.traits.contains(Traits::REPLAY) => "the replay was over",
         State::Closed if session.start.transport == Transport::Http && session.start.client.is_some() => {
             "the client ended"

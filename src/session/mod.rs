@@ -50,7 +50,7 @@ use chrono::{DateTime, Utc};
 use conversation::Conversations;
 use foldhash::HashMap;
 use frame::NumberRun;
-use mcpcap::{Body, Exit, Start};
+use mcpcap::{Body, Exit, Start, Traits};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -207,6 +207,15 @@ impl Session {
             dropped = dropped.saturating_add(loss.damage.frames.unwrap_or(0));
         }
         dropped
+    }
+
+    pub fn is_from_har(&self) -> bool {
+        self.start.traits.contains(Traits::HAR)
+    }
+
+    /// Whether the outcome of a call is unknown. Only a HAR gives such calls, so others are not searched.
+    pub fn lacks_answers(&self) -> bool {
+        self.is_from_har() && self.calls.iter().any(|call| call.outcome() == Outcome::Unrecorded)
     }
 
     /// Whether this is only the extra process with which a client asks for the server's revisions.

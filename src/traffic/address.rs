@@ -82,6 +82,11 @@ impl Address {
         Self { origin: self.origin.clone(), rest: self.path().to_owned() }
     }
 
+    /// Where to POST, if this event of a stream from here is the `endpoint` of HTTP+SSE.
+    pub fn announced_by(&self, event: &sse::Event<'_>) -> Option<Self> {
+        (event.name == b"endpoint").then(|| self.join(&String::from_utf8_lossy(&event.data)))
+    }
+
     /// Resolves a URL that may be relative.
     pub fn join(&self, reference: &str) -> Self {
         if let Some(absolute) = Self::parse(reference) {

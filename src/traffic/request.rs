@@ -2,33 +2,16 @@
 
 use super::address::Address;
 use crate::json::Json;
+use crate::protocol::oauth::{RESOURCE_METADATA_PATH, StepKind};
 use crate::protocol::{EVENT_STREAM, JSON, header, url};
 use mcpcap::Header;
 
-pub const RESOURCE_METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 const SERVER_METADATA_PATHS: [&str; 2] =
     ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"];
 /// Other protocols use JSON-RPC too.
 const MCP_METHODS: [&str; 3] = ["initialize", "ping", "server/discover"];
 const MCP_METHOD_GROUPS: [&str; 7] =
     ["tools", "resources", "prompts", "completion", "logging", "subscriptions", "notifications"];
-
-/// The steps of a sign-in, in their order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
-    ResourceMetadata,
-    ServerMetadata,
-    Registration,
-    Authorization,
-    Token,
-}
-
-impl Step {
-    /// The bodies of the other steps hold credentials.
-    pub fn is_public(self) -> bool {
-        self <= Self::ServerMetadata
-    }
-}
 
 pub struct Request<'a> {
     pub method: &'a str,
@@ -87,22 +70,22 @@ impl Request<'_> {
         path.ends_with("/sse") || path.ends_with("/mcp")
     }
 
-    pub fn sign_in_step(&self) -> Option<Step> {
+    pub fn sign_in_step(&self) -> Option<StepKind> {
         let path = self.address.path();
         if self.method != "POST" {
             if path.contains(RESOURCE_METADATA_PATH) {
-                return Some(Step::ResourceMetadata);
+                return Some(StepKind::ResourceMetadata);
             }
             if SERVER_METADATA_PATHS.iter().any(|known| path.contains(known)) {
-                return Some(Step::ServerMetadata);
+                return Some(StepKind::ServerMetadata);
             }
         }
         if self.field("grant_type").is_some() {
-            Some(Step::Token)
+            Some(StepKind::Token)
         } else if self.field("redirect_uris").is_some() {
-            Some(Step::Registration)
+            Some(StepKind::Registration)
         } else if self.field("response_type").is_some() && self.field("client_id").is_some() {
-            Some(Step::Authorization)
+            Some(StepKind::Authorization)
         } else {
             None
         }

@@ -1,21 +1,21 @@
 //! One MCP server, and the URLs that are known to belong to it.
 
 use super::address::{Address, Origin};
-use super::request::Step;
 use crate::json::Json;
+use crate::protocol::oauth::StepKind;
 use std::collections::HashMap;
 
 /// The most sign-in URLs that are kept for one server.
 const URL_LIMIT: usize = 256;
 
-const ENDPOINT_FIELDS: [(&str, Step); 7] = [
-    ("registration_endpoint", Step::Registration),
-    ("authorization_endpoint", Step::Authorization),
-    ("pushed_authorization_request_endpoint", Step::Authorization),
-    ("device_authorization_endpoint", Step::Authorization),
-    ("token_endpoint", Step::Token),
-    ("revocation_endpoint", Step::Token),
-    ("introspection_endpoint", Step::Token),
+const ENDPOINT_FIELDS: [(&str, StepKind); 7] = [
+    ("registration_endpoint", StepKind::Registration),
+    ("authorization_endpoint", StepKind::Authorization),
+    ("pushed_authorization_request_endpoint", StepKind::Authorization),
+    ("device_authorization_endpoint", StepKind::Authorization),
+    ("token_endpoint", StepKind::Token),
+    ("revocation_endpoint", StepKind::Token),
+    ("introspection_endpoint", StepKind::Token),
 ];
 
 pub struct Server {
@@ -27,9 +27,9 @@ pub struct Server {
     /// Where its endpoint has sent the client, if that is on another origin.
     pub moved_to: Option<Origin>,
     /// The URLs that its challenges and metadata have named, without their queries.
-    sign_in_urls: HashMap<Address, Step>,
+    sign_in_urls: HashMap<Address, StepKind>,
     /// The step that its sign-in should take next. `None` unless one is under way.
-    pub(super) next_step: Option<Step>,
+    pub(super) next_step: Option<StepKind>,
     /// Counts up over all servers' requests. 0 until it has had one.
     pub(super) last_request: u64,
 }
@@ -52,13 +52,13 @@ impl Server {
         self.sign_in_urls.keys().map(|url| &url.origin).chain([&self.address.origin])
     }
 
-    pub(super) fn step_at(&self, address: &Address) -> Option<Step> {
+    pub(super) fn step_at(&self, address: &Address) -> Option<StepKind> {
         // An issuer's URL is not its metadata, and may well be the MCP endpoint.
         let step = *self.sign_in_urls.get(&address.without_query())?;
-        (step != Step::ServerMetadata).then_some(step)
+        (step != StepKind::ServerMetadata).then_some(step)
     }
 
-    pub(super) fn add_sign_in_url(&mut self, url: &Address, step: Step) {
+    pub(super) fn add_sign_in_url(&mut self, url: &Address, step: StepKind) {
         if self.sign_in_urls.len() < URL_LIMIT {
             self.sign_in_urls.insert(url.without_query(), step);
         }
@@ -67,7 +67,7 @@ impl Server {
     /// Notes the URLs in either kind of metadata.
     pub(super) fn read_metadata(&mut self, metadata: Json<'_>) {
         let issuers = metadata.get("authorization_servers").into_iter().flat_map(Json::elements);
-        let mut named: Vec<_> = issuers.map(|issuer| (issuer, Step::ServerMetadata)).collect();
+        let mut named: Vec<_> = issuers.map(|issuer| (issuer, StepKind::ServerMetadata)).collect();
         for (field, step) in ENDPOINT_FIELDS {
             named.extend(metadata.get(field).map(|url| (url, step)));
         }

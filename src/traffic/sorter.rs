@@ -1,9 +1,10 @@
 //! Assigns each request to a server, or to none.
 
 use super::address::{Address, HostPattern};
-use super::request::{RESOURCE_METADATA_PATH, Request, Step};
+use super::request::Request;
 use super::server::Server;
 use crate::json::Json;
+use crate::protocol::oauth::{RESOURCE_METADATA_PATH, StepKind};
 use crate::protocol::{EVENT_STREAM, challenge, header, sse, url};
 use mcpcap::Header;
 use std::collections::HashMap;
@@ -18,7 +19,7 @@ pub struct ServerId(usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Endpoint,
-    SignIn(Step),
+    SignIn(StepKind),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +162,7 @@ impl Sorter {
         (0..self.servers.len()).map(ServerId)
     }
 
-    fn sign_in_step(&self, request: &Request<'_>) -> Option<Step> {
+    fn sign_in_step(&self, request: &Request<'_>) -> Option<StepKind> {
         if let Some(step) = request.sign_in_step() {
             return Some(step);
         }
@@ -174,7 +175,7 @@ impl Sorter {
     }
 
     /// Servers may share a host or an authorization server, and few steps say whom they are for.
-    fn signing_in(&mut self, request: &Request<'_>, step: Step) -> Option<ServerId> {
+    fn signing_in(&mut self, request: &Request<'_>, step: StepKind) -> Option<ServerId> {
         let origin = &request.address.origin;
         let resource = resource_of(request);
         let is_named = self.is_named_host(&origin.host, origin.port);
@@ -182,7 +183,7 @@ impl Sorter {
         let is_candidate = |server: &Server| {
             let knows_origin = server.origins().any(|known| known == origin);
             // A client that has stored its authorization server's address goes straight there.
-            let may_refresh = step == Step::Token && server.next_step.is_some();
+            let may_refresh = step == StepKind::Token && server.next_step.is_some();
             let may_be_meant = resource.is_none() && (may_refresh || (is_named && server.last_request > 0));
             knows_origin || is_for(server) || may_be_meant
         };
@@ -216,13 +217,13 @@ impl Sorter {
         match assigned.role {
             Role::Endpoint => {
                 if matches!(status, 401 | 403) {
-                    server.next_step = Some(Step::ResourceMetadata);
+                    server.next_step = Some(StepKind::ResourceMetadata);
                 } else if status < 300 {
                     server.next_step = None;
                 }
                 for (_, value) in headers.iter().filter(|(name, _)| name == "www-authenticate") {
                     if let Some(url) = challenge::parameter(value, "resource_metadata") {
-                        server.add_sign_in_url(&address.join(url), Step::ResourceMetadata);
+                        server.add_sign_in_url(&address.join(url), StepKind::ResourceMetadata);
                     }
                 }
                 // Any other redirect turns a POST into a GET, and mostly leads to a login page.
@@ -239,9 +240,9 @@ impl Sorter {
                 if let Some(location) = location
                     && step.is_public()
                 {
-                    server.add_sign_in_url(&location, Step::ResourceMetadata);
+                    server.add_sign_in_url(&location, StepKind::ResourceMetadata);
                 } else if status < 400 {
-                    server.next_step = step_after(step);
+                    server.next_step = step.next();
                 }
             }
         }
@@ -270,8 +271,8 @@ impl Sorter {
 
     fn read_first_event(&mut self, server: ServerId, address: &Address, stream: &[u8]) -> ControlFlow<()> {
         let Some(event) = sse::first_with_data(stream) else { return ControlFlow::Continue(()) };
-        if event.name == b"endpoint" {
-            self.add_alias(address.join(&String::from_utf8_lossy(&event.data)), server);
+        if let Some(endpoint) = address.announced_by(&event) {
+            self.add_alias(endpoint, server);
         }
         ControlFlow::Break(())
     }
@@ -289,14 +290,4 @@ fn resource_of(request: &Request<'_>) -> Option<Address> {
         return Some(Address { origin: request.address.origin.clone(), rest: format!("{before}{after}") });
     }
     Some(Address::parse(&request.field("resource")?)?.without_query())
-}
-
-fn step_after(step: Step) -> Option<Step> {
-    match step {
-        Step::ResourceMetadata => Some(Step::ServerMetadata),
-        Step::ServerMetadata => Some(Step::Registration),
-        Step::Registration => Some(Step::Authorization),
-        Step::Authorization => Some(Step::Token),
-        Step::Token => None,
-    }
 }

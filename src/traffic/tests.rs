@@ -1,5 +1,5 @@
-use super::request::Step;
 use super::{Address, HostPattern, Request, Role, Sorter};
+use crate::protocol::oauth::StepKind;
 
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize"}"#;
 const CHALLENGE: &str = r#"Bearer realm="a", resource_metadata="https://docs.test/about""#;
@@ -44,12 +44,12 @@ fn a_sign_in_is_followed_from_host_to_host() {
     let mut client = Client::with_servers(&[("tides", "https://Tides.test:443/mcp")]);
     let steps = [
         ("POST https://tides.test/mcp/", 401, CHALLENGE, Role::Endpoint, "docs.test"),
-        ("GET https://docs.test/about", 200, ISSUER, Role::SignIn(Step::ResourceMetadata), "login.test"),
+        ("GET https://docs.test/about", 200, ISSUER, Role::SignIn(StepKind::ResourceMetadata), "login.test"),
         (
             "GET https://login.test/.well-known/openid-configuration",
             200,
             ENDPOINTS,
-            Role::SignIn(Step::ServerMetadata),
+            Role::SignIn(StepKind::ServerMetadata),
             "keys.test",
         ),
     ];
@@ -60,7 +60,7 @@ fn a_sign_in_is_followed_from_host_to_host() {
         assert!(!client.0.watches(next_host, 444));
     }
     let (_, role) = client.exchange("POST https://keys.test/v2/swap", 200, "").unwrap();
-    assert_eq!(role, Role::SignIn(Step::Token));
+    assert_eq!(role, Role::SignIn(StepKind::Token));
     assert_eq!(client.server_of("POST https://docs.test/about {}"), None);
     assert_eq!(client.server_of("GET https://login.test/profile"), None);
 }

@@ -60,7 +60,7 @@ fn why_calls_may_be_missing(evidence: &Evidence<'_>) -> Option<&'static str> {
         None
     } else if evidence.session.start.traits.contains(Traits::FILTERED) {
         Some("this copy holds only some of the session's frames")
-    } else if evidence.is_from_har() {
+    } else if evidence.session.is_from_har() {
         Some("the HAR lacks part of the traffic")
     } else {
         Some("some traffic is missing from the capture")
@@ -114,7 +114,7 @@ fn credentials(evidence: &Evidence<'_>) -> Option<Unchecked> {
 }
 
 fn event_times(evidence: &Evidence<'_>) -> Option<Unchecked> {
-    if !evidence.is_from_har() || !evidence.session.exchanges().any(|(_, it)| it.is_legacy_stream()) {
+    if !evidence.session.is_from_har() || !evidence.session.exchanges().any(|(_, it)| it.is_legacy_stream()) {
         return None;
     }
     let why = "a HAR seldom says when each event of a stream came";
@@ -122,6 +122,9 @@ fn event_times(evidence: &Evidence<'_>) -> Option<Unchecked> {
 }
 
 fn left_out_answers(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    if !evidence.session.is_from_har() {
+        return None;
+    }
     let calls = describe_calls(evidence, |call| call.outcome() == Outcome::Unrecorded)?;
     Some(Unchecked::new(format!("the answer to {calls}"), "the HAR lacks it"))
 }

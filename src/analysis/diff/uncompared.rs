@@ -40,8 +40,7 @@ pub(super) fn of_captures(sessions: Sides<&Session>) -> Vec<Uncompared> {
     for (subject, session) in [("the first capture", sessions.before), ("the second capture", sessions.after)]
     {
         let has_lost_frames = session.dropped() > 0 || session.losses.iter().any(|loss| !loss.is_harmless());
-        let lacks_answers = session.calls().any(|(_, call)| call.outcome() == Outcome::Unrecorded);
-        if has_lost_frames || lacks_answers || !session.cut_frames.is_empty() {
+        if has_lost_frames || session.lacks_answers() || !session.cut_frames.is_empty() {
             let why = "it is incomplete, so a difference may be missed or false";
             uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
         }

@@ -89,6 +89,7 @@ impl Sessions {
         }
         record.peer = peer.to_string();
         head::locate(&mut record, &state.sorter[assigned.server], address, assigned.role);
+        head::add_host(&mut record, address);
         head::withhold_configured(&mut record, &state.sorter[assigned.server]);
         let taps = state.sessions[&assigned.server].taps.clone();
         // The queue may be full, and other servers' traffic must not wait for it.

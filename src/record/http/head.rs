@@ -34,7 +34,10 @@ pub fn locate(head: &mut RequestHead, server: &Server, address: &Address, role: 
     head.to_endpoint = role == Role::Endpoint;
     let is_elsewhere = !head.to_endpoint && address.origin != server.address.origin;
     head.url = if is_elsewhere { address.to_string() } else { address.rest.clone() };
-    // HTTP/2 has a pseudo-header for it.
+}
+
+/// HTTP/2 has a pseudo-header in place of `Host`.
+pub fn add_host(head: &mut RequestHead, address: &Address) {
     if !head.headers.iter().any(|(name, _)| name == "host") {
         head.headers.insert(0, ("host".to_owned(), address.origin.authority()));
     }

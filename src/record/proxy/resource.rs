@@ -4,6 +4,7 @@
 use super::urls::UrlRewriter;
 use crate::json::{Json, string};
 use crate::protocol::challenge;
+use crate::protocol::oauth::RESOURCE_METADATA_PATH;
 use crate::transport::{self, Body, Target};
 use http_body_util::{BodyExt, Limited};
 use hyper::header::CONTENT_LENGTH;
@@ -13,7 +14,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The largest metadata document that is read.
 const METADATA_LIMIT: usize = 1 << 20;
-const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 /// Where the proxy serves metadata that lies on another host.
 const FROM_ELSEWHERE: &str = "/.well-known/oauth-protected-resource/from-another-host";
 
@@ -71,16 +71,16 @@ impl ResourceRewriter {
             }
             _ => {}
         }
-        if !requested.path().contains(WELL_KNOWN) {
+        if !requested.path().contains(RESOURCE_METADATA_PATH) {
             return Vec::new();
         }
         let mut sources = vec![Source::Server(requested.clone())];
         // A client that knows the server by the proxy's root never tries the path of the real endpoint.
         let endpoint = target.path.path().trim_end_matches('/');
-        if requested.path() == WELL_KNOWN
+        if requested.path() == RESOURCE_METADATA_PATH
             && !seen.endpoint_has_path
             && !endpoint.is_empty()
-            && let Ok(specific) = format!("{WELL_KNOWN}{endpoint}").parse()
+            && let Ok(specific) = format!("{RESOURCE_METADATA_PATH}{endpoint}").parse()
         {
             sources.insert(0, Source::Server(specific));
         }
@@ -104,8 +104,8 @@ impl ResourceRewriter {
         };
         let endpoint = urls.target.path.path();
         // Without a challenge, the client has made this path from its own URL.
-        let has_made_path =
-            self.seen().announced.is_none() && requested.strip_prefix(WELL_KNOWN) == Some(endpoint);
+        let has_made_path = self.seen().announced.is_none()
+            && requested.strip_prefix(RESOURCE_METADATA_PATH) == Some(endpoint);
         let has_path = has_made_path || self.seen().endpoint_has_path;
         let body = match replace_resource(&document, if has_path { endpoint } else { "/" }, urls) {
             Some(rewritten) => transport::full_body(rewritten),

@@ -143,7 +143,7 @@ impl<'a> HttpExchange<'a> {
 
     /// Whether the client knows the server by the URL of `mcpsnoop http`, which sees no other host.
     pub fn is_behind_reverse_proxy(&self) -> bool {
-        if self.evidence.is_from_har() {
+        if self.session.is_from_har() {
             return false;
         }
         let Some(host) = self.request_header("host") else { return true };
@@ -184,10 +184,14 @@ impl<'a> HttpExchange<'a> {
         token.or(credentials.iter().find(|credential| credential.header != "cookie"))
     }
 
+    /// True also if the capture has only the name of its `Authorization` header.
+    pub fn has_credential(&self) -> bool {
+        self.credential().is_some() || self.request_header("authorization").is_some()
+    }
+
     /// False if it had one, or if the capture would not show that.
     pub fn has_no_credential(&self) -> bool {
-        let has_one = self.credential().is_some() || self.request_header("authorization").is_some();
-        !has_one && self.has_all_headers() && self.evidence.shows_credentials()
+        !self.has_credential() && self.has_all_headers() && self.evidence.shows_credentials()
     }
 
     /// The call that the request's body belongs to.

@@ -111,7 +111,6 @@ impl<'a> Evidence<'a> {
     pub fn new(session: &'a Session, timing: Timing, expectations: &'a Expectations) -> Result<Self> {
         let has_gap = session.events().any(|(_, event)| matches!(event, Body::Gap(_)));
         let has_lost_frames = session.losses.iter().any(|loss| loss.leaves_hole());
-        let lacks_answers = session.calls().any(|(_, call)| call.outcome() == Outcome::Unrecorded);
         let last_success =
             session.calls().rfind(|(_, call)| matches!(call.outcome(), Outcome::Ok | Outcome::Unrecorded));
         let baseline_changes =
@@ -120,7 +119,10 @@ impl<'a> Evidence<'a> {
             session,
             timing,
             expectations,
-            is_complete: !has_gap && !has_lost_frames && !lacks_answers && session.cut_frames.is_empty(),
+            is_complete: !has_gap
+                && !has_lost_frames
+                && !session.lacks_answers()
+                && session.cut_frames.is_empty(),
             last_success: last_success.map(|(_, call)| call.request),
             tools: ToolListings::of(session)?,
             baseline_changes: baseline_changes.unwrap_or_default(),
@@ -181,10 +183,6 @@ impl<'a> Evidence<'a> {
     pub fn calls_to(&self, tool_name: &str) -> impl Iterator<Item = &'a Call> + use<'a> {
         let tool = self.session.symbols.find(tool_name);
         self.session.calls().map(|(_, call)| call).filter(move |call| tool.is_some() && call.tool == tool)
-    }
-
-    pub fn is_from_har(&self) -> bool {
-        self.session.start.traits.contains(Traits::HAR)
     }
 
     /// False if a request without an `Authorization` header may have had one.

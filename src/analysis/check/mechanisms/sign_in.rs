@@ -8,18 +8,10 @@ use crate::redact::outline;
 use crate::session::{Exchange, Session};
 use anyhow::Result;
 
+pub use crate::protocol::oauth::StepKind;
+
 /// Only the last so many steps are read.
 const STEP_LIMIT: usize = 200;
-
-/// In the order in which a sign-in takes them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum StepKind {
-    ResourceMetadata,
-    ServerMetadata,
-    Registration,
-    Authorization,
-    Token,
-}
 
 impl StepKind {
     pub fn of(session: &Session, exchange: &Exchange) -> Option<Self> {

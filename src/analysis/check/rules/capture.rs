@@ -20,7 +20,7 @@ const CAPTURE_GAP: Rule = Rule {
 
 fn capture_gap(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     // Nearly every HAR has gaps. They are listed as unchecked.
-    if evidence.is_from_har() {
+    if evidence.session.is_from_har() {
         return Ok(());
     }
     for (frame, event) in evidence.session.events() {

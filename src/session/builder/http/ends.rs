@@ -4,7 +4,7 @@ use super::{InFlight, Redirected};
 use crate::session::builder::requests::{Arrival, Key, OpenRequest};
 use crate::session::builder::{Builder, refusals};
 use crate::session::{Era, ExchangeEnd, FrameId, MessageRef, Outcome, Session};
-use mcpcap::{Channel, EndCause, Stream, Traits};
+use mcpcap::{Channel, EndCause, Stream};
 
 impl Builder {
     /// An error that names no open request belongs to the POST that it answers. It is the response
@@ -115,8 +115,7 @@ fn outcome_at_end(session: &Session, flight: &InFlight, cause: EndCause) -> Opti
             (session[exchange.conversation].era == Era::Modern).then_some(Outcome::Cancelled)
         }
         EndCause::Stopped => {
-            let is_from_har = session.start.traits.contains(Traits::HAR);
-            (is_from_har && exchange.status.is_some()).then_some(Outcome::Unrecorded)
+            (session.is_from_har() && exchange.status.is_some()).then_some(Outcome::Unrecorded)
         }
         _ => {
             let answer_may_follow =

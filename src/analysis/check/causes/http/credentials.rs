@@ -124,7 +124,7 @@ fn with_same_credential<'a>(refused: &HttpExchange<'a>) -> impl Iterator<Item = 
 /// The capture shows no step of a sign-in that explains it.
 fn from_credential(refused: &HttpExchange<'_>) -> Diagnosis {
     let has_challenge = refused.response_header("www-authenticate").is_some();
-    let has_credential = refused.request_header("authorization").is_some() || refused.credential().is_some();
+    let has_credential = refused.has_credential();
     if !has_credential && !refused.evidence.shows_credentials() {
         return Diagnosis::client(
             "Its token was missing or refused. The browser has removed the Authorization headers that would \

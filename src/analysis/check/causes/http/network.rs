@@ -16,7 +16,7 @@ pub fn of_unsent(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
 
 pub fn of_unreachable(failed: &HttpExchange<'_>) -> Option<Diagnosis> {
     let error = error_of(failed)?;
-    if !failed.evidence.is_from_har() && !error.starts_with(NOT_CONNECTED) {
+    if !failed.session.is_from_har() && !error.starts_with(NOT_CONNECTED) {
         return None;
     }
     if let Some(diagnosis) = of_route(error) {

@@ -26,7 +26,7 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
         diagnosis.why = format!("The sign-in stopped at {}. {}", step.exchange.describe(), diagnosis.why);
         return Some(diagnosis);
     }
-    if evidence.is_from_har() && attempt.iter().any(|step| step.lacks_document()) {
+    if evidence.session.is_from_har() && attempt.iter().any(|step| step.lacks_document()) {
         return Some(Diagnosis::client(
             "The client began to sign in, but the HAR lacks the bodies that would show why that did not help.",
             "Save the HAR with its content, or record the client with `mcpsnoop run`.",
