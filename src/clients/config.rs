@@ -40,6 +40,11 @@ pub struct Config {
 }
 
 impl ConfigFile {
+    /// Whether it is the file at `path`, by whatever name.
+    pub fn is_at(&self, path: &Path) -> bool {
+        self.path.canonicalize().ok() == path.canonicalize().ok()
+    }
+
     /// For a file that the user has named. Its path may tell whose it is.
     pub fn recognise(path: &Path, client: Option<&'static Client>) -> Self {
         let path = std::path::absolute(path).unwrap_or(path.to_owned());

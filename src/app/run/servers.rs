@@ -79,18 +79,15 @@ impl Servers {
 fn load_configs(workspace: &Workspace, given: Option<&Path>, command: &[String]) -> Result<Vec<Config>> {
     let search = Search { config: given.map(Path::to_owned), ..Search::default() };
     let mut files = wrap::sources(&search)?;
-    let is_listed = |files: &[ConfigFile], path: &Path| {
-        files.iter().any(|file| file.path.canonicalize().ok() == path.canonicalize().ok())
-    };
     // Claude Code takes a config on its command line, and looks for its own in the folders above this one.
     if let Some(path) = launch::flag_value(command, "--mcp-config").map(PathBuf::from)
         && path.is_file()
-        && !is_listed(&files, &path)
+        && !files.iter().any(|file| file.is_at(&path))
     {
         files.insert(0, ConfigFile { path, client: None, is_project: true });
     }
     for path in env::current_dir()?.ancestors().map(|folder| folder.join(".mcp.json")) {
-        if given.is_none() && path.is_file() && !is_listed(&files, &path) {
+        if given.is_none() && path.is_file() && !files.iter().any(|file| file.is_at(&path)) {
             files.push(ConfigFile { path, client: None, is_project: true });
         }
     }

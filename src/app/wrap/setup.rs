@@ -115,8 +115,7 @@ pub fn sources(search: &Search) -> Result<Vec<ConfigFile>> {
         sources.retain(|source| source.client.is_some_and(|client| client.name == wanted.name));
     }
     let Some(path) = &search.config else { return Ok(sources) };
-    let known =
-        sources.into_iter().find(|source| source.path.canonicalize().ok() == path.canonicalize().ok());
+    let known = sources.into_iter().find(|source| source.is_at(path));
     let unknown = || ConfigFile { path: path.clone(), client: search.client, is_project: false };
     Ok(vec![known.unwrap_or_else(unknown)])
 }
