@@ -267,7 +267,7 @@ fn is_whole(body: &[u8]) -> bool {
 /// An event stream is always UTF-8. If it does not say so, mitmproxy reads it as Latin-1, and Chromium as
 /// Windows-1252.
 fn undo_misreading(text: Vec<u8>, headers: &[Header]) -> Vec<u8> {
-    if header(headers, "content-type") != Some(EVENT_STREAM) {
+    if text.is_ascii() || header(headers, "content-type") != Some(EVENT_STREAM) {
         return text;
     }
     let misread = String::from_utf8_lossy(&text);

@@ -27,8 +27,9 @@ impl Echoes {
         }
         match &mut record.body {
             Body::ResponseHead(head) => {
+                let Some(secrets) = self.secrets.get(&head.exchange) else { return };
                 for (_, value) in &mut head.headers {
-                    if let Some(kept) = self.without_secrets(head.exchange, value) {
+                    if let Some(kept) = without(secrets, value) {
                         *value = kept;
                     }
                 }
@@ -38,9 +39,9 @@ impl Echoes {
                 }
             }
             Body::Payload(payload) if payload.stream.channel == Channel::ServerToClient => {
-                if self.secrets.contains_key(&payload.stream.exchange)
+                if let Some(secrets) = self.secrets.get(&payload.stream.exchange)
                     && let Ok(text) = str::from_utf8(&payload.bytes)
-                    && let Some(kept) = self.without_secrets(payload.stream.exchange, text)
+                    && let Some(kept) = without(secrets, text)
                 {
                     payload.bytes = kept.into_bytes().into();
                     payload.flags |= PayloadFlags::REDACTED;
@@ -52,13 +53,16 @@ impl Echoes {
             _ => {}
         }
     }
+}
 
-    /// `None` if it has none.
-    fn without_secrets(&self, exchange: u64, text: &str) -> Option<String> {
-        let mut kept = text.to_owned();
-        for secret in self.secrets.get(&exchange)? {
-            kept = kept.replace(secret, WITHHELD);
-        }
-        (kept != text).then_some(kept)
+/// `None` if the text has none of them.
+fn without(secrets: &[String], text: &str) -> Option<String> {
+    if !secrets.iter().any(|secret| text.contains(secret)) {
+        return None;
     }
+    let mut kept = text.to_owned();
+    for secret in secrets {
+        kept = kept.replace(secret, WITHHELD);
+    }
+    Some(kept)
 }

@@ -35,7 +35,7 @@ impl Environment {
         proxy_url: &str,
         watches_loopback: bool,
         roots: &[Certificate],
-        system_roots: &[Certificate],
+        trusted_before: &UsersTrust,
     ) -> Result<Self> {
         // The user's own NO_PROXY could hide a server from us, or its authorization server, which is not
         // known yet. The proxy applies that list itself.
@@ -47,44 +47,63 @@ impl Environment {
         }
 
         let folder = TempDir::with_prefix("mcpsnoop-run-")?;
-        for name in ADDING.into_iter().chain(REPLACING) {
-            let mut trusted = roots_in(name);
-            if REPLACING.contains(&name) && trusted.is_empty() {
-                // Programs fall back from one of these variables to another.
-                trusted = REPLACING.into_iter().flat_map(roots_in).collect();
-                trusted.retain(|root| !system_roots.contains(root));
-                trusted.extend_from_slice(system_roots);
-            }
+        let default_roots = trusted_before.default_roots();
+        for (name, named) in &trusted_before.by_variable {
+            let needs_default = REPLACING.contains(name) && named.is_empty();
+            let trusted = if needs_default { &default_roots } else { named };
             // Codex reads SSL_CERT_FILE only if its own variable is not set.
-            let is_unneeded = name == "CODEX_CA_CERTIFICATE";
+            let is_unneeded = *name == "CODEX_CA_CERTIFICATE";
             // Without a trust store to copy, it would replace the authorities that `requests` brings along.
-            let is_harmful = name == "REQUESTS_CA_BUNDLE";
+            let is_harmful = *name == "REQUESTS_CA_BUNDLE";
             if trusted.is_empty() && (is_unneeded || is_harmful) {
                 continue;
             }
-            trusted.extend_from_slice(roots);
             let path = folder.path().join(name.to_lowercase()).with_extension("pem");
-            fs::write(&path, to_pem(&trusted))?;
-            variables.push((name.to_owned(), path.into()));
+            fs::write(&path, to_pem(&[trusted, roots].concat()))?;
+            variables.push(((*name).to_owned(), path.into()));
         }
         Ok(Self { variables, _folder: folder })
     }
 }
 
-/// What the client would trust without us, besides the system's authorities.
-pub fn users_roots() -> Vec<Certificate> {
-    ADDING.into_iter().chain(REPLACING).flat_map(roots_in).collect()
+/// What the client would trust without us.
+pub struct UsersTrust {
+    /// The certificates in the file that each variable names.
+    by_variable: Vec<(&'static str, Vec<Certificate>)>,
+    system: Vec<Certificate>,
 }
 
-/// One odd certificate in a bundle must not cost us the others.
-pub fn usable(mut roots: Vec<Certificate>) -> Vec<Certificate> {
-    roots.retain(|root| rustls::RootCertStore::empty().add(root.clone()).is_ok());
-    roots
+impl UsersTrust {
+    /// Call this before any thread is started.
+    pub fn read() -> Self {
+        let by_variable = ADDING.into_iter().chain(REPLACING).map(|name| (name, roots_in(name))).collect();
+        Self { by_variable, system: system_roots() }
+    }
+
+    /// For a replacing variable that is not set. Programs fall back from one of those to another.
+    fn default_roots(&self) -> Vec<Certificate> {
+        let mut roots = Vec::new();
+        for (name, named) in &self.by_variable {
+            if REPLACING.contains(name) {
+                roots.extend(named.iter().filter(|root| !self.system.contains(root)).cloned());
+            }
+        }
+        roots.extend_from_slice(&self.system);
+        roots
+    }
+
+    /// One odd certificate in a bundle must not cost us the others.
+    pub fn into_usable_roots(self) -> Vec<Certificate> {
+        let mut roots: Vec<_> = self.by_variable.into_iter().flat_map(|(_, named)| named).collect();
+        roots.extend(self.system);
+        roots.retain(|root| rustls::RootCertStore::empty().add(root.clone()).is_ok());
+        roots
+    }
 }
 
 /// The library reads the files that OpenSSL's variables name in place of the system's store. Many programs
 /// ignore those variables, so it is asked once with them and once without.
-pub fn system_roots() -> Vec<Certificate> {
+fn system_roots() -> Vec<Certificate> {
     let mut roots = rustls_native_certs::load_native_certs().certs;
     let given = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| (name, env::var_os(name)));
     if given.iter().all(|(_, value)| value.is_none()) {

@@ -32,7 +32,7 @@ use crate::transport::{self, trust};
 use anyhow::{Context as _, Result};
 use authority::Authority;
 use context::Context;
-use environment::Environment;
+use environment::{Environment, UsersTrust};
 use listener::Listener;
 use mcpcap::{Exit, Process};
 use sessions::Sessions;
@@ -69,7 +69,7 @@ impl Proxy {
         recording: Recording,
         ca_file: Option<&Path>,
     ) -> Result<Self> {
-        let system_roots = environment::system_roots();
+        let users_trust = UsersTrust::read();
         let given_roots = trust::given_roots(ca_file)?;
         let authority = Authority::new().context("cannot make a certificate")?;
         // A thread waits while a recorder is behind. The other then carries the model's traffic.
@@ -80,10 +80,10 @@ impl Proxy {
         let listener = Listener::new(socket)?;
 
         let client_roots = [given_roots.as_slice(), &[authority.certificate()]].concat();
-        let environment = Environment::new(&listener.url()?, watches_loopback, &client_roots, &system_roots)
+        let environment = Environment::new(&listener.url()?, watches_loopback, &client_roots, &users_trust)
             .context("cannot write the certificate for the client")?;
-        let own_roots = [given_roots, environment::users_roots(), system_roots].concat();
-        let dialer = Dialer::new(trust::client_config(environment::usable(own_roots))?);
+        let own_roots = [given_roots, users_trust.into_usable_roots()].concat();
+        let dialer = Dialer::new(trust::client_config(own_roots)?);
         let context = Arc::new(Context {
             authority,
             pool: Pool::new(dialer.clone()),
