@@ -3,7 +3,6 @@
 
 use crate::launch::{Invocation, Launched, PATH_SEPARATORS, file_name, program_name, without_extension};
 use crate::redact::WITHHELD;
-use crate::traffic::Origin;
 use crate::transport::guard::is_loopback;
 
 /// Names of files and folders that any project might have.
@@ -28,8 +27,9 @@ pub fn of_command(command: &[String]) -> String {
 }
 
 /// The host, with its port if that is all that tells local servers apart.
-pub fn of_origin(origin: &Origin) -> String {
-    if is_loopback(&origin.host) { origin.authority() } else { origin.host.clone() }
+pub fn of_host(host: &str, authority: &str) -> String {
+    let label = if is_loopback(host) { authority } else { host };
+    label.to_owned()
 }
 
 /// Follows launchers, which may be nested, to what they start.

@@ -282,3 +282,11 @@ fn a_port_in_use_and_a_target_that_is_no_url_are_refused() {
     home.run(&format!("http --target {} --listen {}", proxy.url, proxy.address)).refuses("already in use");
     home.run("http --target localhost:3000").refuses("not a URL such as http://");
 }
+
+#[test]
+fn a_session_is_labelled_with_the_host_as_it_was_typed() {
+    let home = Home::new();
+    let proxy = Listening::start(&home, "http --target http://localhost:80/mcp -w t.mcpcap");
+    proxy.interrupt();
+    assert_eq!(home.stats("t.mcpcap")["label"], "localhost:80");
+}

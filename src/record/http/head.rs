@@ -14,7 +14,7 @@ pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
     start.target = Some(redact::text::withhold(&server.address.to_string()));
     start.label = match &server.name {
         Some(name) => name.clone(),
-        None => label::of_origin(&server.address.origin),
+        None => label::of_host(&server.address.origin.host, &server.address.origin.authority()),
     };
     if server.name.is_some() || !is_taken(&start.label) {
         return start;
