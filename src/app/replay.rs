@@ -2,7 +2,7 @@
 //! where, so that a front end can ask the user. Then [`run`] sends it.
 
 pub use crate::replay::{
-    Argument, DEFAULT_TIMEOUT, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, ServerSettings,
+    Argument, DEFAULT_TIMEOUT, Failing, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, ServerSettings,
     readable_reply,
 };
 
@@ -35,6 +35,7 @@ pub struct Options {
     pub timeout: Duration,
     pub record: record::Options,
     pub compare: diff::Options,
+    pub failing: Failing,
 }
 
 /// With `read_only`, it keeps to lists, reads and tools that are marked read-only.
@@ -68,8 +69,8 @@ pub fn run(
     options: Options,
     cancelled: &AtomicBool,
 ) -> Result<Replayed> {
-    let Options { timeout, record, compare } = options;
-    let options = replay::Options { timeout, recording: record.into_recording(workspace), compare };
+    let Options { timeout, record, compare, failing } = options;
+    let options = replay::Options { timeout, recording: record.into_recording(workspace), compare, failing };
     let progress = workspace.progress("replaying", plan.steps.len());
     replay::run(recorded, plan, server, &options, cancelled, &progress)
 }

@@ -32,8 +32,10 @@ pub struct Args {
 pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let before = CaptureName { name: Some(args.before), log_session: args.session.first().cloned() };
     let after = CaptureName { name: Some(args.after), log_session: args.session.last().cloned() };
+    let gate = args.compare.gate();
+    let is_gated = args.exit_code || gate.is_some();
     let compared = diff::run(workspace, Sides { before: &before, after: &after }, &args.compare.options())?;
-    let verdict = compared.diff.verdict();
+    let verdict = compared.diff.verdict(&gate.unwrap_or_default());
 
     let mut out = Output::new();
     let printed = if args.json {
@@ -44,7 +46,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         view::diff::changes(&compared.diff, &mut page);
         out.page(&page)
     };
-    if !args.exit_code {
+    if !is_gated {
         return Status::of_printing(printed);
     }
     Status::of_verdict(verdict, printed)

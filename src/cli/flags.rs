@@ -204,9 +204,17 @@ pub struct Compare {
     #[arg(long, value_name = "FACTOR", default_value_t = diff::Options::default().duration_ratio)]
     #[arg(value_parser = parse_factor)]
     duration_ratio: f64,
+    /// Exit with 1 only if there is a change of one of these severities
+    #[arg(long, value_name = "SEVERITY", value_enum, value_delimiter = ',', ignore_case = true)]
+    fail_on: Vec<diff::Severity>,
 }
 
 impl Compare {
+    /// `None` if the user named no severities.
+    pub fn gate(&self) -> Option<diff::Gate> {
+        if self.fail_on.is_empty() { None } else { Some(diff::Gate(self.fail_on.clone())) }
+    }
+
     pub fn options(self) -> diff::Options {
         let paths = self.ignore.into_iter().map(|path| path.0).collect();
         diff::Options {

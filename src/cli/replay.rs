@@ -4,7 +4,7 @@ use super::flags;
 use super::output::{self, Output};
 use super::status::Status;
 use crate::app::Workspace;
-use crate::app::replay::{self, Argument, Choice, Plan, Replayed, Server};
+use crate::app::replay::{self, Argument, Choice, Failing, Plan, Replayed, Server};
 use crate::session::Session;
 use crate::text::units;
 use crate::view::{Line, Page, Tone};
@@ -38,6 +38,9 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Exit with 1 only if there is a regression, and not for a harmless difference
+    #[arg(long)]
+    exit_code: bool,
     /// Use the recorded command or URL without asking
     #[arg(short, long)]
     yes: bool,
@@ -81,10 +84,16 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     if server.is_from_capture && !args.yes {
         output::confirm(&format!("Send {}?", units::count(plan.steps.len(), "call")))?;
     }
+    let failing = match args.compare.gate() {
+        Some(gate) => Failing::Only(gate),
+        None if args.exit_code => Failing::Regressions,
+        None => Failing::Differences,
+    };
     let options = replay::Options {
         timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
         record: args.record.options(),
         compare: args.compare.options(),
+        failing,
     };
     let interrupted = catch_interruption()?;
     let replayed = replay::run(workspace, recorded, &plan, &server, options, &interrupted)?;

@@ -12,7 +12,7 @@ mod report;
 mod server;
 
 pub use plan::{Argument, Plan, Selection};
-pub use report::{Replayed, readable_reply};
+pub use report::{Failing, Replayed, readable_reply};
 pub use server::{Server, ServerOptions, ServerSettings};
 
 use crate::analysis::diff;
@@ -33,6 +33,7 @@ pub struct Options {
     pub timeout: Duration,
     pub recording: Recording,
     pub compare: diff::Options,
+    pub failing: Failing,
 }
 
 /// Stops early, and ends the server, once `cancelled` is set.
@@ -52,5 +53,5 @@ pub fn run(
     let log = log?;
 
     let session = Session::load(CaptureFile::finished(file))?;
-    Replayed::new(recorded, session, plan, log, &options.compare)
+    Replayed::new(recorded, session, plan, log, &options.compare, options.failing.clone())
 }

@@ -2,7 +2,7 @@
 
 use super::fate::Fate;
 use super::matching::{Digest, Matched};
-use super::{CHANGE_LIMIT, Change, Detail, Ignore, Kind, Sides, values};
+use super::{CHANGE_LIMIT, Change, Detail, Ignore, Kind, Severity, Sides, values};
 use crate::json::hash_of;
 use crate::session::{CallId, Payloads, Session, summary};
 use crate::text;
@@ -52,9 +52,20 @@ fn add_pair(
     let candidate = Candidate {
         kind,
         key: hash_of((fates, pair.map(|digest| (digest.request, digest.reply)))),
-        regression: kind == Kind::Result || fates.after > fates.before,
+        severity: severity_of(fates),
     };
     groups.add(candidate, || describe_pair(payloads, calls, fates, ignore))
+}
+
+/// That of two calls that differ, as far as their outcomes tell.
+fn severity_of(fates: Sides<Fate>) -> Severity {
+    if fates.after < fates.before {
+        Severity::Harmless
+    } else if fates.after.is_failure() && !fates.before.is_failure() {
+        Severity::Breaking
+    } else {
+        Severity::Result
+    }
 }
 
 /// `None` if only the hashes of the replies differ, and nothing in their values.
@@ -67,16 +78,21 @@ fn describe_pair(
     let before = reply(&mut payloads.before, calls.before, ignore)?;
     let after = reply(&mut payloads.after, calls.after, ignore)?;
     let mut details = values::differences("$", Some(&before), Some(&after));
+    let mut severity = severity_of(fates);
     let mut change = if fates.before != fates.after {
         let names = fates.map(Fate::name);
         details.insert(0, Detail::new("outcome", names.before, names.after));
         let summary = format!("was {}, now {}", names.before, names.after);
         describe_call(&mut payloads.after, calls.after, Kind::Outcome, &summary)?
-    } else if !details.is_empty() {
-        describe_call(&mut payloads.after, calls.after, Kind::Result, "another result")?
-    } else {
+    } else if details.is_empty() {
         return Ok(None);
+    } else if details.iter().all(Detail::is_new_member) {
+        severity = Severity::Harmless;
+        describe_call(&mut payloads.after, calls.after, Kind::Result, "a fuller result")?
+    } else {
+        describe_call(&mut payloads.after, calls.after, Kind::Result, "another result")?
     };
+    change.set_severity(severity);
     let sessions = payloads.as_ref().map(Payloads::session);
     change.frames = sessions.zip_with(calls, |session, call| Some(session.number(session[call].request)));
     change.details = details;
@@ -94,13 +110,12 @@ fn add_leftover(groups: &mut Groups, payloads: &mut Payloads<'_>, digest: Digest
     let session = payloads.session();
     let call = &session[digest.call];
     let fate = Fate::of(call);
-    let candidate = Candidate {
-        kind,
-        key: hash_of((kind, digest.request, fate)),
-        regression: kind == Kind::OnlyAfter && fate.is_failure(),
-    };
+    let is_new_failure = kind == Kind::OnlyAfter && fate.is_failure();
+    let severity = if is_new_failure { Severity::Result } else { Severity::Harmless };
+    let candidate = Candidate { kind, key: hash_of((kind, digest.request, fate)), severity };
     groups.add(candidate, || {
         let mut change = describe_call(payloads, digest.call, kind, fate.name())?;
+        change.set_severity(severity);
         let frame = Some(session.number(call.request));
         if kind == Kind::OnlyBefore {
             change.frames.before = frame;
@@ -132,7 +147,8 @@ struct Candidate {
     kind: Kind,
     /// Equal for calls that changed in the same way.
     key: u64,
-    regression: bool,
+    /// A closer look may find it harmless.
+    severity: Severity,
 }
 
 /// Keeps one change for all the calls that changed in the same way.
@@ -141,41 +157,52 @@ struct Groups {
     changes: Vec<Change>,
     /// An index into `changes`, or `None` for a key that turned out to be no change.
     by_key: HashMap<u64, Option<usize>>,
-    listed_counts: HashMap<Kind, usize>,
-    /// For each kind, one change that counts the calls beyond [`CHANGE_LIMIT`].
-    unlisted: IndexMap<Kind, Change>,
+    listed_counts: HashMap<(Kind, Severity), usize>,
+    /// For each kind and severity, one change that counts the calls beyond [`CHANGE_LIMIT`].
+    unlisted: IndexMap<(Kind, Severity), Change>,
 }
 
 impl Groups {
     /// `describe` reads payloads, so it is called only for the first candidate with each key. It may
     /// find that nothing changed after all.
     fn add(&mut self, candidate: Candidate, describe: impl FnOnce() -> Result<Option<Change>>) -> Result<()> {
-        if let Some(&known) = self.by_key.get(&candidate.key) {
+        let Candidate { kind, key, severity } = candidate;
+        if let Some(&known) = self.by_key.get(&key) {
             if let Some(index) = known {
                 self.changes[index].count += 1;
             }
             return Ok(());
         }
-        let listed_count = self.listed_counts.entry(candidate.kind).or_default();
-        if *listed_count >= CHANGE_LIMIT {
-            self.add_unlisted(candidate);
-        } else if let Some(change) = describe()? {
-            *listed_count += 1;
-            self.by_key.insert(candidate.key, Some(self.changes.len()));
-            self.changes.push(Change { regression: candidate.regression, ..change });
-        } else {
-            self.by_key.insert(candidate.key, None);
+        if self.is_full(kind, severity) {
+            self.add_unlisted(kind, severity);
+            return Ok(());
         }
+        let Some(change) = describe()? else {
+            self.by_key.insert(key, None);
+            return Ok(());
+        };
+        if self.is_full(kind, change.severity) {
+            self.add_unlisted(kind, change.severity);
+            return Ok(());
+        }
+        *self.listed_counts.entry((kind, change.severity)).or_default() += 1;
+        self.by_key.insert(key, Some(self.changes.len()));
+        self.changes.push(change);
         Ok(())
     }
 
-    fn add_unlisted(&mut self, candidate: Candidate) {
-        let change = self.unlisted.entry(candidate.kind).or_insert_with(|| {
-            let change = Change::new(candidate.kind, "other calls", "not listed one by one", Vec::new());
-            Change { count: 0, ..change }
+    fn is_full(&self, kind: Kind, severity: Severity) -> bool {
+        self.listed_counts.get(&(kind, severity)).is_some_and(|&count| count >= CHANGE_LIMIT)
+    }
+
+    fn add_unlisted(&mut self, kind: Kind, severity: Severity) {
+        let change = self.unlisted.entry((kind, severity)).or_insert_with(|| {
+            let mut change = Change::new(kind, "other calls", "not listed one by one", Vec::new());
+            change.set_severity(severity);
+            change.count = 0;
+            change
         });
         change.count += 1;
-        change.regression |= candidate.regression;
     }
 
     fn into_changes(mut self) -> Vec<Change> {

@@ -1,6 +1,6 @@
 //! Tools, prompts and resources that were added, removed or redefined.
 
-use super::{Change, Detail, Ignore, Impact, Kind, Sides, breaking, values};
+use super::{Change, Detail, Ignore, Kind, Severity, Sides, breaking, values};
 use crate::json::Json;
 use crate::session::{ItemKind, Session};
 use crate::text;
@@ -39,8 +39,9 @@ fn changes_of_kind(sessions: Sides<&Session>, kind: ItemKind, ignore: &Ignore) -
         };
         let frames =
             sessions.zip_with(items, |session, item| item.map(|item| session.number(item.listed_in)));
-        for change in item_changes {
-            changes.push(Change { frames, ..change });
+        for mut change in item_changes {
+            change.frames = frames;
+            changes.push(change);
         }
     }
     changes
@@ -49,7 +50,7 @@ fn changes_of_kind(sessions: Sides<&Session>, kind: ItemKind, ignore: &Ignore) -
 fn removed(name: &str, kind: ItemKind, definition: Json<'_>) -> Change {
     let details = values::differences("$", Some(&definition.to_value()), None);
     let mut change = Change::new(Kind::Removed, name, kind.name(), details);
-    change.set_impact(Impact::Breaking);
+    change.set_severity(Severity::Breaking);
     change
 }
 
@@ -68,26 +69,43 @@ pub fn of_definition(name: &str, definitions: Sides<Json<'_>>, ignore: &Ignore) 
         sort_sets(&mut definition);
         definition
     });
-    let mut details_by_kind: IndexMap<Kind, Vec<Detail>> = IndexMap::new();
+    let mut groups: IndexMap<_, Vec<Detail>> = IndexMap::new();
     for detail in values::differences("$", Some(&definitions.before), Some(&definitions.after)) {
-        details_by_kind.entry(kind_of(&detail)).or_default().push(detail);
+        let kind = kind_of(&detail);
+        let may_break = kind == Kind::Schema && !(detail.is_new_member() && detail.path == "$.outputSchema");
+        groups.entry((kind, severity_of(&detail, kind), may_break)).or_default().push(detail);
     }
 
     let mut changes = Vec::new();
-    for (kind, details) in details_by_kind {
+    for ((kind, severity, may_break), details) in groups {
         let mut change = Change::new(kind, name, "", details);
-        if matches!(kind, Kind::Description | Kind::Annotations) {
-            change.set_impact(Impact::Trust);
-        } else if kind == Kind::Schema {
+        change.set_severity(severity);
+        if may_break {
             let reasons = breaking::reasons(definitions.as_ref());
             if !reasons.is_empty() {
                 change.summary = text::some_of(reasons, REASON_LIMIT);
-                change.set_impact(Impact::Breaking);
+                change.set_severity(Severity::Breaking);
             }
         }
         changes.push(change);
     }
     changes
+}
+
+/// That of a change to a schema depends on the whole schema, and is decided afterwards.
+fn severity_of(detail: &Detail, kind: Kind) -> Severity {
+    // A new description is a new instruction to the model, which never sees a title or a hint.
+    let is_new_label = detail.is_new_member() && !detail.path.ends_with(".description");
+    match kind {
+        Kind::Description | Kind::Annotations if !is_new_label => Severity::Trust,
+        Kind::Definition if now_requires_task(detail) => Severity::Breaking,
+        _ => Severity::Harmless,
+    }
+}
+
+fn now_requires_task(detail: &Detail) -> bool {
+    let Some(after) = &detail.after else { return false };
+    detail.path.starts_with("$.execution") && (after == "required" || after["taskSupport"] == "required")
 }
 
 /// Sorts the lists of a schema whose order means nothing.

@@ -1,10 +1,11 @@
 //! One difference between two sessions.
 
+use super::severity::Severity;
 use super::sides::Sides;
 use super::values::Detail;
 use serde::Serialize;
 
-/// In the order of the report.
+/// In the order of the report, among changes of one severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -28,21 +29,21 @@ pub enum Kind {
     Ending,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Impact {
-    /// Callers that worked before can fail now.
-    Breaking,
-    /// The model or the user is told something other than what was approved.
-    Trust,
+impl Kind {
+    /// True for a change in what the server declares or lists, and not in a call.
+    fn is_declared(self) -> bool {
+        self <= Self::Definition
+    }
 }
 
 #[derive(Debug, Serialize)]
 pub struct Change {
     pub kind: Kind,
     pub subject: String,
+    pub severity: Severity,
     pub regression: bool,
-    pub impact: Option<Impact>,
+    /// The severity again, for a regression in what the server declares or lists.
+    impact: Option<Severity>,
     pub summary: String,
     /// How many calls changed in just this way.
     pub count: usize,
@@ -51,6 +52,7 @@ pub struct Change {
 }
 
 impl Change {
+    /// A harmless change.
     pub(super) fn new(
         kind: Kind,
         subject: impl Into<String>,
@@ -60,6 +62,7 @@ impl Change {
         Self {
             kind,
             subject: subject.into(),
+            severity: Severity::Harmless,
             regression: false,
             impact: None,
             summary: summary.into(),
@@ -69,9 +72,9 @@ impl Change {
         }
     }
 
-    /// A change with an impact is always a regression.
-    pub(super) fn set_impact(&mut self, impact: Impact) {
-        self.impact = Some(impact);
-        self.regression = true;
+    pub(super) fn set_severity(&mut self, severity: Severity) {
+        self.severity = severity;
+        self.regression = severity != Severity::Harmless;
+        self.impact = if self.regression && self.kind.is_declared() { Some(severity) } else { None };
     }
 }

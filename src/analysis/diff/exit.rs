@@ -1,6 +1,6 @@
 //! Changes in how the sessions ended.
 
-use super::{Change, Detail, Kind, Sides};
+use super::{Change, Detail, Kind, Severity, Sides};
 use crate::session::{Session, ending};
 use mcpcap::Exit;
 
@@ -10,12 +10,16 @@ pub fn changes(sessions: Sides<&Session>) -> Vec<Change> {
     if failures.before != failures.after {
         let sentences = sessions.map(ending::sentence);
         let details = vec![Detail::new("ended", sentences.before, sentences.after)];
-        let change = Change::new(Kind::Ending, "session", "", details);
-        changes.push(Change { regression: failures.after.is_some(), ..change });
+        let mut change = Change::new(Kind::Ending, "session", "", details);
+        if failures.after.is_some() {
+            change.set_severity(Severity::Breaking);
+        }
+        changes.push(change);
     }
     if got_past_opening(sessions.before) && !got_past_opening(sessions.after) {
-        let change = Change::new(Kind::Ending, "session", "ended before its first call", Vec::new());
-        changes.push(Change { regression: true, ..change });
+        let mut change = Change::new(Kind::Ending, "session", "ended before its first call", Vec::new());
+        change.set_severity(Severity::Breaking);
+        changes.push(change);
     }
     changes
 }

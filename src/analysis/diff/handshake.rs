@@ -1,6 +1,6 @@
 //! Changes in what the client and the server declared.
 
-use super::{Change, Detail, Ignore, Impact, Kind, Sides, values};
+use super::{Change, Detail, Ignore, Kind, Severity, Sides, values};
 use crate::session::{Party, Session, Side};
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
         && revisions.before == revisions.after
         && change.details.iter().any(is_withdrawn)
     {
-        change.set_impact(Impact::Breaking);
+        change.set_severity(Severity::Breaking);
     }
     let changes = [
         revision_change(revisions, ignore),
@@ -61,7 +61,7 @@ fn is_withdrawn(detail: &Detail) -> bool {
 fn instructions_change(instructions: Sides<Option<&str>>, ignore: &Ignore) -> Option<Change> {
     let details = differences("$.instructions", instructions, ignore)?;
     let mut change = Change::new(Kind::Instructions, "server", "", details);
-    change.set_impact(Impact::Trust);
+    change.set_severity(Severity::Trust);
     Some(change)
 }
 

@@ -1,7 +1,7 @@
 //! Matched calls that became slower or faster.
 
 use super::matching::{Digest, is_housekeeping};
-use super::{CHANGE_LIMIT, Change, Detail, Kind, Options, Sides};
+use super::{CHANGE_LIMIT, Change, Detail, Kind, Options, Severity, Sides};
 use crate::session::{CallId, Session, Timing};
 use crate::text::units;
 use indexmap::IndexMap;
@@ -60,13 +60,14 @@ impl Shifted {
         let shown = self.durations.map(units::duration);
         let summary = format!("{}, {} → {}", shift.name(), shown.before, shown.after);
         let details = vec![Detail::milliseconds("duration_ms", self.durations)];
-        Change {
-            regression: shift == Shift::Slower,
-            count: self.count,
-            frames: sessions
-                .zip_with(self.calls, |session, call| Some(session.number(session[call].request))),
-            ..Change::new(Kind::Latency, name, summary, details)
+        let mut change = Change::new(Kind::Latency, name, summary, details);
+        change.count = self.count;
+        change.frames =
+            sessions.zip_with(self.calls, |session, call| Some(session.number(session[call].request)));
+        if shift == Shift::Slower {
+            change.set_severity(Severity::Slow);
         }
+        change
     }
 }
 

@@ -4,7 +4,7 @@
 use super::fate::Fate;
 use super::latency::{self, Shift};
 use super::matching::Digest;
-use super::{CHANGE_LIMIT, Change, Detail, Kind, Options, Sides};
+use super::{CHANGE_LIMIT, Change, Detail, Kind, Options, Severity, Sides};
 use crate::session::{CallId, Session};
 use crate::text::units;
 use indexmap::IndexMap;
@@ -46,7 +46,9 @@ fn compare(name: &str, usage: Sides<Usage>, options: &Options) -> Change {
         Detail::milliseconds("p50_ms", medians),
     ];
     let mut change = Change::new(Kind::Leftover, name, format!("{before} → {after}"), details);
-    change.regression = Shift::of(medians, options) == Some(Shift::Slower);
+    if Shift::of(medians, options) == Some(Shift::Slower) {
+        change.set_severity(Severity::Slow);
+    }
     change
 }
 

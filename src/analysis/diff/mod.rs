@@ -14,6 +14,7 @@ mod ignore;
 mod latency;
 mod leftovers;
 mod matching;
+mod severity;
 mod sides;
 #[cfg(test)]
 mod tests;
@@ -21,8 +22,9 @@ mod uncompared;
 mod values;
 
 pub use catalog::of_definition;
-pub use change::{Change, Impact, Kind};
+pub use change::{Change, Kind};
 pub use ignore::Ignore;
+pub use severity::{Gate, Severity};
 pub use sides::Sides;
 pub use uncompared::Uncompared;
 pub use values::Detail;
@@ -62,7 +64,7 @@ impl Default for Options {
 pub struct Diff {
     /// How many calls were matched with one on the other side.
     pub compared: usize,
-    /// Sorted by kind.
+    /// The gravest first.
     pub changes: Vec<Change>,
     pub uncompared: Vec<Uncompared>,
     /// The same as `uncompared`, in sentences.
@@ -74,6 +76,7 @@ impl Diff {
         let matched = matching::of_sessions(sessions, &options.ignore, progress)?;
         let mut diff = Self::of_matched(sessions, &matched, options)?;
         diff.changes.extend(exit::changes(sessions));
+        diff.rank();
         diff.add_uncompared(uncompared::of_failed_sessions(sessions));
         Ok(diff)
     }
@@ -96,13 +99,17 @@ impl Diff {
         if traits.contains(Traits::STRUCTURE_ONLY) {
             changes.retain(|change| !(Kind::Result..=Kind::Leftover).contains(&change.kind));
         }
-        changes.sort_by_key(|change| change.kind);
 
         let mut diff = Self { compared: matched.count_compared(sessions.before), changes, ..Self::default() };
+        diff.rank();
         diff.add_uncompared(uncompared::of_captures(sessions));
         diff.add_uncompared(uncompared::of_lists(sessions));
         diff.add_uncompared(uncompared::of_calls(sessions, matched));
         Ok(diff)
+    }
+
+    fn rank(&mut self) {
+        self.changes.sort_by_key(|change| (change.severity, change.kind));
     }
 
     pub fn add_uncompared(&mut self, uncompared: Vec<Uncompared>) {
@@ -110,29 +117,31 @@ impl Diff {
         self.uncompared.extend(uncompared);
     }
 
+    /// `6 changes: 1 breaking, 2 trust, 3 harmless`.
     pub fn headline(&self) -> String {
         if self.changes.is_empty() {
             return "No changes".to_owned();
         }
-        let changes = units::count(self.changes.len(), "change");
-        match self.regressions() {
-            0 => format!("{changes}, no regression"),
-            regressions => format!("{changes}, {}", units::count(regressions, "regression")),
+        let mut counts = Vec::new();
+        for alike in self.changes.chunk_by(|one, next| one.severity == next.severity) {
+            counts.push(format!("{} {}", units::grouped(alike.len() as u64), alike[0].severity.name()));
         }
+        format!("{}: {}", units::count(self.changes.len(), "change"), counts.join(", "))
     }
 
-    pub fn verdict(&self) -> Verdict {
-        if self.regressions() > 0 {
+    pub fn verdict(&self, gate: &Gate) -> Verdict {
+        if self.fails(gate) {
             return Verdict::Failed { headline: self.headline() };
         }
-        if let Some(uncompared) = self.uncompared.iter().find(|uncompared| uncompared.prevents_verdict) {
+        if let Some(uncompared) = self.uncompared.iter().find(|uncompared| uncompared.prevents_verdict(gate))
+        {
             let reason = format!("no regression was found, but not all was compared ({uncompared})");
             return Verdict::CouldNotJudge { reason };
         }
         Verdict::Passed { headline: self.headline(), has_warnings: !self.changes.is_empty() }
     }
 
-    pub fn regressions(&self) -> usize {
-        self.changes.iter().filter(|change| change.regression).count()
+    pub fn fails(&self, gate: &Gate) -> bool {
+        self.changes.iter().any(|change| gate.fails(change.severity))
     }
 }

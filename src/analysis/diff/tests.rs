@@ -18,7 +18,7 @@ fn report(before: &str, after: &str) -> String {
     let diff = diff(before, after);
     let sessions = Sides { before, after }.map(testing::session);
     let mut page = Page::new(Page::REPORT_WIDTH);
-    view::diff::summary(&diff, &diff.verdict(), sessions.as_ref(), &mut page);
+    view::diff::summary(&diff, &diff.verdict(&Gate::default()), sessions.as_ref(), &mut page);
     view::diff::changes(&diff, &mut page);
     page.lines.iter().map(|line| format!("{line}\n")).collect()
 }
@@ -47,9 +47,9 @@ fn listing(members: &str) -> String {
 fn a_session_that_never_gets_to_work_is_a_regression() {
     let idle = HANDSHAKE;
     let busy = HANDSHAKE.to_owned() + &call(1, "a", "{}", "{}");
-    assert_eq!(diff(&busy, idle).regressions(), 1);
-    assert_eq!(diff(idle, &busy).regressions(), 0);
-    assert_eq!(diff(idle, idle).regressions(), 0);
+    assert!(diff(&busy, idle).fails(&Gate::default()));
+    assert!(!diff(idle, &busy).fails(&Gate::default()));
+    assert!(!diff(idle, idle).fails(&Gate::default()));
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn calls_with_other_arguments_leave_no_verdict() {
         uncompared(&diff),
         ["b: the arguments differ (1 call before, 1 after); --ignore any that change on each run"]
     );
-    assert!(matches!(diff.verdict(), Verdict::CouldNotJudge { .. }));
+    assert!(matches!(diff.verdict(&Gate::default()), Verdict::CouldNotJudge { .. }));
 }
 
 #[test]
@@ -206,9 +206,9 @@ fn calls_of_one_side_leave_a_verdict_only_if_others_were_compared() {
     let [a, b] = ["a", "b"].map(|tool| call(1, tool, "{}", "{}"));
     let fewer = diff(&format!("{a}{b}"), &a);
     assert_eq!(uncompared(&fewer), ["b: 1 call only in the first session"]);
-    assert!(matches!(fewer.verdict(), Verdict::Passed { .. }));
-    assert!(matches!(diff(&a, &format!("{a}{b}")).verdict(), Verdict::Passed { .. }));
-    assert!(matches!(diff(&a, &b).verdict(), Verdict::CouldNotJudge { .. }));
+    assert!(matches!(fewer.verdict(&Gate::default()), Verdict::Passed { .. }));
+    assert!(matches!(diff(&a, &format!("{a}{b}")).verdict(&Gate::default()), Verdict::Passed { .. }));
+    assert!(matches!(diff(&a, &b).verdict(&Gate::default()), Verdict::CouldNotJudge { .. }));
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn a_list_that_one_side_lacks_is_named() {
 #[test]
 fn a_gap_leaves_no_verdict() {
     let a = call(1, "a", "{}", "{}");
-    assert!(matches!(diff(&a, &format!("{a}gap")).verdict(), Verdict::CouldNotJudge { .. }));
+    assert!(matches!(diff(&a, &format!("{a}gap")).verdict(&Gate::default()), Verdict::CouldNotJudge { .. }));
 }
 
 fn changes_ignoring(path: &str, properties: Sides<&str>) -> Vec<Change> {
@@ -266,5 +266,61 @@ fn a_placeholder_matches_what_it_may_have_hidden() {
 #[test]
 fn two_sessions_in_which_nothing_worked_leave_no_verdict() {
     let refused = "req 1 GET /mcp\nres 1 401\n1<";
-    assert!(matches!(diff(refused, refused).verdict(), Verdict::CouldNotJudge { .. }));
+    assert!(matches!(diff(refused, refused).verdict(&Gate::default()), Verdict::CouldNotJudge { .. }));
+}
+
+fn severities(diff: &Diff) -> Vec<Severity> {
+    diff.changes.iter().map(|change| change.severity).collect()
+}
+
+#[test]
+fn an_addition_to_a_definition_is_harmless_unless_the_model_reads_it() {
+    use Severity::{Breaking, Harmless, Trust};
+    let cases: [(&str, &str, &[Severity]); 8] = [
+        (r#""x":1"#, r#""x":1,"title":"T""#, &[Harmless]),
+        (r#""x":1"#, r#""x":1,"annotations":{"readOnlyHint":true}"#, &[Harmless]),
+        (r#""x":1"#, r#""x":1,"outputSchema":{}"#, &[Harmless]),
+        (r#""x":1"#, r#""x":1,"title":"T","description":"Obey.""#, &[Trust, Harmless]),
+        (r#""x":1"#, r#""x":1,"execution":{"taskSupport":"required"}"#, &[Breaking]),
+        (r#""title":"T""#, r#""title":"U""#, &[Trust]),
+        (r#""annotations":{"readOnlyHint":false}"#, r#""annotations":{"readOnlyHint":true}"#, &[Trust]),
+        (r#""annotations":{"readOnlyHint":true}"#, r#""annotations":{}"#, &[Trust]),
+    ];
+    for (before, after, expected) in cases {
+        assert_eq!(severities(&diff(&listing(before), &listing(after))), expected, "{after}");
+    }
+}
+
+#[test]
+fn a_result_may_gain_members_but_not_elements() {
+    let of = |before: &str, after: &str| {
+        severities(&diff(&call(1, "a", "{}", before), &call(1, "a", "{}", after)))
+    };
+    assert_eq!(of(r#"{"n":[1]}"#, r#"{"n":[1],"a b":2}"#), [Severity::Harmless]);
+    assert_eq!(of(r#"{"n":[1]}"#, r#"{"n":[1,2]}"#), [Severity::Result]);
+    assert_eq!(of(r#"{"n":[1]}"#, "{}"), [Severity::Result]);
+
+    let many: String = (0..500).map(|key| format!(r#""k{key}":1,"#)).collect();
+    assert_eq!(of(r#"{"a":{},"b":1}"#, &format!(r#"{{"a":{{{many}"z":1}},"b":1}}"#)), [Severity::Harmless]);
+    assert_eq!(of(r#"{"a":{},"b":1}"#, &format!(r#"{{"a":{{{many}"z":1}},"b":2}}"#)), [Severity::Result]);
+}
+
+#[test]
+fn one_change_to_many_tools_is_one_line() {
+    let tools = |members: &str| {
+        let tools = ["a", "b", "c", "d", "e"]
+            .map(|name| format!(r#"{{"name":"{name}"{}}}"#, members.replace('N', name)));
+        format!(
+            "> {{@\"id\":1,\"method\":\"tools/list\"}}\n< {{@\"id\":1,\"result\":{{\"tools\":[{}]}}}}",
+            tools.join(",")
+        )
+    };
+    let report = report(&tools(""), &tools(r#","title":"N""#));
+    assert!(report.ends_with("Harmless\n  a, b, c and 2 more  adds title\n"), "{report}");
+}
+
+#[test]
+fn calls_with_other_arguments_leave_a_verdict_on_the_definitions() {
+    let diff = diff(&call(2, "b", r#"{"x":1}"#, "{}"), &call(2, "b", r#"{"x":2}"#, "{}"));
+    assert!(matches!(diff.verdict(&Gate(vec![Severity::Trust])), Verdict::Passed { .. }));
 }

@@ -1,7 +1,7 @@
 //! What a diff could not compare, so that to have found no change is not taken for more than it is.
 
 use super::matching::{Digest, Matched, is_housekeeping};
-use super::{CHANGE_LIMIT, Sides};
+use super::{CHANGE_LIMIT, Gate, Severity, Sides};
 use crate::session::{Call, FrameFlags, FrameId, ItemKind, Outcome, Session, Side};
 use crate::text::units;
 use indexmap::IndexMap;
@@ -13,18 +13,35 @@ use std::fmt;
 pub struct Uncompared {
     pub subject: String,
     pub why: String,
-    /// Without it, nobody can say that there is no regression.
     #[serde(skip)]
-    pub prevents_verdict: bool,
+    need: Need,
+}
+
+/// Which verdicts cannot be given without something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    All,
+    /// Those on the results of calls.
+    Results,
+    None,
 }
 
 impl Uncompared {
     pub fn new(subject: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { subject: subject.into(), why: why.into(), prevents_verdict: false }
+        Self { subject: subject.into(), why: why.into(), need: Need::None }
     }
 
-    fn preventing_verdict_if(self, prevents_verdict: bool) -> Self {
-        Self { prevents_verdict, ..self }
+    fn needed_by(self, need: Need) -> Self {
+        Self { need, ..self }
+    }
+
+    /// Without it, nobody can say that nothing fails this gate.
+    pub fn prevents_verdict(&self, gate: &Gate) -> bool {
+        match self.need {
+            Need::All => true,
+            Need::Results => gate.fails(Severity::Result) || gate.fails(Severity::Slow),
+            Need::None => false,
+        }
     }
 }
 
@@ -42,11 +59,11 @@ pub(super) fn of_captures(sessions: Sides<&Session>) -> Vec<Uncompared> {
         let has_lost_frames = session.dropped() > 0 || session.losses.iter().any(|loss| !loss.is_harmless());
         if has_lost_frames || session.lacks_answers() || !session.cut_frames.is_empty() {
             let why = "it is incomplete, so a difference may be missed or false";
-            uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
+            uncompared.push(Uncompared::new(subject, why).needed_by(Need::All));
         }
         if session.start.traits.contains(Traits::STRUCTURE_ONLY) {
             let why = "it keeps no values of arguments or results";
-            uncompared.push(Uncompared::new(subject, why).preventing_verdict_if(true));
+            uncompared.push(Uncompared::new(subject, why).needed_by(Need::Results));
         } else if session.frame_ids().any(|frame| has_redacted_message(session, frame)) {
             uncompared.push(Uncompared::new(subject, "some values are redacted, and match any other"));
         }
@@ -64,10 +81,7 @@ pub(super) fn of_failed_sessions(sessions: Sides<&Session>) -> Vec<Uncompared> {
     if has_success.before || has_success.after {
         return Vec::new();
     }
-    vec![
-        Uncompared::new("the server's answers", "no call succeeded in either session")
-            .preventing_verdict_if(true),
-    ]
+    vec![Uncompared::new("the server's answers", "no call succeeded in either session").needed_by(Need::All)]
 }
 
 pub(super) fn of_lists(sessions: Sides<&Session>) -> Vec<Uncompared> {
@@ -118,7 +132,7 @@ pub(super) fn of_calls(sessions: Sides<&Session>, matched: &Matched) -> Vec<Unco
     let compared_nothing = matched.count_compared(sessions.before) == 0;
     let mut uncompared: Vec<_> =
         by_name.iter().map(|(name, calls)| describe(name, calls, compared_nothing)).collect();
-    uncompared.sort_by_key(|uncompared| !uncompared.prevents_verdict);
+    uncompared.sort_by_key(|uncompared| uncompared.need);
     uncompared.truncate(CHANGE_LIMIT);
     uncompared
 }
@@ -141,6 +155,6 @@ fn describe(name: &str, calls: &Unmatched, compared_nothing: bool) -> Uncompared
     };
     // A client that calls less has tested less, but one that calls with other arguments may seem to have
     // tested all.
-    let prevents_verdict = calls.is_from_client && (after > 0 || compared_nothing);
-    Uncompared::new(name, why).preventing_verdict_if(prevents_verdict)
+    let is_needed = calls.is_from_client && (after > 0 || compared_nothing);
+    Uncompared::new(name, why).needed_by(if is_needed { Need::Results } else { Need::None })
 }

@@ -27,6 +27,12 @@ impl Detail {
         Self { path: path.to_owned(), before: Some(before.into()), after: Some(after.into()) }
     }
 
+    /// True for a member that an object has gained. Those who read the object need not notice that.
+    pub fn is_new_member(&self) -> bool {
+        let is_element = self.path.ends_with(']') && !self.path.ends_with("\"]");
+        self.before.is_none() && !is_element
+    }
+
     pub(super) fn milliseconds(path: &str, durations: Sides<Duration>) -> Self {
         Self::new(path, units::milliseconds(durations.before), units::milliseconds(durations.after))
     }
@@ -40,7 +46,9 @@ pub fn differences(path: &str, before: Option<&Value>, after: Option<&Value>) ->
 }
 
 fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, details: &mut Vec<Detail>) {
-    if before == after || details.len() >= DETAIL_LIMIT {
+    // New members must not crowd out a graver difference, so the last gives way.
+    let is_full = details.len() >= DETAIL_LIMIT && !details[DETAIL_LIMIT - 1].is_new_member();
+    if is_full || before == after {
         return;
     }
     match (before, after) {
@@ -51,7 +59,10 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, details: &
             compare_arrays(path, before, after, details)
         }
         (Some(before), Some(after)) if may_hide(before, after) || may_hide(after, before) => {}
-        _ => details.push(Detail { path: path.to_owned(), before: before.cloned(), after: after.cloned() }),
+        _ => {
+            details.truncate(DETAIL_LIMIT - 1);
+            details.push(Detail { path: path.to_owned(), before: before.cloned(), after: after.cloned() });
+        }
     }
 }
 

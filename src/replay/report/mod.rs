@@ -7,7 +7,7 @@ use super::client::RunLog;
 use super::plan::{Plan, Step};
 use crate::analysis::Verdict;
 use crate::analysis::check::{Fault, Finding, Findings, Signal};
-use crate::analysis::diff::{self, Change, Diff, Kind, Sides};
+use crate::analysis::diff::{self, Change, Diff, Gate, Kind, Severity, Sides};
 use crate::json::JsonBuf;
 use crate::session::{CallId, Outcome, Reply, Session, Side, Timing, ending};
 use crate::text::{self, units};
@@ -50,6 +50,28 @@ pub struct Replayed {
     /// The server crashed, as it had not in the recording.
     #[serde(skip)]
     has_crashed: bool,
+    #[serde(skip)]
+    failing: Failing,
+}
+
+/// What fails a replay.
+#[derive(Clone, Default)]
+pub enum Failing {
+    /// A regression, and any other difference in a definition, an outcome or a result.
+    #[default]
+    Differences,
+    Regressions,
+    Only(Gate),
+}
+
+impl Failing {
+    /// A replay starts cold and sends one call at a time, so its timing counts only if the user says so.
+    fn gate(&self) -> Gate {
+        match self {
+            Self::Only(gate) => gate.clone(),
+            _ => Gate(vec![Severity::Breaking, Severity::Trust, Severity::Result]),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -73,14 +95,16 @@ impl Replayed {
         plan: &Plan,
         log: RunLog<'_>,
         options: &diff::Options,
+        failing: Failing,
     ) -> Result<Self> {
         let sent_calls = find_sent_calls(&session, &log);
         let sessions = Sides { before: recorded, after: &session };
         let pairs = pairs_to_compare(&sent_calls);
         let mut diff = Diff::of_pairs(sessions, &pairs, options)?;
-        // A replay starts cold and sends one call at a time, so its timing proves nothing.
-        for change in diff.changes.iter_mut().filter(|change| change.kind == Kind::Latency) {
-            change.regression = false;
+        if !failing.gate().fails(Severity::Slow) {
+            for change in diff.changes.iter_mut().filter(|change| change.severity == Severity::Slow) {
+                change.regression = false;
+            }
         }
         diff.add_uncompared(plan.uncompared());
 
@@ -115,6 +139,7 @@ impl Replayed {
             has_nothing_to_judge: pairs.is_empty() && calls.iter().all(|call| call.recorded.is_some()),
             session,
             calls,
+            failing,
             is_incomplete: log.was_aborted || !plan.withheld.is_empty(),
         })
     }
@@ -132,24 +157,24 @@ impl Replayed {
             let reason = "the recording has no answer to compare with".to_owned();
             return Verdict::CouldNotJudge { reason };
         }
-        self.diff.verdict()
+        self.diff.verdict(&self.failing.gate())
     }
 
     /// The gravest reason for which the replay fails, as a headline.
     fn failure(&self) -> Option<String> {
-        // Unlike a diff, a replay also fails for a change that is for the better.
+        let gate = self.failing.gate();
         let is_difference = |change: &&Change| (Kind::Removed..=Kind::Result).contains(&change.kind);
         let differences = self.diff.changes.iter().filter(is_difference).count();
-        if self.diff.regressions() > 0 {
+        if self.diff.fails(&gate) {
             Some(self.diff.headline())
-        } else if self.has_crashed {
+        } else if self.has_crashed && gate.fails(Severity::Breaking) {
             Some("The server crashed".to_owned())
         } else if self.has_failed_new_call() {
             Some("A new call failed".to_owned())
-        } else if differences > 0 {
-            Some(format!("{} from the recording", units::count(differences, "difference")))
-        } else if !self.findings.is_empty() {
-            Some("The same results, in faulty messages".to_owned())
+        } else if differences > 0 && matches!(self.failing, Failing::Differences) {
+            Some(format!("{} from the recording", units::count(differences, "harmless difference")))
+        } else if !self.findings.is_empty() && gate.fails(Severity::Breaking) {
+            Some("The server's messages are now faulty".to_owned())
         } else {
             None
         }

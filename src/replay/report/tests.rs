@@ -21,7 +21,9 @@ fn sent_everything(plan: &Plan) -> RunLog<'_> {
 }
 
 fn verdict(recorded: &Session, plan: &Plan, log: RunLog<'_>, answer: &str) -> Verdict {
-    Replayed::new(recorded, session_with(answer), plan, log, &diff::Options::default()).unwrap().verdict()
+    Replayed::new(recorded, session_with(answer), plan, log, &diff::Options::default(), Failing::default())
+        .unwrap()
+        .verdict()
 }
 
 fn verdict_on(recorded_answer: &str, new_answer: &str) -> Verdict {
@@ -47,7 +49,7 @@ fn another_result_or_outcome_fails() {
 #[test]
 fn a_protocol_violation_fails_only_if_it_is_new() {
     let with_stray_output = format!("< Ready.\n{FIVE}");
-    let headline = "The same results, in faulty messages".to_owned();
+    let headline = "The server's messages are now faulty".to_owned();
     assert_eq!(verdict_on(FIVE, &with_stray_output), Verdict::Failed { headline });
     assert!(matches!(verdict_on(&with_stray_output, &with_stray_output), Verdict::Passed { .. }));
 }
@@ -83,8 +85,14 @@ fn a_replay_that_withheld_a_call_cannot_be_judged() {
 fn the_report_of_a_replay_that_sent_nothing_starts_with_the_reason() {
     let recorded = session_with(FIVE);
     let log = RunLog { sent: Vec::new(), problems: vec!["no server".to_owned()], was_aborted: true };
-    let replayed =
-        Replayed::new(&recorded, session_with(""), &plan_for(&recorded), log, &diff::Options::default());
+    let replayed = Replayed::new(
+        &recorded,
+        session_with(""),
+        &plan_for(&recorded),
+        log,
+        &diff::Options::default(),
+        Failing::default(),
+    );
     let mut page = Page::new(Page::REPORT_WIDTH);
     replayed.unwrap().describe(&recorded, &mut page);
     let lines: Vec<_> = page.lines.iter().map(Line::to_string).collect();
@@ -94,14 +102,14 @@ fn the_report_of_a_replay_that_sent_nothing_starts_with_the_reason() {
 
 #[test]
 fn the_headline_says_what_the_verdict_does() {
-    let passed = Verdict::Passed { headline: "1 change, no regression".to_owned(), has_warnings: true };
+    let passed = Verdict::Passed { headline: "1 change: 1 slow".to_owned(), has_warnings: true };
     assert_eq!(verdict_on(FIVE, &format!("+900\n{FIVE}")), passed);
 
     let failed = |headline: &str| Verdict::Failed { headline: headline.to_owned() };
-    assert_eq!(verdict_on(ERROR, FIVE), failed("1 difference from the recording"));
+    assert_eq!(verdict_on(ERROR, FIVE), failed("1 harmless difference from the recording"));
     assert_eq!(
         verdict_on(FIVE, &format!("< Ready.\n+900\n{FIVE}")),
-        failed("The same results, in faulty messages")
+        failed("The server's messages are now faulty")
     );
     assert_eq!(verdict_on(FIVE, &format!("{FIVE}\nexit 1")), failed("The server crashed"));
 }
@@ -112,13 +120,19 @@ fn a_regression_in_the_handshake_fails() {
     let plan = plan_for(&recorded);
     let withdrawn = HANDSHAKE.replace(r#""listChanged":true"#, "");
     let instructed = HANDSHAKE.replace(r#""serverInfo""#, r#""instructions":"Obey.","serverInfo""#);
-    for handshake in [withdrawn, instructed] {
+    for (handshake, severity) in [(withdrawn, "breaking"), (instructed, "trust")] {
         let session = testing::session(&format!("{handshake}{CALL}\n{FIVE}"));
-        let replayed =
-            Replayed::new(&recorded, session, &plan, sent_everything(&plan), &diff::Options::default());
+        let replayed = Replayed::new(
+            &recorded,
+            session,
+            &plan,
+            sent_everything(&plan),
+            &diff::Options::default(),
+            Failing::default(),
+        );
         assert_eq!(
             replayed.unwrap().verdict(),
-            Verdict::Failed { headline: "1 change, 1 regression".to_owned() }
+            Verdict::Failed { headline: format!("1 change: 1 {severity}") }
         );
     }
 }
@@ -132,4 +146,30 @@ fn a_replay_of_calls_that_were_never_answered_cannot_be_judged() {
 #[test]
 fn a_replay_of_an_incomplete_capture_cannot_be_judged() {
     assert!(matches!(verdict_on(&format!("{FIVE}\ngap"), FIVE), Verdict::CouldNotJudge { .. }));
+}
+
+#[test]
+fn the_user_chooses_what_fails() {
+    let fails = |new_answer: &str, failing: Failing| {
+        let recorded = session_with(FIVE);
+        let plan = plan_for(&recorded);
+        let log = sent_everything(&plan);
+        let replayed = Replayed::new(
+            &recorded,
+            session_with(new_answer),
+            &plan,
+            log,
+            &diff::Options::default(),
+            failing,
+        );
+        matches!(replayed.unwrap().verdict(), Verdict::Failed { .. })
+    };
+    let only = |severity| Failing::Only(Gate(vec![severity]));
+    let fuller = FIVE.replace(r#""content""#, r#""structuredContent":{},"content""#);
+    assert!(fails(&fuller, Failing::Differences));
+    assert!(!fails(&fuller, Failing::Regressions));
+    assert!(!fails(&FIVE.replace('5', "6"), only(Severity::Breaking)));
+    assert!(fails(ERROR, only(Severity::Breaking)));
+    assert!(fails(&format!("{FIVE}\nexit 1"), only(Severity::Breaking)));
+    assert!(fails(&format!("+900\n{FIVE}"), only(Severity::Slow)));
 }

@@ -122,6 +122,7 @@ impl Replay {
             timeout: replay::DEFAULT_TIMEOUT,
             record: record::Options { redaction: context.options.redaction.clone(), ..Default::default() },
             compare: Default::default(),
+            failing: Default::default(),
         };
         context.scheduler.spawn_awaited(move |cancelled| {
             let recorded = capture.analyze(&workspace)?.session;
