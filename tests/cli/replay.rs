@@ -141,7 +141,7 @@ fn a_capture_runs_nothing_unless_it_is_local_and_the_user_agrees() {
 fn one_call_takes_other_arguments_and_a_new_tool_is_sketched() {
     let home = home_with_capture(Era::Legacy);
     let frame = &home.frames("t.mcpcap -f tool:add")[1]["n"];
-    let report = home.run(&format!("replay t.mcpcap --yes --frame {frame} --arg b=40")).exits(1).out;
+    let report = home.run(&format!("replay t.mcpcap --yes --frame {frame} --arg b=40")).exits(0).out;
     assert!(report.contains("\"5\" → \"42\""), "{report}");
 
     let planned = |flags: &str| {

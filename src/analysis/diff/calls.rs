@@ -2,6 +2,7 @@
 
 use super::fate::Fate;
 use super::matching::{Digest, Matched};
+use super::varying::{Subject, Varying};
 use super::{CHANGE_LIMIT, Change, Detail, Ignore, Kind, Severity, Sides, values};
 use crate::json::hash_of;
 use crate::session::{CallId, Payloads, Session, summary};
@@ -14,11 +15,17 @@ use serde_json::{Map, Value};
 /// The most bytes of a call's arguments in a summary.
 const ARGUMENTS_LIMIT: usize = 120;
 
-pub fn changes(sessions: Sides<&Session>, matched: &Matched, ignore: &Ignore) -> Result<Vec<Change>> {
+pub fn changes(
+    sessions: Sides<&Session>,
+    matched: &Matched,
+    ignore: &Ignore,
+    varying: &mut Varying<'_>,
+) -> Result<Vec<Change>> {
     let mut payloads = sessions.map(Session::payloads);
     let mut groups = Groups::default();
     for &pair in &matched.pairs {
-        add_pair(&mut groups, &mut payloads, pair, ignore)?;
+        let is_edited = matched.edited.contains(&pair.before.call);
+        add_pair(&mut groups, &mut payloads, pair, is_edited, ignore, varying)?;
     }
     for &digest in &matched.leftovers.before {
         add_leftover(&mut groups, &mut payloads.before, digest, Kind::OnlyBefore)?;
@@ -33,7 +40,9 @@ fn add_pair(
     groups: &mut Groups,
     payloads: &mut Sides<Payloads<'_>>,
     pair: Sides<Digest>,
+    is_edited: bool,
     ignore: &Ignore,
+    varying: &mut Varying<'_>,
 ) -> Result<()> {
     let sessions = payloads.as_ref().map(Payloads::session);
     let calls = pair.map(|digest| digest.call);
@@ -54,7 +63,19 @@ fn add_pair(
         key: hash_of((fates, pair.map(|digest| (digest.request, digest.reply)))),
         severity: severity_of(fates),
     };
-    groups.add(candidate, || describe_pair(payloads, calls, fates, ignore))
+    groups.add(candidate, || {
+        let mut change = describe_pair(payloads, calls, fates, ignore, varying)?;
+        // Any answer may be right for other arguments, but there must be one.
+        if let Some(change) = &mut change
+            && is_edited
+            && fates.after != Fate::Unanswered
+        {
+            change.summary.insert_str(0, "with a changed argument, ");
+            change.set_severity(Severity::Harmless);
+            change.is_asked_for = true;
+        }
+        Ok(change)
+    })
 }
 
 /// That of two calls that differ, as far as their outcomes tell.
@@ -68,16 +89,21 @@ fn severity_of(fates: Sides<Fate>) -> Severity {
     }
 }
 
-/// `None` if only the hashes of the replies differ, and nothing in their values.
+/// `None` if the replies differ only in what is ignored, redacted, or different on each run.
 fn describe_pair(
     payloads: &mut Sides<Payloads<'_>>,
     calls: Sides<CallId>,
     fates: Sides<Fate>,
     ignore: &Ignore,
+    varying: &mut Varying<'_>,
 ) -> Result<Option<Change>> {
     let before = reply(&mut payloads.before, calls.before, ignore)?;
     let after = reply(&mut payloads.after, calls.after, ignore)?;
-    let mut details = values::differences("$", Some(&before), Some(&after));
+    let sessions = payloads.as_ref().map(Payloads::session);
+    let subject = Subject::of_calls(sessions, calls);
+    let mut details = values::unexcused(Sides { before, after }.as_ref(), &mut |path, key, values| {
+        varying.excuses(subject, path, key, values)
+    });
     let mut severity = severity_of(fates);
     let mut change = if fates.before != fates.after {
         let names = fates.map(Fate::name);
@@ -93,7 +119,6 @@ fn describe_pair(
         describe_call(&mut payloads.after, calls.after, Kind::Result, "another result")?
     };
     change.set_severity(severity);
-    let sessions = payloads.as_ref().map(Payloads::session);
     change.frames = sessions.zip_with(calls, |session, call| Some(session.number(session[call].request)));
     change.details = details;
     Ok(Some(change))

@@ -1,9 +1,11 @@
 //! Tools, prompts and resources that were added, removed or redefined.
 
+use super::varying::{Subject, Varying};
 use super::{Change, Detail, Ignore, Kind, Severity, Sides, breaking, values};
 use crate::json::Json;
 use crate::session::{ItemKind, Session};
 use crate::text;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -17,8 +19,31 @@ fn has_whole_listing(sessions: Sides<&Session>, kind: ItemKind) -> Option<Sides<
     Some(Sides { before: before.is_whole(), after: after.is_whole() })
 }
 
-pub fn changes(sessions: Sides<&Session>, ignore: &Ignore) -> Vec<Change> {
-    ItemKind::ALL.into_iter().flat_map(|kind| changes_of_kind(sessions, kind, ignore)).collect()
+pub fn changes(sessions: Sides<&Session>, ignore: &Ignore, varying: &mut Varying<'_>) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for kind in ItemKind::ALL {
+        let mut of_kind = changes_of_kind(sessions, kind, ignore);
+        if kind == ItemKind::Resource {
+            drop_renamed(&mut of_kind, sessions, varying);
+        }
+        changes.extend(of_kind);
+    }
+    changes
+}
+
+/// A resource that a call made is not gone if it is there under the id of another run.
+fn drop_renamed(changes: &mut Vec<Change>, sessions: Sides<&Session>, varying: &mut Varying<'_>) {
+    let clocks = sessions.map(|session| session.wall_time(session.last_time()));
+    let subject = Subject { name: "resources/list", clocks };
+    let of_kind = |kind| changes.iter().filter(move |change| change.kind == kind);
+    let mut renamed = HashSet::default();
+    for (removed, added) in of_kind(Kind::Removed).zip(of_kind(Kind::Added)) {
+        let uris = Sides { before: removed, after: added }.map(|change| Value::from(change.subject.as_str()));
+        if varying.excuses(subject, "$.uri", "uri", uris.as_ref()) {
+            renamed.extend([removed.subject.clone(), added.subject.clone()]);
+        }
+    }
+    changes.retain(|change| !renamed.contains(&change.subject));
 }
 
 fn changes_of_kind(sessions: Sides<&Session>, kind: ItemKind, ignore: &Ignore) -> Vec<Change> {

@@ -49,6 +49,9 @@ pub struct Change {
     pub count: usize,
     pub frames: Sides<Option<u64>>,
     pub details: Vec<Detail>,
+    /// It comes of an argument that the user changed.
+    #[serde(skip)]
+    pub is_asked_for: bool,
 }
 
 impl Change {
@@ -69,6 +72,7 @@ impl Change {
             count: 1,
             frames: Sides::default(),
             details,
+            is_asked_for: false,
         }
     }
 

@@ -1,12 +1,16 @@
 //! Pairs each call of one session with the same call of the other. One pass reduces every call to
-//! two hashes, so only the calls that differ are read again.
+//! two hashes, so only the calls that differ are read again. If that leaves calls over, they may hold
+//! ids from earlier results, and a second pass matches them as a replay would have sent them.
 
+use super::varying::{Carried, Carrier};
 use super::{Ignore, Sides};
 use crate::json::hash_of;
 use crate::progress::Progress;
 use crate::protocol::{Symbol, message};
-use crate::session::{Call, CallId, ItemKind, Outcome, Payloads, Session};
+use crate::session::{Call, CallId, ItemKind, Outcome, Payloads, Reply, Session, Side};
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use std::collections::VecDeque;
 use std::{panic, thread};
 
 /// Stands for the hash of a reply that is absent or not compared. An `Option` would add a third to
@@ -27,6 +31,9 @@ pub struct Matched {
     pub pairs: Vec<Sides<Digest>>,
     /// The calls that have no match on the other side.
     pub leftovers: Sides<Vec<Digest>>,
+    pub carried: Carried,
+    /// The earlier session's calls that were made again with other arguments, on purpose.
+    pub edited: HashSet<CallId>,
 }
 
 impl Matched {
@@ -67,12 +74,67 @@ pub fn of_sessions(sessions: Sides<&Session>, ignore: &Ignore, progress: &Progre
         Sides { before, after }
     });
     let mut matched = merge(Sides { before: digests.before?, after: digests.after? });
+    if may_hold_ids(sessions, &matched.leftovers) {
+        matched = match_in_order(sessions, matched, ignore)?;
+    }
     matched.pairs.sort_unstable_by_key(|pair| pair.before.call);
     matched.leftovers = sessions.zip_with(matched.leftovers, |session, mut leftovers| {
         leftovers.retain(|digest| is_reportable(&session[digest.call]));
         leftovers.sort_unstable_by_key(|digest| digest.call);
         leftovers
     });
+    Ok(matched)
+}
+
+/// True if the client called one tool in both sessions, with other arguments.
+fn may_hold_ids(sessions: Sides<&Session>, leftovers: &Sides<Vec<Digest>>) -> bool {
+    let names = sessions.zip_with(leftovers.as_ref(), |session, leftovers| {
+        let calls = leftovers.iter().map(|digest| &session[digest.call]);
+        let calls = calls.filter(|call| call.from == Side::Client && !is_housekeeping(call));
+        calls.map(|call| session.call_name(call)).collect::<HashSet<_>>()
+    });
+    !names.before.is_disjoint(&names.after)
+}
+
+/// Matches all calls anew. Each pair's results say what stands for the ids in the calls that follow.
+fn match_in_order(sessions: Sides<&Session>, first_try: Matched, ignore: &Ignore) -> Result<Matched> {
+    let Matched { pairs, leftovers: mut digests, .. } = first_try;
+    for pair in pairs {
+        digests.before.push(pair.before);
+        digests.after.push(pair.after);
+    }
+    digests.before.sort_unstable_by_key(|digest| digest.call);
+    digests.after.sort_unstable_by_key(|digest| digest.call);
+    let mut unmatched: HashMap<u64, VecDeque<Digest>> = HashMap::default();
+    for digest in digests.after {
+        unmatched.entry(digest.request).or_default().push_back(digest);
+    }
+
+    let mut matched = Matched::default();
+    let mut carrier = Carrier::new(sessions.before)?;
+    for before in digests.before {
+        let call = &sessions.before[before.call];
+        let mut request = before.request;
+        if !is_housekeeping(call)
+            && let Some(params) = sessions.before.payloads().params(before.call)?
+        {
+            let translated = carrier.translate(params.json());
+            request = request_hash(sessions.before, call, Some(ignore.params_hash(translated.json())));
+        }
+        let mut take = |request| unmatched.get_mut(&request)?.pop_front();
+        let Some(after) = take(request).or_else(|| take(before.request)) else {
+            matched.leftovers.before.push(before);
+            continue;
+        };
+        matched.pairs.push(Sides { before, after });
+        let learned = sessions.after.payloads().with_reply(after.call, |reply| match reply {
+            Reply::Result(result) => carrier.learn(sessions.before, before.call, result),
+            Reply::Error(_) => Ok(()),
+        })?;
+        learned.transpose()?;
+    }
+    matched.leftovers.after = unmatched.into_values().flatten().collect();
+    matched.carried = carrier.carried;
     Ok(matched)
 }
 
@@ -130,6 +192,9 @@ fn digest(payloads: &mut Payloads<'_>, id: CallId, ignore: &Ignore) -> Result<Di
     };
     let reply =
         if is_reportable(call) { payloads.with_reply(id, |reply| ignore.reply_hash(reply))? } else { None };
-    let request = hash_of((call.from, session.text(call.method), params));
-    Ok(Digest { request, call: id, reply: reply.unwrap_or(NO_REPLY) })
+    Ok(Digest { request: request_hash(session, call, params), call: id, reply: reply.unwrap_or(NO_REPLY) })
+}
+
+fn request_hash(session: &Session, call: &Call, params_hash: Option<u64>) -> u64 {
+    hash_of((call.from, session.text(call.method), params_hash))
 }

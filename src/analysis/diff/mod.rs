@@ -2,6 +2,7 @@
 //!
 //! `matching` pairs the calls of the two sessions. Then `handshake`, `catalog`, `calls`, `latency`,
 //! `leftovers` and `exit` each find the changes of their own kinds, and `uncompared` says what is left.
+//! `varying` knows the values that differ on each run.
 
 mod breaking;
 mod calls;
@@ -20,6 +21,7 @@ mod sides;
 mod tests;
 mod uncompared;
 mod values;
+mod varying;
 
 pub use catalog::of_definition;
 pub use change::{Change, Kind};
@@ -28,6 +30,7 @@ pub use severity::{Gate, Severity};
 pub use sides::Sides;
 pub use uncompared::Uncompared;
 pub use values::Detail;
+pub use varying::Carrier;
 
 use super::Verdict;
 use crate::progress::Progress;
@@ -37,7 +40,9 @@ use anyhow::Result;
 use matching::Matched;
 use mcpcap::Traits;
 use serde::Serialize;
+use std::mem;
 use std::time::Duration;
+use varying::Varying;
 
 /// The most changes to calls that are listed for one kind.
 const CHANGE_LIMIT: usize = 1000;
@@ -60,6 +65,17 @@ impl Default for Options {
     }
 }
 
+/// What a replay knows of how its calls repeat the recorded ones.
+#[derive(Default)]
+pub struct Repetition {
+    pub pairs: Vec<Sides<CallId>>,
+    /// The recorded calls whose arguments the user changed.
+    pub edited: Vec<CallId>,
+    /// The texts of the arguments that were changed.
+    pub edits: Vec<Sides<String>>,
+    pub carrier: Carrier,
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
     /// How many calls were matched with one on the other side.
@@ -74,24 +90,31 @@ pub struct Diff {
 impl Diff {
     pub fn of(sessions: Sides<&Session>, options: &Options, progress: &Progress) -> Result<Self> {
         let matched = matching::of_sessions(sessions, &options.ignore, progress)?;
-        let mut diff = Self::of_matched(sessions, &matched, options)?;
+        let mut diff = Self::of_matched(sessions, matched, Vec::new(), options)?;
         diff.changes.extend(exit::changes(sessions));
         diff.rank();
         diff.add_uncompared(uncompared::of_failed_sessions(sessions));
         Ok(diff)
     }
 
-    /// For a replay, which knows which recorded call each of its own calls repeats.
-    pub fn of_pairs(sessions: Sides<&Session>, pairs: &[Sides<CallId>], options: &Options) -> Result<Self> {
-        let matched = matching::of_pairs(sessions, pairs, &options.ignore)?;
-        Self::of_matched(sessions, &matched, options)
+    pub fn of_replay(sessions: Sides<&Session>, repetition: Repetition, options: &Options) -> Result<Self> {
+        let mut matched = matching::of_pairs(sessions, &repetition.pairs, &options.ignore)?;
+        matched.carried = repetition.carrier.carried;
+        matched.edited = repetition.edited.into_iter().collect();
+        Self::of_matched(sessions, matched, repetition.edits, options)
     }
 
-    fn of_matched(sessions: Sides<&Session>, matched: &Matched, options: &Options) -> Result<Self> {
+    fn of_matched(
+        sessions: Sides<&Session>,
+        mut matched: Matched,
+        edits: Vec<Sides<String>>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut varying = Varying::new(sessions, mem::take(&mut matched.carried), edits);
         let ignore = &options.ignore;
         let mut changes = handshake::changes(sessions, ignore);
-        changes.extend(catalog::changes(sessions, ignore));
-        changes.extend(calls::changes(sessions, matched, ignore)?);
+        changes.extend(calls::changes(sessions, &matched, ignore, &mut varying)?);
+        changes.extend(catalog::changes(sessions, ignore, &mut varying));
         changes.extend(leftovers::changes(sessions, &matched.leftovers, options));
         changes.extend(latency::changes(sessions, &matched.pairs, options));
         // Without their values, calls neither match nor differ in earnest.
@@ -104,7 +127,8 @@ impl Diff {
         diff.rank();
         diff.add_uncompared(uncompared::of_captures(sessions));
         diff.add_uncompared(uncompared::of_lists(sessions));
-        diff.add_uncompared(uncompared::of_calls(sessions, matched));
+        diff.add_uncompared(uncompared::of_calls(sessions, &matched));
+        diff.add_uncompared(varying.into_uncompared());
         Ok(diff)
     }
 

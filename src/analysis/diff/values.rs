@@ -38,30 +38,90 @@ impl Detail {
     }
 }
 
+/// Says whether two values that differ count as the same. It gets their path, and the key of their member.
+type Excuse<'a> = &'a mut dyn FnMut(&str, &str, Sides<&Value>) -> bool;
+
 /// `path` is that of the two values themselves.
 pub fn differences(path: &str, before: Option<&Value>, after: Option<&Value>) -> Vec<Detail> {
-    let mut details = Vec::new();
-    compare(path, before, after, &mut details);
-    details
+    let mut comparison = Comparison { details: Vec::new(), excuse: &mut |_, _, _| false };
+    comparison.compare(path, "", before, after);
+    comparison.details
 }
 
-fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, details: &mut Vec<Detail>) {
-    // New members must not crowd out a graver difference, so the last gives way.
-    let is_full = details.len() >= DETAIL_LIMIT && !details[DETAIL_LIMIT - 1].is_new_member();
-    if is_full || before == after {
-        return;
+/// Like [`differences`], without those that are excused.
+pub fn unexcused(values: Sides<&Value>, excuse: Excuse<'_>) -> Vec<Detail> {
+    let mut comparison = Comparison { details: Vec::new(), excuse };
+    comparison.compare("$", "", Some(values.before), Some(values.after));
+    comparison.details
+}
+
+struct Comparison<'a> {
+    details: Vec<Detail>,
+    excuse: Excuse<'a>,
+}
+
+impl Comparison<'_> {
+    fn compare(&mut self, path: &str, key: &str, before: Option<&Value>, after: Option<&Value>) {
+        // New members must not crowd out a graver difference, so the last gives way.
+        let is_full = self.details.get(DETAIL_LIMIT - 1).is_some_and(|last| !last.is_new_member());
+        if is_full || before == after {
+            return;
+        }
+        match (before, after) {
+            (Some(Value::Object(before)), Some(Value::Object(after))) => {
+                self.compare_objects(path, before, after)
+            }
+            (Some(Value::Array(before)), Some(Value::Array(after))) => {
+                self.compare_arrays(path, key, before, after)
+            }
+            (Some(before), Some(after)) if may_hide(before, after) || may_hide(after, before) => {}
+            (Some(before), Some(after)) if (self.excuse)(path, key, Sides { before, after }) => {}
+            _ => {
+                self.details.truncate(DETAIL_LIMIT - 1);
+                self.details.push(Detail {
+                    path: path.to_owned(),
+                    before: before.cloned(),
+                    after: after.cloned(),
+                });
+            }
+        }
     }
-    match (before, after) {
-        (Some(Value::Object(before)), Some(Value::Object(after))) => {
-            compare_objects(path, before, after, details)
+
+    fn compare_objects(&mut self, path: &str, before: &Map<String, Value>, after: &Map<String, Value>) {
+        let mut added_keys = after.keys().filter(|key| !before.contains_key(*key)).peekable();
+        for (key, value) in before {
+            let mut counterpart = after.get(key);
+            // An id may be a key too.
+            if counterpart.is_none()
+                && let Some(renamed) = added_keys.next_if(|added| self.excuses_key(path, key, added))
+            {
+                counterpart = after.get(renamed);
+            }
+            self.compare(&member_path(path, key), key, Some(value), counterpart);
         }
-        (Some(Value::Array(before)), Some(Value::Array(after))) => {
-            compare_arrays(path, before, after, details)
+        for key in added_keys {
+            self.compare(&member_path(path, key), key, None, after.get(key));
         }
-        (Some(before), Some(after)) if may_hide(before, after) || may_hide(after, before) => {}
-        _ => {
-            details.truncate(DETAIL_LIMIT - 1);
-            details.push(Detail { path: path.to_owned(), before: before.cloned(), after: after.cloned() });
+    }
+
+    fn excuses_key(&mut self, path: &str, before: &str, after: &str) -> bool {
+        (self.excuse)(path, "", Sides { before, after }.map(Value::from).as_ref())
+    }
+
+    /// Aligns the arrays first, so that one new element does not change all that follow it.
+    fn compare_arrays(&mut self, path: &str, key: &str, before: &[Value], after: &[Value]) {
+        for step in align::steps(before, after) {
+            if step.tag() == DiffTag::Equal {
+                continue;
+            }
+            let removed = &before[step.old_range()];
+            let added = &after[step.new_range()];
+            for offset in 0..removed.len().max(added.len()) {
+                // An element that is gone has an index only in the earlier array.
+                let range = if offset < added.len() { step.new_range() } else { step.old_range() };
+                let element_path = format!("{path}[{}]", range.start + offset);
+                self.compare(&element_path, key, removed.get(offset), added.get(offset));
+            }
         }
     }
 }
@@ -84,35 +144,6 @@ fn may_hide(redacted: &Value, other: &Value) -> bool {
         rest = after;
     }
     true
-}
-
-fn compare_objects(
-    path: &str,
-    before: &Map<String, Value>,
-    after: &Map<String, Value>,
-    details: &mut Vec<Detail>,
-) {
-    let added_keys = after.keys().filter(|key| !before.contains_key(*key));
-    for key in before.keys().chain(added_keys) {
-        compare(&member_path(path, key), before.get(key), after.get(key), details);
-    }
-}
-
-/// Aligns the arrays first, so that one new element does not change all that follow it.
-fn compare_arrays(path: &str, before: &[Value], after: &[Value], details: &mut Vec<Detail>) {
-    for step in align::steps(before, after) {
-        if step.tag() == DiffTag::Equal {
-            continue;
-        }
-        let removed = &before[step.old_range()];
-        let added = &after[step.new_range()];
-        for offset in 0..removed.len().max(added.len()) {
-            // An element that is gone has an index only in the earlier array.
-            let range = if offset < added.len() { step.new_range() } else { step.old_range() };
-            let element_path = format!("{path}[{}]", range.start + offset);
-            compare(&element_path, removed.get(offset), added.get(offset), details);
-        }
-    }
 }
 
 /// `$.name`, or `$["any other key"]`.

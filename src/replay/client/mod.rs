@@ -7,6 +7,7 @@ mod rpc;
 
 use super::link::{Incoming, Link};
 use super::plan::{Opening, Plan, Step};
+use crate::analysis::diff::Carrier;
 use crate::json::{Json, JsonBuf};
 use crate::progress::Progress;
 use crate::session::{Session, summary};
@@ -34,6 +35,7 @@ pub struct RunLog<'p> {
     pub problems: Vec<String>,
     /// True if the opening request failed, or the user stopped the replay.
     pub was_aborted: bool,
+    pub carrier: Carrier,
 }
 
 pub struct SentStep<'p> {
@@ -66,7 +68,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn run<'p>(&mut self, plan: &'p Plan, progress: &Progress) -> Result<RunLog<'p>> {
-        let mut log = RunLog::default();
+        let mut log = RunLog { carrier: Carrier::new(self.recorded)?, ..RunLog::default() };
         if let Err(error) = self.open(&plan.opening) {
             log.problems.push(error.describe("the opening request", self.timeout));
             log.was_aborted = true;
@@ -78,8 +80,16 @@ impl<'a> Client<'a> {
                 Some(call) => RecordedInputs::of_call(self.recorded, call)?,
                 None => RecordedInputs::default(),
             };
-            match self.call(step, inputs) {
-                Ok(()) => {}
+            let params = step.params_to_send(self.recorded, &mut log.carrier)?;
+            match self.call(&Step { params, ..step.clone() }, inputs) {
+                Ok(results) => {
+                    // The recorded call is the first page of a list.
+                    if let Some(call) = step.recorded
+                        && let Some(result) = results.first()
+                    {
+                        log.carrier.learn(self.recorded, call, result.json())?;
+                    }
+                }
                 // The recorded client cancelled it at this point too.
                 Err(CallError::TimedOut) if step.cancel_after.is_some() => {}
                 Err(error) => {
@@ -123,23 +133,30 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    /// Follows a call through its rounds, its task or its pages.
-    fn call(&mut self, step: &Step, mut inputs: RecordedInputs) -> Result<(), CallError> {
+    /// Follows a call through its rounds, its task or its pages. Returns its result, or each page of it.
+    fn call(&mut self, step: &Step, mut inputs: RecordedInputs) -> Result<Vec<JsonBuf>, CallError> {
         let time_allowed = step.cancel_after.map_or(self.timeout, |after| after.min(self.timeout));
         self.rpc.set_deadline(time_allowed);
 
         let mut params = step.params.clone();
+        let mut pages = Vec::new();
         for _ in 0..ROUND_LIMIT {
             let response = self.rpc.request(&step.method, params)?;
-            let result = response.json().get("result").unwrap_or(Json::NULL);
+            let result = result_in(response.json());
             params = match Continuation::of(step, result) {
-                Continuation::Done => return Ok(()),
+                Continuation::Done => {
+                    pages.push(result.to_buf());
+                    return Ok(pages);
+                }
                 Continuation::NextRound => next_round(step, result, &mut inputs)?,
-                Continuation::NextPage { cursor } => step.params.set(&["cursor"], cursor),
-                Continuation::PollTask { params } => return self.poll_task(&params, &mut inputs),
+                Continuation::NextPage { cursor } => {
+                    pages.push(result.to_buf());
+                    step.params.set(&["cursor"], cursor)
+                }
+                Continuation::PollTask { params } => return Ok(vec![self.poll_task(&params, &mut inputs)?]),
                 Continuation::AwaitTask { params } => {
-                    self.rpc.request("tasks/result", params)?;
-                    return Ok(());
+                    let response = self.rpc.request("tasks/result", params)?;
+                    return Ok(vec![result_in(response.json()).to_buf()]);
                 }
             };
         }
@@ -147,16 +164,16 @@ impl<'a> Client<'a> {
     }
 
     /// `params` name the task.
-    fn poll_task(&mut self, params: &JsonBuf, inputs: &mut RecordedInputs) -> Result<(), CallError> {
+    fn poll_task(&mut self, params: &JsonBuf, inputs: &mut RecordedInputs) -> Result<JsonBuf, CallError> {
         // Each poll repeats the requests for input that the server has not yet processed.
         let mut answered_keys = Vec::new();
         loop {
             let response = self.rpc.request("tasks/get", params.clone())?;
-            let task = response.json().get("result").unwrap_or(Json::NULL);
+            let task = result_in(response.json());
             let is_running =
                 matches!(task.str_at(&["status"]).as_deref(), Some("working" | "input_required"));
             if !is_running {
-                return Ok(());
+                return Ok(result_in(task).to_buf());
             }
 
             let requests = task.get("inputRequests").unwrap_or(Json::EMPTY_OBJECT);
@@ -170,6 +187,11 @@ impl<'a> Client<'a> {
             self.rpc.pause(poll_interval(task))?;
         }
     }
+}
+
+/// Null if the response or the task has none.
+fn result_in(holder: Json<'_>) -> Json<'_> {
+    holder.get("result").unwrap_or(Json::NULL)
 }
 
 /// What a result asks the client to do next.

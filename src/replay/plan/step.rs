@@ -1,11 +1,13 @@
 //! One call that a replay will make.
 
+use crate::analysis::diff::{Carrier, Sides};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, message};
 use crate::redact::PLACEHOLDER_START;
 use crate::session::{CallId, FrameFlags, Outcome, Session, Timing, summary};
 use crate::view::{Line, Tone};
 use anyhow::{Context, Result};
+use indexmap::IndexSet;
 use serde::Serialize;
 use std::time::Duration;
 
@@ -78,6 +80,50 @@ impl Step {
 
     pub(super) fn is_uncompared_recording(&self) -> bool {
         self.recorded.is_some() && !self.is_compared
+    }
+
+    /// The arguments in which the user has made it differ from its recording, by name. One that is new has
+    /// null as its recorded value.
+    fn changed_arguments(&self, session: &Session) -> Result<Vec<(String, Sides<JsonBuf>)>> {
+        let Some(call) = self.recorded else { return Ok(Vec::new()) };
+        let Some(recorded) = session.payloads().params(call)? else { return Ok(Vec::new()) };
+        let params = Sides { before: recorded.json(), after: self.params.json() };
+        let arguments = params.map(|params| params.get("arguments").unwrap_or(params));
+
+        let names = arguments.before.members().chain(arguments.after.members()).map(|(name, _)| name);
+        let mut changed = Vec::new();
+        for name in names.collect::<IndexSet<_>>() {
+            let values = arguments.map(|arguments| arguments.get(&name).unwrap_or(Json::NULL));
+            let is_left_out = ROUND_STATE.contains(&&*name) || (name == "cursor" && !self.takes_arguments());
+            if !is_left_out && values.before.canonical() != values.after.canonical() {
+                changed.push((name.into_owned(), values.map(Json::to_buf)));
+            }
+        }
+        Ok(changed)
+    }
+
+    /// What the user has changed, apart from putting back what was redacted.
+    pub fn edits(&self, session: &Session) -> Result<Vec<Sides<String>>> {
+        let text = |value: JsonBuf| value.json().as_str().unwrap_or(value.json().text().into()).into_owned();
+        let mut edits = Vec::new();
+        for (_, values) in self.changed_arguments(session)? {
+            if !values.before.json().text().contains(PLACEHOLDER_START) {
+                edits.push(values.map(text));
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Its params, with the ids of this run in place of the recorded ones. What the user set stays as it is.
+    pub fn params_to_send(&self, session: &Session, carrier: &mut Carrier) -> Result<JsonBuf> {
+        let mut params = carrier.translate(self.params.json());
+        for (name, values) in self.changed_arguments(session)? {
+            let path = ["arguments", &name];
+            if params.json().at(&path).is_some() {
+                params = params.set(&path, values.after);
+            }
+        }
+        Ok(params)
     }
 
     /// The names of the arguments, and of the other params, that redaction left a placeholder in.

@@ -7,13 +7,14 @@ use super::client::RunLog;
 use super::plan::{Plan, Step};
 use crate::analysis::Verdict;
 use crate::analysis::check::{Fault, Finding, Findings, Signal};
-use crate::analysis::diff::{self, Change, Diff, Gate, Kind, Severity, Sides};
+use crate::analysis::diff::{self, Change, Diff, Gate, Kind, Repetition, Severity, Sides};
 use crate::json::JsonBuf;
 use crate::session::{CallId, Outcome, Reply, Session, Side, Timing, ending};
 use crate::text::{self, units};
 use crate::view::{self, Line, Page, Tone, readable};
 use anyhow::Result;
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use mcpcap::Exit;
 use serde::Serialize;
 
@@ -99,8 +100,9 @@ impl Replayed {
     ) -> Result<Self> {
         let sent_calls = find_sent_calls(&session, &log);
         let sessions = Sides { before: recorded, after: &session };
-        let pairs = pairs_to_compare(&sent_calls);
-        let mut diff = Diff::of_pairs(sessions, &pairs, options)?;
+        let repetition = Repetition { carrier: log.carrier, ..repetition_of(recorded, &sent_calls)? };
+        let has_pairs = !repetition.pairs.is_empty();
+        let mut diff = Diff::of_replay(sessions, repetition, options)?;
         if !failing.gate().fails(Severity::Slow) {
             for change in diff.changes.iter_mut().filter(|change| change.severity == Severity::Slow) {
                 change.regression = false;
@@ -136,7 +138,7 @@ impl Replayed {
             stderr,
             unsent,
             has_crashed: has_newly_crashed(recorded, &session),
-            has_nothing_to_judge: pairs.is_empty() && calls.iter().all(|call| call.recorded.is_some()),
+            has_nothing_to_judge: !has_pairs && calls.iter().all(|call| call.recorded.is_some()),
             session,
             calls,
             failing,
@@ -163,7 +165,8 @@ impl Replayed {
     /// The gravest reason for which the replay fails, as a headline.
     fn failure(&self) -> Option<String> {
         let gate = self.failing.gate();
-        let is_difference = |change: &&Change| (Kind::Removed..=Kind::Result).contains(&change.kind);
+        let is_difference =
+            |change: &&Change| (Kind::Removed..=Kind::Result).contains(&change.kind) && !change.is_asked_for;
         let differences = self.diff.changes.iter().filter(is_difference).count();
         if self.diff.fails(&gate) {
             Some(self.diff.headline())
@@ -249,16 +252,20 @@ fn find_sent_calls<'p>(session: &Session, log: &RunLog<'p>) -> Vec<SentCall<'p>>
     sent_calls
 }
 
-fn pairs_to_compare(sent_calls: &[SentCall<'_>]) -> Vec<Sides<CallId>> {
-    let mut pairs = Vec::new();
-    for sent in sent_calls {
-        if sent.step.is_compared
-            && let Some(recorded) = sent.step.recorded
-        {
-            pairs.push(Sides { before: recorded, after: sent.call });
+fn repetition_of(session: &Session, sent_calls: &[SentCall<'_>]) -> Result<Repetition> {
+    let mut repetition = Repetition::default();
+    let mut edits = IndexSet::new();
+    for sent in sent_calls.iter().filter(|sent| sent.step.is_compared) {
+        let Some(recorded) = sent.step.recorded else { continue };
+        repetition.pairs.push(Sides { before: recorded, after: sent.call });
+        let own_edits = sent.step.edits(session)?;
+        if !own_edits.is_empty() {
+            repetition.edited.push(recorded);
         }
+        edits.extend(own_edits);
     }
-    pairs
+    repetition.edits = edits.into_iter().collect();
+    Ok(repetition)
 }
 
 fn last_stderr(session: &Session) -> Result<Vec<String>> {

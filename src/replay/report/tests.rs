@@ -68,7 +68,8 @@ fn an_aborted_replay_cannot_be_judged() {
     let recorded = session_with(FIVE);
     let plan = plan_for(&recorded);
     let reason = "the opening request failed".to_owned();
-    let log = RunLog { sent: Vec::new(), problems: vec![reason.clone()], was_aborted: true };
+    let log =
+        RunLog { sent: Vec::new(), problems: vec![reason.clone()], was_aborted: true, ..RunLog::default() };
     assert_eq!(verdict(&recorded, &plan, log, FIVE), Verdict::CouldNotJudge { reason });
 }
 
@@ -84,7 +85,12 @@ fn a_replay_that_withheld_a_call_cannot_be_judged() {
 #[test]
 fn the_report_of_a_replay_that_sent_nothing_starts_with_the_reason() {
     let recorded = session_with(FIVE);
-    let log = RunLog { sent: Vec::new(), problems: vec!["no server".to_owned()], was_aborted: true };
+    let log = RunLog {
+        sent: Vec::new(),
+        problems: vec!["no server".to_owned()],
+        was_aborted: true,
+        ..RunLog::default()
+    };
     let replayed = Replayed::new(
         &recorded,
         session_with(""),

@@ -38,7 +38,9 @@ impl<'a> Fold<'a> {
             Kind::Leftover => fold.summary.insert_str(0, "with other arguments, "),
             Kind::Latency => {}
             _ if is_outlined(change) => fold.summary = outline(change),
-            Kind::Result => fold.details = change.details.iter().filter(|it| !it.is_new_member()).collect(),
+            Kind::Result if change.regression => {
+                fold.details = change.details.iter().filter(|it| !it.is_new_member()).collect()
+            }
             _ => fold.details = change.details.iter().filter(|detail| detail.path != "outcome").collect(),
         }
         if fold.summary.is_empty() {
