@@ -3,6 +3,7 @@
 
 mod analysis;
 mod app;
+mod caller;
 mod cli;
 mod clients;
 mod demo;

@@ -1,9 +1,9 @@
 //! Sending recorded calls to a server again. First [`plan`] and [`server`] say what would be sent
 //! where, so that a front end can ask the user. Then [`run`] sends it.
 
+pub use crate::caller::ServerSettings;
 pub use crate::replay::{
-    Argument, DEFAULT_TIMEOUT, Failing, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, ServerSettings,
-    readable_reply,
+    Argument, DEFAULT_TIMEOUT, Failing, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, readable_reply,
 };
 
 use super::{Analysis, Workspace, record};

@@ -1,27 +1,27 @@
 //! Sends recorded calls to a server again, and compares the answers with the recorded ones.
 //!
-//! A [`Plan`] says what to send, and a [`Server`] where. The `client` works through the plan over a
-//! `link`, which records the new session. [`Replayed`] is the comparison of the two sessions.
+//! A [`Plan`] says what to send, and a [`Server`] where. The `client` works through the plan with a
+//! [`Caller`], which records the new session. [`Replayed`] is the comparison of the two sessions.
 
 mod client;
 mod client_config;
 mod headers;
-mod link;
 mod plan;
 mod report;
 mod server;
 
 pub use plan::{Argument, Plan, Selection};
 pub use report::{Failing, Replayed, readable_reply};
-pub use server::{Server, ServerOptions, ServerSettings};
+pub use server::{Server, ServerOptions};
 
 use crate::analysis::diff;
+use crate::caller::{Caller, LinkOptions, Responder, sketch};
 use crate::progress::Progress;
 use crate::record::Recording;
-use crate::session::Session;
+use crate::session::{ItemKind, Session};
 use crate::source::CaptureFile;
 use anyhow::{Context, Result};
-use client::Client;
+use mcpcap::Traits;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -45,11 +45,24 @@ pub fn run(
     cancelled: &AtomicBool,
     progress: &Progress,
 ) -> Result<Replayed> {
-    let (link, incoming) = link::open(server, recorded, &options.recording)?;
-    let mut client = Client::new(recorded, link, incoming, options.timeout, cancelled)?;
-    // The client is closed even after an error, so that no server is left running.
-    let log = client.run(plan, progress);
-    let file = client.close().context("the replay could not be recorded, so there is nothing to compare")?;
+    let mut recording = options.recording.clone();
+    recording.label.get_or_insert_with(|| recorded.start.label.clone());
+    let link = LinkOptions {
+        address: &server.address,
+        settings: &server.settings,
+        recording,
+        traits: Traits::REPLAY,
+        plain_headers: headers::plain(recorded),
+    };
+    let mut caller = Caller::connect(link, Responder::new(recorded)?, cancelled)?;
+    for (tool, _) in recorded.catalog.items(ItemKind::Tool) {
+        if let Some(schema) = sketch::input_schema(recorded, tool) {
+            caller.rpc.link.set_input_schema(tool, schema);
+        }
+    }
+    // The caller is closed even after an error, so that no server is left running.
+    let log = client::run(&mut caller, recorded, plan, options.timeout, progress);
+    let file = caller.close().context("the replay could not be recorded, so there is nothing to compare")?;
     let log = log?;
 
     let session = Session::load(CaptureFile::finished(file))?;

@@ -2,6 +2,7 @@
 
 use super::client_config::ConfigEntry;
 use super::headers;
+use crate::caller::{Address, ServerCommand, ServerSettings};
 use crate::redact::{self, PLACEHOLDER_START, WITHHELD};
 use crate::session::Session;
 use crate::store::Store;
@@ -40,30 +41,6 @@ pub struct ServerOptions {
     pub settings: ServerSettings,
 }
 
-/// What a server needs and a capture does not hold.
-#[derive(Clone, Default)]
-pub struct ServerSettings {
-    pub variables: Vec<(String, String)>,
-    /// Each is `Name: value`.
-    pub headers: Vec<String>,
-    pub authority_file: Option<PathBuf>,
-}
-
-#[derive(Clone)]
-pub enum Address {
-    Command(ServerCommand),
-    Url(String),
-}
-
-#[derive(Clone)]
-pub struct ServerCommand {
-    /// The program and its arguments.
-    pub words: Vec<String>,
-    pub directory: Option<String>,
-    /// The value of `PATH`.
-    pub path: Option<String>,
-}
-
 #[derive(Clone)]
 pub struct Server {
     pub(super) address: Address,
@@ -91,26 +68,6 @@ impl ServerOptions {
             return Server::of_capture(&recorded.start, self.settings, store);
         };
         Ok(Server { address, settings: self.settings, is_from_capture: false, config_variables: None })
-    }
-}
-
-impl Address {
-    fn of_capture(start: &Start) -> Self {
-        match &start.target {
-            Some(url) => Self::Url(url.clone()),
-            None => Self::Command(ServerCommand {
-                words: start.command.clone(),
-                directory: start.directory.clone(),
-                path: start.path.clone(),
-            }),
-        }
-    }
-
-    fn text(&self) -> String {
-        match self {
-            Self::Command(command) => shell_words::join(&command.words),
-            Self::Url(url) => url.clone(),
-        }
     }
 }
 

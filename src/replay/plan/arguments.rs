@@ -1,6 +1,6 @@
 //! An argument that the user sets with `--arg`.
 
-use super::sketch::input_schema;
+use crate::caller::sketch::input_schema;
 use crate::json::{Json, JsonBuf, Type};
 use crate::session::Session;
 use anyhow::{Error, Result, bail};

@@ -1,20 +1,18 @@
 //! What a replay will send, and in what order.
 
 mod arguments;
-mod opening;
 mod selection;
-mod sketch;
 mod step;
 #[cfg(test)]
 mod tests;
 
 pub use arguments::Argument;
-pub use opening::Opening;
 pub use selection::Selection;
 pub use step::Step;
 
 use crate::analysis::answers::sole_conversation;
 use crate::analysis::diff::Uncompared;
+use crate::caller::{Opening, sketch};
 use crate::json::Json;
 use crate::protocol::Symbol;
 use crate::session::{Call, CallId, ItemKind, Session, Side};

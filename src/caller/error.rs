@@ -1,4 +1,4 @@
-//! Why a call of a replay got no answer. A JSON-RPC error counts as an answer.
+//! Why a call got no answer. A JSON-RPC error counts as an answer.
 
 use crate::text::units;
 use std::time::Duration;
@@ -9,12 +9,12 @@ pub enum CallError {
     Failed(String),
     /// Nothing more can be sent.
     Fatal(String),
-    /// The user stopped the replay.
+    /// The user stopped us.
     Interrupted,
 }
 
 impl CallError {
-    pub fn ends_replay(&self) -> bool {
+    pub fn is_final(&self) -> bool {
         matches!(self, Self::Fatal(_) | Self::Interrupted)
     }
 

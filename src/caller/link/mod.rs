@@ -3,12 +3,13 @@
 mod http;
 mod stdio;
 
-use super::server::{Address, Server};
+use super::address::{Address, ServerSettings};
 use crate::json::{Json, JsonBuf};
 use crate::record::Recording;
-use crate::session::Session;
 use anyhow::Result;
 use http::HttpLink;
+use hyper::HeaderMap;
+use mcpcap::Traits;
 use std::fs::File;
 use std::sync::mpsc::{self, Receiver};
 use stdio::StdioLink;
@@ -46,6 +47,9 @@ pub trait Link {
     /// Notes the revision that the handshake agreed on.
     fn set_revision(&mut self, _revision: &str) {}
 
+    /// Notes a tool's input schema, which says what arguments are mirrored in headers.
+    fn set_input_schema(&mut self, _tool: &str, _schema: Json<'_>) {}
+
     /// Starts to receive the messages that the server sends outside of any request.
     fn listen(&mut self) {}
 
@@ -53,27 +57,26 @@ pub trait Link {
     fn close(self: Box<Self>) -> Option<File>;
 }
 
-pub fn open(
-    server: &Server,
-    recorded: &Session,
-    recording: &Recording,
-) -> Result<(Box<dyn Link>, Receiver<Incoming>)> {
-    let mut recording = recording.clone();
-    if recording.label.is_none() {
-        recording.label = Some(recorded.start.label.clone());
-    }
+pub struct LinkOptions<'a> {
+    pub address: &'a Address,
+    pub settings: &'a ServerSettings,
+    pub recording: Recording,
+    /// Say in the capture who the client was.
+    pub traits: Traits,
+    /// Sent with each HTTP request, and recorded, unlike those of the settings.
+    pub plain_headers: HeaderMap,
+}
+
+pub fn open(options: LinkOptions<'_>) -> Result<(Box<dyn Link>, Receiver<Incoming>)> {
     let (sender, receiver) = mpsc::sync_channel(QUEUE_LIMIT);
-    let settings = &server.settings;
-    let link: Box<dyn Link> = match &server.address {
-        Address::Command(command) => {
-            Box::new(StdioLink::start(command, &settings.variables, recording, sender)?)
-        }
-        Address::Url(url) => Box::new(HttpLink::open(url, settings, recorded, recording, sender)?),
+    let link: Box<dyn Link> = match options.address {
+        Address::Command(command) => Box::new(StdioLink::start(command, options, sender)?),
+        Address::Url(url) => Box::new(HttpLink::open(url, options, sender)?),
     };
     Ok((link, receiver))
 }
 
-/// The id of the request that a message answers. A replay numbers its requests.
+/// The id of the request that a message answers. We number our requests.
 pub fn response_id(message: Json<'_>) -> Option<u64> {
     if has_method(message) { None } else { numeric_id(message) }
 }

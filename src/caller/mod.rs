@@ -1,24 +1,30 @@
-//! The client of a replay. It makes one call at a time, and follows each to its end.
+//! mcpsnoop as the client of a server, for `replay` and `probe`.
+//!
+//! A `link` reaches the server and records the session. `rpc` sends requests over it, and the [`Caller`]
+//! opens the session and follows each call to its end.
 
+mod address;
 mod error;
 mod inputs;
+mod link;
+mod opening;
 mod responder;
 mod rpc;
+pub mod sketch;
 
-use super::link::{Incoming, Link};
-use super::plan::{Opening, Plan, Step};
-use crate::analysis::diff::Carrier;
+pub use address::{Address, ServerCommand, ServerSettings};
+pub use error::CallError;
+pub use inputs::RecordedInputs;
+pub use link::LinkOptions;
+pub use opening::Opening;
+pub use responder::Responder;
+
 use crate::json::{Json, JsonBuf};
-use crate::progress::Progress;
-use crate::session::{Session, summary};
+use crate::session::summary;
 use anyhow::Result;
-use error::CallError;
-use inputs::RecordedInputs;
-use responder::Responder;
 use rpc::Rpc;
 use std::fs::File;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 /// The most rounds of one call, and pages of one list.
@@ -27,39 +33,19 @@ const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-/// What the client did with a plan. The answers are in the replay's own capture.
-#[derive(Default)]
-pub struct RunLog<'p> {
-    pub sent: Vec<SentStep<'p>>,
-    /// Why calls got no answer.
-    pub problems: Vec<String>,
-    /// True if the opening request failed, or the user stopped the replay.
-    pub was_aborted: bool,
-    pub carrier: Carrier,
+pub struct Caller<'a> {
+    pub rpc: Rpc<'a>,
 }
 
-pub struct SentStep<'p> {
-    pub step: &'p Step,
-    /// The id of its first request.
-    pub request_id: u64,
-}
-
-pub struct Client<'a> {
-    recorded: &'a Session,
-    rpc: Rpc<'a>,
-    timeout: Duration,
-}
-
-impl<'a> Client<'a> {
-    pub fn new(
-        recorded: &'a Session,
-        link: Box<dyn Link>,
-        incoming: Receiver<Incoming>,
-        timeout: Duration,
+impl<'a> Caller<'a> {
+    /// Starts the server, if it is a command. Every wait ends once `cancelled` is set.
+    pub fn connect(
+        options: LinkOptions<'_>,
+        responder: Responder<'a>,
         cancelled: &'a AtomicBool,
     ) -> Result<Self> {
-        let rpc = Rpc::new(link, incoming, Responder::new(recorded)?, cancelled);
-        Ok(Self { recorded, rpc, timeout })
+        let (link, incoming) = link::open(options)?;
+        Ok(Self { rpc: Rpc::new(link, incoming, responder, cancelled) })
     }
 
     /// Ends the connection, and returns its capture.
@@ -67,46 +53,8 @@ impl<'a> Client<'a> {
         self.rpc.link.close()
     }
 
-    pub fn run<'p>(&mut self, plan: &'p Plan, progress: &Progress) -> Result<RunLog<'p>> {
-        let mut log = RunLog { carrier: Carrier::new(self.recorded)?, ..RunLog::default() };
-        if let Err(error) = self.open(&plan.opening) {
-            log.problems.push(error.describe("the opening request", self.timeout));
-            log.was_aborted = true;
-            return Ok(log);
-        }
-        for step in &plan.steps {
-            log.sent.push(SentStep { step, request_id: self.rpc.next_id() });
-            let inputs = match step.recorded {
-                Some(call) => RecordedInputs::of_call(self.recorded, call)?,
-                None => RecordedInputs::default(),
-            };
-            let params = step.params_to_send(self.recorded, &mut log.carrier)?;
-            match self.call(&Step { params, ..step.clone() }, inputs) {
-                Ok(results) => {
-                    // The recorded call is the first page of a list.
-                    if let Some(call) = step.recorded
-                        && let Some(result) = results.first()
-                    {
-                        log.carrier.learn(self.recorded, call, result.json())?;
-                    }
-                }
-                // The recorded client cancelled it at this point too.
-                Err(CallError::TimedOut) if step.cancel_after.is_some() => {}
-                Err(error) => {
-                    log.problems.push(error.describe(&step.name(), self.timeout));
-                    log.was_aborted = matches!(error, CallError::Interrupted);
-                    if error.ends_replay() {
-                        break;
-                    }
-                }
-            }
-            progress.advance(1);
-        }
-        Ok(log)
-    }
-
-    fn open(&mut self, opening: &Opening) -> Result<(), CallError> {
-        self.rpc.set_deadline(self.timeout);
+    pub fn open(&mut self, opening: &Opening, timeout: Duration) -> Result<(), CallError> {
+        self.rpc.set_deadline(timeout);
         match opening {
             Opening::Handshake(params) => self.handshake(params),
             Opening::Metadata(fields) => {
@@ -134,24 +82,29 @@ impl<'a> Client<'a> {
     }
 
     /// Follows a call through its rounds, its task or its pages. Returns its result, or each page of it.
-    fn call(&mut self, step: &Step, mut inputs: RecordedInputs) -> Result<Vec<JsonBuf>, CallError> {
-        let time_allowed = step.cancel_after.map_or(self.timeout, |after| after.min(self.timeout));
-        self.rpc.set_deadline(time_allowed);
+    pub fn call(
+        &mut self,
+        method: &str,
+        first_params: &JsonBuf,
+        mut inputs: RecordedInputs,
+        timeout: Duration,
+    ) -> Result<Vec<JsonBuf>, CallError> {
+        self.rpc.set_deadline(timeout);
 
-        let mut params = step.params.clone();
+        let mut params = first_params.clone();
         let mut pages = Vec::new();
         for _ in 0..ROUND_LIMIT {
-            let response = self.rpc.request(&step.method, params)?;
+            let response = self.rpc.request(method, params)?;
             let result = result_in(response.json());
-            params = match Continuation::of(step, result) {
+            params = match Continuation::of(method, first_params, result) {
                 Continuation::Done => {
                     pages.push(result.to_buf());
                     return Ok(pages);
                 }
-                Continuation::NextRound => next_round(step, result, &mut inputs)?,
+                Continuation::NextRound => next_round(first_params, result, &mut inputs)?,
                 Continuation::NextPage { cursor } => {
                     pages.push(result.to_buf());
-                    step.params.set(&["cursor"], cursor)
+                    first_params.set(&["cursor"], cursor)
                 }
                 Continuation::PollTask { params } => return Ok(vec![self.poll_task(&params, &mut inputs)?]),
                 Continuation::AwaitTask { params } => {
@@ -213,7 +166,7 @@ enum Continuation {
 }
 
 impl Continuation {
-    fn of(step: &Step, result: Json<'_>) -> Self {
+    fn of(method: &str, first_params: &JsonBuf, result: Json<'_>) -> Self {
         let result_type = result.str_at(&["resultType"]).unwrap_or_default();
         if result_type == "input_required" {
             return Self::NextRound;
@@ -223,12 +176,12 @@ impl Continuation {
         {
             return Self::PollTask { params: JsonBuf::object([("taskId", id)]) };
         }
-        if step.params.json().get("task").is_some()
+        if first_params.json().get("task").is_some()
             && let Some(id) = result.at(&["task", "taskId"])
         {
             return Self::AwaitTask { params: JsonBuf::object([("taskId", id)]) };
         }
-        if step.method.ends_with("/list")
+        if method.ends_with("/list")
             && let Some(cursor) = result.str_at(&["nextCursor"])
         {
             return Self::NextPage { cursor: cursor.into_owned() };
@@ -238,8 +191,12 @@ impl Continuation {
 }
 
 /// The params that answer an `input_required` result.
-fn next_round(step: &Step, result: Json<'_>, inputs: &mut RecordedInputs) -> Result<JsonBuf, CallError> {
-    let mut params = step.params.clone();
+fn next_round(
+    first_params: &JsonBuf,
+    result: Json<'_>,
+    inputs: &mut RecordedInputs,
+) -> Result<JsonBuf, CallError> {
+    let mut params = first_params.clone();
     if let Some(requests) = result.get("inputRequests") {
         params = params.set(&["inputResponses"], inputs.answer(requests)?);
     }

@@ -1,10 +1,10 @@
 //! JSON-RPC over a link: sends one request, and waits for its response until a deadline.
 
 use super::error::CallError;
+use super::link::{self, Incoming, Link};
 use super::responder::Responder;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::message;
-use crate::replay::link::{self, Incoming, Link};
 use serde_json::json;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};

@@ -3,13 +3,11 @@
 mod endpoint;
 mod exchange;
 
-use super::{Incoming, Link, request_id};
+use super::{Incoming, Link, LinkOptions, request_id};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{meta, routing};
+use crate::record::Recorder;
 use crate::record::proxy::Proxy;
-use crate::record::{Recorder, Recording};
-use crate::replay::{self, server::ServerSettings};
-use crate::session::{ItemKind, Session};
 use crate::transport;
 use crate::transport::client::Upstream;
 use anyhow::Result;
@@ -17,7 +15,7 @@ use endpoint::Endpoint;
 use exchange::Exchange;
 use http_body_util::BodyExt;
 use hyper::{Method, StatusCode};
-use mcpcap::{Header, Traits};
+use mcpcap::Header;
 use std::collections::HashMap;
 use std::fs::File;
 use std::sync::Arc;
@@ -42,13 +40,8 @@ pub struct HttpLink {
 }
 
 impl HttpLink {
-    pub fn open(
-        url: &str,
-        settings: &ServerSettings,
-        recorded: &Session,
-        recording: Recording,
-        incoming: SyncSender<Incoming>,
-    ) -> Result<Self> {
+    pub fn open(url: &str, options: LinkOptions<'_>, incoming: SyncSender<Incoming>) -> Result<Self> {
+        let settings = options.settings;
         let target = url.parse()?;
         let headers = transport::parse_headers(&settings.headers)?;
         let upstream = Upstream::new(target, headers, settings.authority_file.as_deref())?;
@@ -56,13 +49,13 @@ impl HttpLink {
         let path = upstream.target.path.to_string();
 
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let (proxy, recorder) = Proxy::start(upstream, recording, Traits::REPLAY, false);
+        let (proxy, recorder) = Proxy::start(upstream, options.recording, options.traits, false);
         Ok(Self {
             runtime,
-            endpoint: Arc::new(Endpoint::new(proxy, host, path, replay::headers::plain(recorded))),
+            endpoint: Arc::new(Endpoint::new(proxy, host, path, options.plain_headers)),
             incoming,
             recorder,
-            input_schemas: input_schemas(recorded),
+            input_schemas: HashMap::new(),
             cancellable: None,
         })
     }
@@ -136,6 +129,10 @@ impl Link for HttpLink {
         self.endpoint.state().revision = Some(revision.to_owned());
     }
 
+    fn set_input_schema(&mut self, tool: &str, schema: Json<'_>) {
+        self.input_schemas.insert(tool.to_owned(), schema.to_buf());
+    }
+
     fn listen(&mut self) {
         // With HTTP+SSE, the stream is open already.
         if !self.endpoint.is_sse() {
@@ -159,14 +156,4 @@ async fn delete_session(endpoint: &Endpoint) {
         // Read to the end, so that the capture shows a finished exchange.
         let _ = response.collect().await;
     }
-}
-
-fn input_schemas(session: &Session) -> HashMap<String, JsonBuf> {
-    let mut schemas = HashMap::new();
-    for (name, tool) in session.catalog.items(ItemKind::Tool) {
-        if let Some(schema) = tool.definition.json().get("inputSchema") {
-            schemas.insert(name.to_owned(), schema.to_buf());
-        }
-    }
-    schemas
 }

@@ -1,10 +1,10 @@
-//! A link to a server process that the replay starts itself.
+//! A link to a server process that we start ourselves.
 
-use super::{Incoming, Link};
+use super::{Incoming, Link, LinkOptions};
+use crate::caller::address::ServerCommand;
 use crate::json::JsonBuf;
 use crate::protocol::message;
-use crate::record::{Recorder, Recording, Tap, shim};
-use crate::replay::server::ServerCommand;
+use crate::record::{Recorder, Tap, shim};
 use anyhow::{Context, Result, ensure};
 use mcpcap::{Body, Channel, EndCause, Exit, MESSAGE_LIMIT, Signal, Start, Traits};
 use std::fs::File;
@@ -35,17 +35,17 @@ impl StdioLink {
     /// A server that cannot be started is recorded too, and reported through `incoming`.
     pub fn start(
         server: &ServerCommand,
-        variables: &[(String, String)],
-        recording: Recording,
+        options: LinkOptions<'_>,
         incoming: SyncSender<Incoming>,
     ) -> Result<Self> {
+        let variables = &options.settings.variables;
         let (program, arguments) = server.words.split_first().context("the command is empty")?;
         let mut command = shim::command(program.as_ref());
         command.args(arguments);
         configure(&mut command, server, variables)?;
 
-        let start = start_record(server, variables);
-        let recorder = Recorder::start(recording, || start);
+        let start = start_record(server, variables, options.traits);
+        let recorder = Recorder::start(options.recording, || start);
         let (outgoing, lines) = mpsc::channel();
         let process = match command.spawn() {
             Ok(mut child) => {
@@ -106,12 +106,12 @@ fn configure(command: &mut Command, server: &ServerCommand, variables: &[(String
     Ok(())
 }
 
-fn start_record(server: &ServerCommand, variables: &[(String, String)]) -> Start {
+fn start_record(server: &ServerCommand, variables: &[(String, String)], traits: Traits) -> Start {
     let mut start = shim::describe(&server.words);
     start.directory = server.directory.clone().or(start.directory);
     start.path = server.path.clone().or(start.path);
     start.variables.extend(variables.iter().map(|(name, _)| name.clone()));
-    start.traits = Traits::REPLAY;
+    start.traits = traits;
     start
 }
 

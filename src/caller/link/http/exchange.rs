@@ -1,8 +1,8 @@
 //! Posts one message, and passes all that comes back to the client. It resumes a broken stream.
 
 use super::endpoint::Endpoint;
+use crate::caller::link::{Incoming, response_id};
 use crate::protocol::{EVENT_STREAM, message, sse};
-use crate::replay::link::{Incoming, response_id};
 use crate::text;
 use crate::transport::{self, Body};
 use anyhow::{Error, Result, bail, ensure};

@@ -1,0 +1,72 @@
+//! Works through a plan, one call at a time.
+
+use super::plan::{Plan, Step};
+use crate::analysis::diff::Carrier;
+use crate::caller::{CallError, Caller, RecordedInputs};
+use crate::progress::Progress;
+use crate::session::Session;
+use anyhow::Result;
+use std::time::Duration;
+
+/// What the client did with a plan. The answers are in the replay's own capture.
+#[derive(Default)]
+pub struct RunLog<'p> {
+    pub sent: Vec<SentStep<'p>>,
+    /// Why calls got no answer.
+    pub problems: Vec<String>,
+    /// True if the opening request failed, or the user stopped the replay.
+    pub was_aborted: bool,
+    pub carrier: Carrier,
+}
+
+pub struct SentStep<'p> {
+    pub step: &'p Step,
+    /// The id of its first request.
+    pub request_id: u64,
+}
+
+/// `timeout` is for each call.
+pub fn run<'p>(
+    caller: &mut Caller<'_>,
+    recorded: &Session,
+    plan: &'p Plan,
+    timeout: Duration,
+    progress: &Progress,
+) -> Result<RunLog<'p>> {
+    let mut log = RunLog { carrier: Carrier::new(recorded)?, ..RunLog::default() };
+    if let Err(error) = caller.open(&plan.opening, timeout) {
+        log.problems.push(error.describe("the opening request", timeout));
+        log.was_aborted = true;
+        return Ok(log);
+    }
+    for step in &plan.steps {
+        log.sent.push(SentStep { step, request_id: caller.rpc.next_id() });
+        let inputs = match step.recorded {
+            Some(call) => RecordedInputs::of_call(recorded, call)?,
+            None => RecordedInputs::default(),
+        };
+        let params = step.params_to_send(recorded, &mut log.carrier)?;
+        let time_allowed = step.cancel_after.map_or(timeout, |after| after.min(timeout));
+        match caller.call(&step.method, &params, inputs, time_allowed) {
+            Ok(pages) => {
+                // The recorded call is the first page of a list.
+                if let Some(call) = step.recorded
+                    && let Some(result) = pages.first()
+                {
+                    log.carrier.learn(recorded, call, result.json())?;
+                }
+            }
+            // The recorded client cancelled it at this point too.
+            Err(CallError::TimedOut) if step.cancel_after.is_some() => {}
+            Err(error) => {
+                log.problems.push(error.describe(&step.name(), timeout));
+                log.was_aborted = matches!(error, CallError::Interrupted);
+                if error.is_final() {
+                    break;
+                }
+            }
+        }
+        progress.advance(1);
+    }
+    Ok(log)
+}
