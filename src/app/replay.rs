@@ -3,7 +3,8 @@
 
 pub use crate::caller::ServerSettings;
 pub use crate::replay::{
-    Argument, DEFAULT_TIMEOUT, Failing, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, readable_reply,
+    Argument, Exclusions, Failing, Plan, Replayed, SIDE_EFFECTS, Server, ServerOptions, Timeouts,
+    readable_reply,
 };
 
 use super::{Analysis, Workspace, record};
@@ -14,7 +15,6 @@ use crate::session::{CallId, Session};
 use crate::text;
 use anyhow::{Result, ensure};
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 /// Which calls to send.
 pub enum Choice {
@@ -31,22 +31,20 @@ pub enum Choice {
 }
 
 pub struct Options {
-    /// For each call.
-    pub timeout: Duration,
+    pub timeouts: Timeouts,
     pub record: record::Options,
     pub compare: diff::Options,
     pub failing: Failing,
 }
 
-/// With `read_only`, it keeps to lists, reads and tools that are marked read-only.
-pub fn plan(analysis: &Analysis, choice: &Choice, read_only: bool) -> Result<Plan> {
+pub fn plan(analysis: &Analysis, choice: &Choice, exclusions: &Exclusions) -> Result<Plan> {
     let selection = match choice {
         Choice::Matching(query) => Selection::Matching(analysis.filter(query)?.calls()?),
         Choice::Frame(number) => Selection::of_frame(&analysis.session, *number)?,
         Choice::Call(call) => Selection::Frame(vec![*call]),
         Choice::Tool { name, client } => Selection::Tool(name.clone(), analysis.filter(client)?.calls()?),
     };
-    Plan::new(&analysis.session, &selection, read_only)
+    Plan::new(&analysis.session, &selection, exclusions)
 }
 
 /// The server that the user gave, or else the recorded one if it was recorded on this machine.
@@ -69,8 +67,8 @@ pub fn run(
     options: Options,
     cancelled: &AtomicBool,
 ) -> Result<Replayed> {
-    let Options { timeout, record, compare, failing } = options;
-    let options = replay::Options { timeout, recording: record.into_recording(workspace), compare, failing };
+    let Options { timeouts, record, compare, failing } = options;
+    let options = replay::Options { timeouts, recording: record.into_recording(workspace), compare, failing };
     let progress = workspace.progress("replaying", plan.steps.len());
     replay::run(recorded, plan, server, &options, cancelled, &progress)
 }

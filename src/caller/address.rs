@@ -15,7 +15,11 @@ pub struct ServerSettings {
 #[derive(Clone)]
 pub enum Address {
     Command(ServerCommand),
-    Url(String),
+    Url {
+        url: String,
+        /// Starts the server that answers there.
+        command: Option<ServerCommand>,
+    },
 }
 
 #[derive(Clone)]
@@ -28,9 +32,19 @@ pub struct ServerCommand {
 }
 
 impl Address {
+    /// `None` if the user gave neither.
+    pub fn given(url: Option<String>, words: Vec<String>) -> Option<Self> {
+        let command =
+            if words.is_empty() { None } else { Some(ServerCommand { words, directory: None, path: None }) };
+        match url {
+            Some(url) => Some(Self::Url { url, command }),
+            None => command.map(Self::Command),
+        }
+    }
+
     pub fn of_capture(start: &Start) -> Self {
         match &start.target {
-            Some(url) => Self::Url(url.clone()),
+            Some(url) => Self::Url { url: url.clone(), command: None },
             None => Self::Command(ServerCommand {
                 words: start.command.clone(),
                 directory: start.directory.clone(),
@@ -42,7 +56,7 @@ impl Address {
     pub fn text(&self) -> String {
         match self {
             Self::Command(command) => shell_words::join(&command.words),
-            Self::Url(url) => url.clone(),
+            Self::Url { url, .. } => url.clone(),
         }
     }
 }

@@ -7,7 +7,9 @@ mod address;
 mod error;
 mod inputs;
 mod link;
+mod local;
 mod opening;
+mod process;
 mod responder;
 mod rpc;
 pub mod sketch;
@@ -16,6 +18,7 @@ pub use address::{Address, ServerCommand, ServerSettings};
 pub use error::CallError;
 pub use inputs::RecordedInputs;
 pub use link::LinkOptions;
+pub use local::LocalServer;
 pub use opening::Opening;
 pub use responder::Responder;
 

@@ -8,7 +8,7 @@ use crate::app::Workspace;
 use crate::app::check::{self, Checked, Request};
 use crate::view::{self, Line, Page, Table, Tone};
 use anyhow::Result;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -102,11 +102,7 @@ fn print(checked: &Checked, gate: &Gate, format: Format, out: &mut Output) -> io
         }
         Format::Json => out.json(findings),
         Format::Sarif => out.json(&view::ci::sarif(findings, gate, &checked.captures)),
-        Format::Junit => {
-            let xml = view::ci::junit(findings, gate).map_err(io::Error::other)?;
-            out.exact_bytes(xml.as_bytes())?;
-            out.flush()
-        }
+        Format::Junit => out.xml(&view::ci::junit(findings, gate).map_err(io::Error::other)?),
     }
 }
 

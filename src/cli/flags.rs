@@ -237,8 +237,8 @@ pub struct Server {
     /// machine]
     #[arg(last = true, value_name = "SERVER")]
     command: Vec<String>,
-    /// Replay against this URL
-    #[arg(long, value_name = "URL", conflicts_with = "command")]
+    /// Replay against this URL. With a command too, that is started first
+    #[arg(long, value_name = "URL")]
     target: Option<String>,
     /// Set an environment variable for the server
     #[arg(long, value_name = "NAME=VALUE")]

@@ -10,6 +10,7 @@ mod doctor;
 mod export;
 mod flags;
 mod http;
+mod interruption;
 mod ls;
 mod mock;
 mod open;

@@ -87,6 +87,12 @@ impl Output {
         self.flush()
     }
 
+    /// For a document whose text has been made safe.
+    pub fn xml(&mut self, document: &str) -> io::Result<()> {
+        self.stream.write_all(document.as_bytes())?;
+        self.flush()
+    }
+
     /// Prints rendered [`Line`]s, or JSON. JSON may hold the C1 control codes unescaped, and a
     /// terminal would act on them.
     pub fn escaped_lines(&mut self, mut bytes: &[u8]) -> io::Result<()> {

@@ -1,20 +1,26 @@
 //! `mcpsnoop replay`.
 
-use super::flags;
 use super::output::{self, Output};
 use super::status::Status;
+use super::{flags, interruption};
 use crate::app::Workspace;
-use crate::app::replay::{self, Argument, Choice, Failing, Plan, Replayed, Server};
+use crate::app::replay::{self, Argument, Choice, Exclusions, Failing, Plan, Replayed, Server, Timeouts};
 use crate::session::Session;
 use crate::text::units;
 use crate::view::{Line, Page, Tone};
 use anyhow::Result;
 use serde::Serialize;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Junit,
+}
+
 #[derive(clap::Args)]
+#[command(mut_arg("write", |write| write.visible_alias("out")))]
 pub struct Args {
     #[command(flatten)]
     capture: flags::Capture,
@@ -32,11 +38,20 @@ pub struct Args {
     /// Send only lists, reads, and calls to tools that are marked read-only
     #[arg(long)]
     read_only: bool,
+    /// Send no call to this tool
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "tool")]
+    skip_tool: Vec<String>,
+    /// Send a call even if an argument was redacted, with the placeholder in it
+    #[arg(long)]
+    allow_redacted: bool,
     /// List what would be sent, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print one JSON object
-    #[arg(long)]
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
     json: bool,
     /// Exit with 1 only if there is a regression, and not for a harmless difference
     #[arg(long)]
@@ -46,17 +61,46 @@ pub struct Args {
     yes: bool,
     #[command(flatten)]
     server: flags::Server,
-    /// How long one call may take [default: 30s]
+    /// How long one call may take, or with --wait the whole replay [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
+    /// How long one call may take
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    wait: Option<Duration>,
     #[command(flatten)]
     compare: flags::Compare,
     #[command(flatten)]
     record: flags::Record,
 }
 
+impl Args {
+    fn timeouts(&self) -> Timeouts {
+        let default = Timeouts::default();
+        match self.wait {
+            Some(call) => Timeouts { call, whole_run: self.timeout.unwrap_or(default.whole_run) },
+            None => Timeouts { call: self.timeout.unwrap_or(default.call), ..default },
+        }
+    }
+
+    fn failing(&self) -> Failing {
+        match self.compare.gate() {
+            Some(gate) => Failing::Only(gate),
+            None if self.exit_code => Failing::Regressions,
+            None => Failing::Differences,
+        }
+    }
+}
+
 pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let query = args.filter.query()?;
+    let format = if args.json { Format::Json } else { args.format };
+    let timeouts = args.timeouts();
+    let failing = args.failing();
+    let exclusions = Exclusions {
+        read_only: args.read_only,
+        skipped_tools: args.skip_tool,
+        allows_redacted: args.allow_redacted,
+    };
     let choice = match (args.frame, args.tool) {
         (Some(number), _) => Choice::Frame(number),
         (None, Some(name)) => Choice::Tool { name, client: query },
@@ -64,13 +108,13 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     };
     let analysis = workspace.find(&args.capture.name())?.analyze(workspace)?;
     let recorded = &*analysis.session;
-    let mut plan = replay::plan(&analysis, &choice, args.read_only)?;
+    let mut plan = replay::plan(&analysis, &choice, &exclusions)?;
     plan.apply_arguments(recorded, &args.arg)?;
     let server = replay::server(workspace, recorded, args.server.given()?);
 
     let mut out = Output::new();
     if args.dry_run {
-        if args.json {
+        if format == Format::Json {
             out.json(&DryRun { calls: &plan.steps, unsent: &plan.withheld, changes: [] })?;
         } else {
             out.page(&dry_run_page(recorded, &plan, server, out.full_width()))?;
@@ -84,23 +128,14 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     if server.is_from_capture && !args.yes {
         output::confirm(&format!("Send {}?", units::count(plan.steps.len(), "call")))?;
     }
-    let failing = match args.compare.gate() {
-        Some(gate) => Failing::Only(gate),
-        None if args.exit_code => Failing::Regressions,
-        None => Failing::Differences,
-    };
-    let options = replay::Options {
-        timeout: args.timeout.unwrap_or(replay::DEFAULT_TIMEOUT),
-        record: args.record.options(),
-        compare: args.compare.options(),
-        failing,
-    };
-    let interrupted = catch_interruption()?;
+    let options =
+        replay::Options { timeouts, record: args.record.options(), compare: args.compare.options(), failing };
+    let interrupted = interruption::catch()?;
     let replayed = replay::run(workspace, recorded, &plan, &server, options, &interrupted)?;
-    let printed = if args.json {
-        out.json(&replayed)
-    } else {
-        out.page(&report(&replayed, recorded, &choice, out.report_width())?)
+    let printed = match format {
+        Format::Text => out.page(&report(&replayed, recorded, &choice, out.report_width())?),
+        Format::Json => out.json(&replayed),
+        Format::Junit => out.xml(&replayed.junit(recorded)?),
     };
     Status::of_verdict(replayed.verdict(), printed)
 }
@@ -155,14 +190,4 @@ fn report(replayed: &Replayed, recorded: &Session, choice: &Choice, width: usize
         }
     }
     Ok(page)
-}
-
-/// The flag is set by Ctrl-C and its like, so that the server can be ended in good order.
-fn catch_interruption() -> Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    #[cfg(unix)]
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
-    }
-    Ok(interrupted)
 }

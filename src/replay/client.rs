@@ -5,8 +5,21 @@ use crate::analysis::diff::Carrier;
 use crate::caller::{CallError, Caller, RecordedInputs};
 use crate::progress::Progress;
 use crate::session::Session;
+use crate::text::units;
 use anyhow::Result;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy)]
+pub struct Timeouts {
+    pub call: Duration,
+    pub whole_run: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self { call: Duration::from_secs(30), whole_run: Duration::MAX }
+    }
+}
 
 /// What the client did with a plan. The answers are in the replay's own capture.
 #[derive(Default)]
@@ -25,21 +38,27 @@ pub struct SentStep<'p> {
     pub request_id: u64,
 }
 
-/// `timeout` is for each call.
 pub fn run<'p>(
     caller: &mut Caller<'_>,
     recorded: &Session,
     plan: &'p Plan,
-    timeout: Duration,
+    timeouts: Timeouts,
     progress: &Progress,
 ) -> Result<RunLog<'p>> {
     let mut log = RunLog { carrier: Carrier::new(recorded)?, ..RunLog::default() };
+    let started = Instant::now();
+    let timeout = timeouts.call.min(timeouts.whole_run);
     if let Err(error) = caller.open(&plan.opening, timeout) {
         log.problems.push(error.describe("the opening request", timeout));
         log.was_aborted = true;
         return Ok(log);
     }
     for step in &plan.steps {
+        let time_left = timeouts.whole_run.saturating_sub(started.elapsed());
+        if time_left.is_zero() {
+            break;
+        }
+        let timeout = timeouts.call.min(time_left);
         log.sent.push(SentStep { step, request_id: caller.rpc.next_id() });
         let inputs = match step.recorded {
             Some(call) => RecordedInputs::of_call(recorded, call)?,
@@ -67,6 +86,11 @@ pub fn run<'p>(
             }
         }
         progress.advance(1);
+    }
+    if started.elapsed() >= timeouts.whole_run {
+        log.problems
+            .push(format!("the replay took over {} (--timeout)", units::duration(timeouts.whole_run)));
+        log.was_aborted = true;
     }
     Ok(log)
 }

@@ -10,12 +10,13 @@ mod plan;
 mod report;
 mod server;
 
-pub use plan::{Argument, Plan, Selection};
+pub use client::Timeouts;
+pub use plan::{Argument, Exclusions, Plan, Selection};
 pub use report::{Failing, Replayed, readable_reply};
 pub use server::{Server, ServerOptions};
 
 use crate::analysis::diff;
-use crate::caller::{Caller, LinkOptions, Responder, sketch};
+use crate::caller::{Caller, LinkOptions, LocalServer, Responder, sketch};
 use crate::progress::Progress;
 use crate::record::Recording;
 use crate::session::{ItemKind, Session};
@@ -23,14 +24,11 @@ use crate::source::CaptureFile;
 use anyhow::{Context, Result};
 use mcpcap::Traits;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 pub const SIDE_EFFECTS: &str = "Calls are really made, so their side effects happen again.";
 
 pub struct Options {
-    /// How long one call may take.
-    pub timeout: Duration,
+    pub timeouts: Timeouts,
     pub recording: Recording,
     pub compare: diff::Options,
     pub failing: Failing,
@@ -45,6 +43,7 @@ pub fn run(
     cancelled: &AtomicBool,
     progress: &Progress,
 ) -> Result<Replayed> {
+    let _server = LocalServer::start(&server.address, &server.settings, options.timeouts.call, cancelled)?;
     let mut recording = options.recording.clone();
     recording.label.get_or_insert_with(|| recorded.start.label.clone());
     let link = LinkOptions {
@@ -61,7 +60,7 @@ pub fn run(
         }
     }
     // The caller is closed even after an error, so that no server is left running.
-    let log = client::run(&mut caller, recorded, plan, options.timeout, progress);
+    let log = client::run(&mut caller, recorded, plan, options.timeouts, progress);
     let file = caller.close().context("the replay could not be recorded, so there is nothing to compare")?;
     let log = log?;
 

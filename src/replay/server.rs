@@ -60,11 +60,7 @@ struct ConfigVariables {
 impl ServerOptions {
     /// The server that the user named, or else the one that the capture recorded.
     pub fn resolve(self, recorded: &Session, store: Option<&Store>) -> Result<Server> {
-        let address = if let Some(url) = self.url {
-            Address::Url(url)
-        } else if !self.command.is_empty() {
-            Address::Command(ServerCommand { words: self.command, directory: None, path: None })
-        } else {
+        let Some(address) = Address::given(self.url, self.command) else {
             return Server::of_capture(&recorded.start, self.settings, store);
         };
         Ok(Server { address, settings: self.settings, is_from_capture: false, config_variables: None })
@@ -112,7 +108,10 @@ impl Server {
                 let explanation = "variables that the recorded server had; --env supplies them";
                 describe_missing(self.missing_variables(&recorded.start), explanation, page);
             }
-            Address::Url(url) => {
+            Address::Url { url, command } => {
+                if let Some(command) = command {
+                    self.describe_command(command, page);
+                }
                 page.field("sends to", Line::of(Tone::Strong, redact::text::withhold(url)));
                 let repeated = headers::plain(recorded);
                 if !repeated.is_empty() {

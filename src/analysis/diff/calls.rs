@@ -62,6 +62,7 @@ fn add_pair(
         kind,
         key: hash_of((fates, pair.map(|digest| (digest.request, digest.reply)))),
         severity: severity_of(fates),
+        later_call: Some(calls.after),
     };
     groups.add(candidate, || {
         let mut change = describe_pair(payloads, calls, fates, ignore, varying)?;
@@ -137,7 +138,8 @@ fn add_leftover(groups: &mut Groups, payloads: &mut Payloads<'_>, digest: Digest
     let fate = Fate::of(call);
     let is_new_failure = kind == Kind::OnlyAfter && fate.is_failure();
     let severity = if is_new_failure { Severity::Result } else { Severity::Harmless };
-    let candidate = Candidate { kind, key: hash_of((kind, digest.request, fate)), severity };
+    let candidate =
+        Candidate { kind, key: hash_of((kind, digest.request, fate)), severity, later_call: None };
     groups.add(candidate, || {
         let mut change = describe_call(payloads, digest.call, kind, fate.name())?;
         change.set_severity(severity);
@@ -174,6 +176,7 @@ struct Candidate {
     key: u64,
     /// A closer look may find it harmless.
     severity: Severity,
+    later_call: Option<CallId>,
 }
 
 /// Keeps one change for all the calls that changed in the same way.
@@ -191,27 +194,29 @@ impl Groups {
     /// `describe` reads payloads, so it is called only for the first candidate with each key. It may
     /// find that nothing changed after all.
     fn add(&mut self, candidate: Candidate, describe: impl FnOnce() -> Result<Option<Change>>) -> Result<()> {
-        let Candidate { kind, key, severity } = candidate;
+        let Candidate { kind, key, severity, later_call } = candidate;
         if let Some(&known) = self.by_key.get(&key) {
             if let Some(index) = known {
                 self.changes[index].count += 1;
+                self.changes[index].later_calls.extend(later_call);
             }
             return Ok(());
         }
         if self.is_full(kind, severity) {
-            self.add_unlisted(kind, severity);
+            self.add_unlisted(kind, severity, later_call);
             return Ok(());
         }
-        let Some(change) = describe()? else {
+        let Some(mut change) = describe()? else {
             self.by_key.insert(key, None);
             return Ok(());
         };
         if self.is_full(kind, change.severity) {
-            self.add_unlisted(kind, change.severity);
+            self.add_unlisted(kind, change.severity, later_call);
             return Ok(());
         }
         *self.listed_counts.entry((kind, change.severity)).or_default() += 1;
         self.by_key.insert(key, Some(self.changes.len()));
+        change.later_calls.extend(later_call);
         self.changes.push(change);
         Ok(())
     }
@@ -220,7 +225,7 @@ impl Groups {
         self.listed_counts.get(&(kind, severity)).is_some_and(|&count| count >= CHANGE_LIMIT)
     }
 
-    fn add_unlisted(&mut self, kind: Kind, severity: Severity) {
+    fn add_unlisted(&mut self, kind: Kind, severity: Severity, later_call: Option<CallId>) {
         let change = self.unlisted.entry((kind, severity)).or_insert_with(|| {
             let mut change = Change::new(kind, "other calls", "not listed one by one", Vec::new());
             change.set_severity(severity);
@@ -228,6 +233,7 @@ impl Groups {
             change
         });
         change.count += 1;
+        change.later_calls.extend(later_call);
     }
 
     fn into_changes(mut self) -> Vec<Change> {

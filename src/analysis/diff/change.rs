@@ -3,6 +3,7 @@
 use super::severity::Severity;
 use super::sides::Sides;
 use super::values::Detail;
+use crate::session::CallId;
 use serde::Serialize;
 
 /// In the order of the report, among changes of one severity.
@@ -49,6 +50,9 @@ pub struct Change {
     pub count: usize,
     pub frames: Sides<Option<u64>>,
     pub details: Vec<Detail>,
+    /// Those calls in the later session, if their outcomes or results changed.
+    #[serde(skip)]
+    pub later_calls: Vec<CallId>,
     /// It comes of an argument that the user changed.
     #[serde(skip)]
     pub is_asked_for: bool,
@@ -72,6 +76,7 @@ impl Change {
             count: 1,
             frames: Sides::default(),
             details,
+            later_calls: Vec::new(),
             is_asked_for: false,
         }
     }

@@ -71,7 +71,7 @@ pub fn open(options: LinkOptions<'_>) -> Result<(Box<dyn Link>, Receiver<Incomin
     let (sender, receiver) = mpsc::sync_channel(QUEUE_LIMIT);
     let link: Box<dyn Link> = match options.address {
         Address::Command(command) => Box::new(StdioLink::start(command, options, sender)?),
-        Address::Url(url) => Box::new(HttpLink::open(url, options, sender)?),
+        Address::Url { url, .. } => Box::new(HttpLink::open(url, options, sender)?),
     };
     Ok((link, receiver))
 }

@@ -2,22 +2,18 @@
 
 use super::{Incoming, Link, LinkOptions};
 use crate::caller::address::ServerCommand;
+use crate::caller::process::{self, GRACE_PERIOD};
 use crate::json::JsonBuf;
 use crate::protocol::message;
 use crate::record::{Recorder, Tap, shim};
-use anyhow::{Context, Result, ensure};
-use mcpcap::{Body, Channel, EndCause, Exit, MESSAGE_LIMIT, Signal, Start, Traits};
+use anyhow::{Context, Result};
+use mcpcap::{Body, Channel, EndCause, Exit, MESSAGE_LIMIT, Start, Traits};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread;
-use std::time::{Duration, Instant};
-
-/// How long the server has to exit after stdin closes, and again after SIGTERM.
-const GRACE_PERIOD: Duration = Duration::from_secs(1);
-const EXIT_POLL: Duration = Duration::from_millis(2);
+use std::time::Duration;
 
 pub struct StdioLink {
     process: Process,
@@ -39,10 +35,8 @@ impl StdioLink {
         incoming: SyncSender<Incoming>,
     ) -> Result<Self> {
         let variables = &options.settings.variables;
-        let (program, arguments) = server.words.split_first().context("the command is empty")?;
-        let mut command = shim::command(program.as_ref());
-        command.args(arguments);
-        configure(&mut command, server, variables)?;
+        let mut command = process::command(server, variables)?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
         let start = start_record(server, variables, options.traits);
         let recorder = Recorder::start(options.recording, || start);
@@ -53,7 +47,7 @@ impl StdioLink {
                 Process::Running { child, pipes }
             }
             Err(error) => {
-                let (code, reason) = shim::why_not_started(program.as_ref(), &error);
+                let (code, reason) = shim::why_not_started(server.words[0].as_ref(), &error);
                 let _ = incoming.send(Incoming::Closed { cause: reason.clone() });
                 Process::NotStarted(Exit::NotStarted { code, reason })
             }
@@ -74,7 +68,7 @@ impl Link for StdioLink {
         drop(outgoing);
         match process {
             Process::Running { mut child, pipes } => {
-                stop(&mut child, &recorder);
+                process::stop(&mut child, GRACE_PERIOD, |signal| recorder.event(Body::Signal(signal)));
                 let status = child.wait();
                 pipes.wait(GRACE_PERIOD);
                 if let Ok(status) = status {
@@ -85,25 +79,6 @@ impl Link for StdioLink {
         }
         recorder.finish()
     }
-}
-
-fn configure(command: &mut Command, server: &ServerCommand, variables: &[(String, String)]) -> Result<()> {
-    if let Some(directory) = &server.directory {
-        ensure!(
-            Path::new(directory).is_dir(),
-            "the recorded directory {directory} is gone; name the server with -- CMD"
-        );
-        command.current_dir(directory);
-    }
-    if let Some(path) = &server.path {
-        command.env("PATH", path);
-    }
-    command.envs(variables.iter().cloned());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // In a group of its own, the server can be stopped together with its children.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    Ok(())
 }
 
 fn start_record(server: &ServerCommand, variables: &[(String, String)], traits: Traits) -> Start {
@@ -194,42 +169,4 @@ impl<R: Read> Read for Tapped<R> {
         self.tap.record(&buffer[..length]);
         Ok(length)
     }
-}
-
-/// Waits, then sends SIGTERM, then SIGKILL, as the SDKs do. The signals go to the whole process
-/// group, so that no child of the server stays behind.
-#[cfg(unix)]
-fn stop(child: &mut Child, recorder: &Recorder) {
-    use rustix::process::{self, Pid, kill_process_group};
-
-    let group = Pid::from_child(child);
-    if !wait_for_exit(child) {
-        recorder.event(Body::Signal(Signal::new(libc::SIGTERM, "SIGTERM")));
-        let _ = kill_process_group(group, process::Signal::TERM);
-        wait_for_exit(child);
-    }
-    let _ = kill_process_group(group, process::Signal::KILL);
-}
-
-/// The server's children are in our job object, and end when we do.
-#[cfg(windows)]
-fn stop(child: &mut Child, recorder: &Recorder) {
-    const SIGKILL: i32 = 9;
-
-    if !wait_for_exit(child) {
-        recorder.event(Body::Signal(Signal::new(SIGKILL, "SIGKILL")));
-        let _ = child.kill();
-    }
-}
-
-/// False if the server is still running after the grace period.
-fn wait_for_exit(child: &mut Child) -> bool {
-    let started = Instant::now();
-    while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > GRACE_PERIOD {
-            return false;
-        }
-        thread::sleep(EXIT_POLL);
-    }
-    true
 }

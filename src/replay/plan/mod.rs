@@ -20,34 +20,63 @@ use crate::text::units;
 use crate::view::{Line, Page, Tone};
 use anyhow::{Error, Result, anyhow, ensure};
 
+/// Which of the chosen calls are not sent.
+#[derive(Default)]
+pub struct Exclusions {
+    /// Keep to lists, reads and tools that are marked read-only.
+    pub read_only: bool,
+    pub skipped_tools: Vec<String>,
+    /// Send a call even if an argument was redacted, with the placeholder in it.
+    pub allows_redacted: bool,
+}
+
 #[derive(Clone)]
 pub struct Plan {
     pub opening: Opening,
     pub steps: Vec<Step>,
     /// A sentence for each call that cannot be sent, since its arguments were redacted.
     pub withheld: Vec<String>,
-    /// How many calls `--read-only` left out.
-    skipped_writes: usize,
+    /// The calls that the user had left out.
+    excluded: Vec<Uncompared>,
+    allows_redacted: bool,
 }
 
 impl Plan {
-    pub fn new(session: &Session, selection: &Selection, read_only: bool) -> Result<Self> {
+    pub fn new(session: &Session, selection: &Selection, exclusions: &Exclusions) -> Result<Self> {
         let conversation = sole_conversation(session, selection.calls())?;
         let opening = Opening::of(session, conversation)?;
-        let mut plan = Self { opening, steps: Vec::new(), withheld: Vec::new(), skipped_writes: 0 };
+        let mut plan = Self {
+            opening,
+            steps: Vec::new(),
+            withheld: Vec::new(),
+            excluded: Vec::new(),
+            allows_redacted: exclusions.allows_redacted,
+        };
 
         if let Selection::Tool(name, _) = selection {
-            ensure!(!read_only || is_read_only_tool(session, name), "{name} is not marked read-only");
+            ensure!(
+                !exclusions.read_only || is_read_only_tool(session, name),
+                "{name} is not marked read-only"
+            );
             plan.steps.push(Step::new_tool_call(name, sketch::arguments(session, name)?));
             return Ok(plan);
         }
 
         let mut calls = selection.calls().to_vec();
         calls.retain(|&call| is_replayable(&session[call]));
-        if read_only {
-            let replayable = calls.len();
-            calls.retain(|&call| is_read_only(session, &session[call]));
-            plan.skipped_writes = replayable - calls.len();
+        for tool in &exclusions.skipped_tools {
+            let symbol = session.symbols.find(tool);
+            let is_skipped = |call: &Call| symbol.is_some() && call.tool == symbol;
+            // After a typo, the very tool that must not run would run.
+            let is_known = session.catalog.get(ItemKind::Tool, tool).is_some()
+                || session.calls().any(|(_, call)| is_skipped(call));
+            ensure!(is_known, "--skip-tool {tool} names no tool of this capture");
+            let count = calls.extract_if(.., |call| is_skipped(&session[*call])).count();
+            plan.note_excluded(count, &format!("left out, by --skip-tool {tool}"));
+        }
+        if exclusions.read_only {
+            let count = calls.extract_if(.., |call| !is_read_only(session, &session[*call])).count();
+            plan.note_excluded(count, "left out, as not marked read-only");
             ensure!(!calls.is_empty(), "there is no read-only call to replay");
         }
         let Some(&first) = calls.first() else { return Err(nothing_to_replay(session, selection)) };
@@ -55,6 +84,12 @@ impl Plan {
         plan.add_setup_before(session, first)?;
         plan.add_calls(session, &calls, selection)?;
         Ok(plan)
+    }
+
+    fn note_excluded(&mut self, count: usize, why: &str) {
+        if count > 0 {
+            self.excluded.push(Uncompared::new(units::count(count, "call"), why));
+        }
     }
 
     /// Adds the log levels and subscriptions that the client had set up before its `first` call.
@@ -90,7 +125,7 @@ impl Plan {
         }
         for step in std::mem::take(&mut self.steps) {
             let redacted = step.redacted_params(session);
-            if redacted.is_empty() {
+            if redacted.is_empty() || self.allows_redacted {
                 self.steps.push(step);
                 continue;
             }
@@ -122,11 +157,7 @@ impl Plan {
 
     /// The recorded calls that are sent and not compared, or are left out on purpose.
     pub(super) fn uncompared(&self) -> Vec<Uncompared> {
-        let mut uncompared = Vec::new();
-        if self.skipped_writes > 0 {
-            let calls = units::count(self.skipped_writes, "call");
-            uncompared.push(Uncompared::new(calls, "left out, as not marked read-only"));
-        }
+        let mut uncompared = self.excluded.clone();
         let sent = self.steps.iter().filter(|step| step.is_uncompared_recording()).count();
         if sent > 0 {
             let why = "sent, but cancelled or unfinished in the recording, or only setting the scene";

@@ -27,12 +27,16 @@ fn session(script: &str) -> Session {
     testing::session(&format!("{HANDSHAKE}{script}"))
 }
 
+fn read_only() -> Exclusions {
+    Exclusions { read_only: true, ..Exclusions::default() }
+}
+
 fn all_calls(session: &Session) -> Selection {
     Selection::Matching(session.calls().map(|(id, _)| id).collect())
 }
 
 fn plan_for_frame(session: &Session, number: u64) -> Result<Plan> {
-    Plan::new(session, &Selection::of_frame(session, number)?, false)
+    Plan::new(session, &Selection::of_frame(session, number)?, &Exclusions::default())
 }
 
 fn names(plan: &Plan) -> Vec<String> {
@@ -50,7 +54,7 @@ fn arguments(texts: &[&str]) -> Vec<Argument> {
 #[test]
 fn a_plan_sends_the_clients_calls_but_not_its_handshake_or_later_pages() {
     let session = session(TOOLS);
-    let plan = Plan::new(&session, &all_calls(&session), false).unwrap();
+    let plan = Plan::new(&session, &all_calls(&session), &Exclusions::default()).unwrap();
     assert_eq!(names(&plan), ["tools/list", "logging/setLevel", "look", "write"]);
     assert_eq!(plan.opening.describe(), "with initialize on 2025-11-25");
 }
@@ -58,13 +62,25 @@ fn a_plan_sends_the_clients_calls_but_not_its_handshake_or_later_pages() {
 #[test]
 fn read_only_keeps_lists_and_marked_tools() {
     let session = session(TOOLS);
-    let plan = Plan::new(&session, &all_calls(&session), true).unwrap();
+    let plan = Plan::new(&session, &all_calls(&session), &read_only()).unwrap();
     assert_eq!(names(&plan), ["tools/list", "look"]);
     assert_eq!(plan.uncompared()[0].to_string(), "2 calls: left out, as not marked read-only");
 
-    let new_call = |tool: &str| Plan::new(&session, &Selection::Tool(tool.to_owned(), Vec::new()), true);
+    let new_call =
+        |tool: &str| Plan::new(&session, &Selection::Tool(tool.to_owned(), Vec::new()), &read_only());
     assert!(new_call("look").is_ok());
     assert!(new_call("write").is_err());
+}
+
+#[test]
+fn a_skipped_tool_is_left_out_and_must_exist() {
+    let session = session(TOOLS);
+    let plan = |tool: &str| {
+        let exclusions = Exclusions { skipped_tools: vec![tool.to_owned()], ..Exclusions::default() };
+        Plan::new(&session, &all_calls(&session), &exclusions)
+    };
+    assert_eq!(names(&plan("write").unwrap()), ["tools/list", "logging/setLevel", "look"]);
+    assert!(plan("wirte").is_err());
 }
 
 #[test]
@@ -112,7 +128,7 @@ fn only_calls_that_the_client_saw_through_are_compared() {
         > {@"id":4,"method":"tools/call","params":{"name":"hung"}}
         "#,
     );
-    let plan = Plan::new(&session, &all_calls(&session), false).unwrap();
+    let plan = Plan::new(&session, &all_calls(&session), &Exclusions::default()).unwrap();
     let compared: Vec<_> = plan.steps.iter().map(|step| step.is_compared).collect();
     assert_eq!(compared, [false, false, false, true]);
     assert_eq!(plan.steps[0].cancel_after, Some(Duration::from_millis(50)));
@@ -123,16 +139,22 @@ fn a_call_with_a_redacted_argument_is_withheld_until_that_is_given() {
     let rules = Rules { secrets: true, ..Rules::default() };
     let copy = share::redacted(&session(TOOLS), rules, &Progress::hidden()).unwrap();
     let session = Session::load(copy).unwrap();
-    let plan = Plan::new(&session, &all_calls(&session), false).unwrap();
+    let plan = Plan::new(&session, &all_calls(&session), &Exclusions::default()).unwrap();
 
     let mut without = plan.clone();
     without.apply_arguments(&session, &[]).unwrap();
     assert_eq!(names(&without), ["tools/list", "logging/setLevel", "look"]);
     assert_eq!(without.withheld, ["write of frame 14 needs --arg for what was redacted: password"]);
 
+    let exclusions = Exclusions { allows_redacted: true, ..Exclusions::default() };
+    let mut allowed = Plan::new(&session, &all_calls(&session), &exclusions).unwrap();
+    allowed.apply_arguments(&session, &[]).unwrap();
+    assert_eq!(names(&allowed).last().unwrap(), "write");
+
     let mut with = plan;
     with.apply_arguments(&session, &arguments(&["password=new"])).unwrap();
     assert!(with.withheld.is_empty());
+    assert!(with.steps.last().unwrap().edits(&session).unwrap().is_empty());
     assert_eq!(last_arguments(&with), json!({"password": "new"}));
 }
 
@@ -143,6 +165,6 @@ fn an_argument_keeps_its_type_and_may_be_new_only_in_a_single_call() {
     single.apply_arguments(&session, &arguments(&["zip=1.10", "depth=2", "at.port=true"])).unwrap();
     assert_eq!(last_arguments(&single), json!({"zip": "1.10", "depth": 2, "at": {"port": true}}));
 
-    let mut several = Plan::new(&session, &all_calls(&session), false).unwrap();
+    let mut several = Plan::new(&session, &all_calls(&session), &Exclusions::default()).unwrap();
     assert!(several.apply_arguments(&session, &arguments(&["at.port=true"])).is_err());
 }

@@ -1,13 +1,17 @@
 //! The result of a replay: how the new session differs from the recorded one.
 
+mod failing;
+mod junit;
 #[cfg(test)]
 mod tests;
+
+pub use failing::Failing;
 
 use super::client::RunLog;
 use super::plan::{Plan, Step};
 use crate::analysis::Verdict;
 use crate::analysis::check::{Fault, Finding, Findings, Signal};
-use crate::analysis::diff::{self, Change, Diff, Gate, Kind, Repetition, Severity, Sides};
+use crate::analysis::diff::{self, Diff, Repetition, Severity, Sides};
 use crate::json::JsonBuf;
 use crate::session::{CallId, Outcome, Reply, Session, Side, Timing, ending};
 use crate::text::{self, units};
@@ -53,26 +57,6 @@ pub struct Replayed {
     has_crashed: bool,
     #[serde(skip)]
     failing: Failing,
-}
-
-/// What fails a replay.
-#[derive(Clone, Default)]
-pub enum Failing {
-    /// A regression, and any other difference in a definition, an outcome or a result.
-    #[default]
-    Differences,
-    Regressions,
-    Only(Gate),
-}
-
-impl Failing {
-    /// A replay starts cold and sends one call at a time, so its timing counts only if the user says so.
-    fn gate(&self) -> Gate {
-        match self {
-            Self::Only(gate) => gate.clone(),
-            _ => Gate(vec![Severity::Breaking, Severity::Trust, Severity::Result]),
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -165,16 +149,14 @@ impl Replayed {
     /// The gravest reason for which the replay fails, as a headline.
     fn failure(&self) -> Option<String> {
         let gate = self.failing.gate();
-        let is_difference =
-            |change: &&Change| (Kind::Removed..=Kind::Result).contains(&change.kind) && !change.is_asked_for;
-        let differences = self.diff.changes.iter().filter(is_difference).count();
+        let differences = self.diff.changes.iter().filter(|change| self.failing.fails(change)).count();
         if self.diff.fails(&gate) {
             Some(self.diff.headline())
         } else if self.has_crashed && gate.fails(Severity::Breaking) {
             Some("The server crashed".to_owned())
         } else if self.has_failed_new_call() {
             Some("A new call failed".to_owned())
-        } else if differences > 0 && matches!(self.failing, Failing::Differences) {
+        } else if differences > 0 {
             Some(format!("{} from the recording", units::count(differences, "harmless difference")))
         } else if !self.findings.is_empty() && gate.fails(Severity::Breaking) {
             Some("The server's messages are now faulty".to_owned())

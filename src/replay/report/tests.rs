@@ -1,6 +1,7 @@
 use super::*;
-use crate::replay::Selection;
+use crate::analysis::diff::Gate;
 use crate::replay::client::SentStep;
+use crate::replay::{Exclusions, Selection};
 use crate::testing::{self, HANDSHAKE};
 
 const CALL: &str = r#"> {@"id":2,"method":"tools/call","params":{"name":"add"}}"#;
@@ -13,7 +14,7 @@ fn session_with(answer: &str) -> Session {
 
 fn plan_for(recorded: &Session) -> Plan {
     let calls = recorded.calls().map(|(id, _)| id).collect();
-    Plan::new(recorded, &Selection::Matching(calls), false).unwrap()
+    Plan::new(recorded, &Selection::Matching(calls), &Exclusions::default()).unwrap()
 }
 
 fn sent_everything(plan: &Plan) -> RunLog<'_> {
@@ -57,7 +58,8 @@ fn a_protocol_violation_fails_only_if_it_is_new() {
 #[test]
 fn a_new_call_must_succeed() {
     let recorded = testing::session(HANDSHAKE);
-    let plan = Plan::new(&recorded, &Selection::Tool("add".to_owned(), Vec::new()), false).unwrap();
+    let plan =
+        Plan::new(&recorded, &Selection::Tool("add".to_owned(), Vec::new()), &Exclusions::default()).unwrap();
     assert!(matches!(verdict(&recorded, &plan, sent_everything(&plan), FIVE), Verdict::Passed { .. }));
     let headline = "A new call failed".to_owned();
     assert_eq!(verdict(&recorded, &plan, sent_everything(&plan), ERROR), Verdict::Failed { headline });

@@ -48,7 +48,7 @@ impl Replay {
         let workspace = &context.options.workspace;
         let session = context.library.session(focus.session)?;
         let choice = choice_of(focus, session)?;
-        let plan = replay::plan(&workspace.analysis_of(Arc::clone(session)), &choice, false)?;
+        let plan = replay::plan(&workspace.analysis_of(Arc::clone(session)), &choice, &Default::default())?;
         let server = replay::server(workspace, session, context.options.server.clone())?;
         let mut pane =
             Self { session: focus.session, plan, server, stage: Stage::Done, pager: Pager::default() };
@@ -119,7 +119,7 @@ impl Replay {
         let plan = self.plan.clone();
         let server = self.server.clone();
         let options = replay::Options {
-            timeout: replay::DEFAULT_TIMEOUT,
+            timeouts: Default::default(),
             record: record::Options { redaction: context.options.redaction.clone(), ..Default::default() },
             compare: Default::default(),
             failing: Default::default(),

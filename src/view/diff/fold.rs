@@ -16,7 +16,7 @@ pub struct Fold<'a> {
 }
 
 /// In the order of their first changes.
-pub fn of(changes: &[Change]) -> Vec<Fold<'_>> {
+pub fn of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Fold<'a>> {
     let mut folds = IndexMap::new();
     for change in changes {
         let fold = Fold::new(change);

@@ -59,7 +59,7 @@ pub fn changes(diff: &Diff, page: &mut Page) {
     note_omitted(page, "  ", diff.uncompared.len(), ENTRIES_PER_SECTION);
 }
 
-pub fn describe_changes(changes: &[Change], page: &mut Page) {
+pub fn describe_changes<'a>(changes: impl IntoIterator<Item = &'a Change>, page: &mut Page) {
     let folds = fold::of(changes);
     for fold in folds.iter().take(ENTRIES_PER_SECTION) {
         page.hanging(4, title(fold));

@@ -1,0 +1,74 @@
+//! Starts a server's process, and ends it with all its children.
+
+use super::address::ServerCommand;
+use crate::record::shim;
+use anyhow::{Context, Result, ensure};
+use mcpcap::Signal;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long a server has to exit after stdin closes, and again after SIGTERM. It is just long enough for
+/// `check` to count the wait as slow.
+pub const GRACE_PERIOD: Duration = Duration::from_millis(1050);
+const EXIT_POLL: Duration = Duration::from_millis(2);
+
+pub fn command(server: &ServerCommand, variables: &[(String, String)]) -> Result<Command> {
+    let (program, arguments) = server.words.split_first().context("the command is empty")?;
+    let mut command = shim::command(program.as_ref());
+    command.args(arguments);
+    if let Some(directory) = &server.directory {
+        ensure!(
+            Path::new(directory).is_dir(),
+            "the recorded directory {directory} is gone; name the server with -- CMD"
+        );
+        command.current_dir(directory);
+    }
+    if let Some(path) = &server.path {
+        command.env("PATH", path);
+    }
+    command.envs(variables.iter().cloned());
+    // In a group of its own, the server can be stopped together with its children.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    Ok(command)
+}
+
+/// Waits for `patience`, then sends SIGTERM, then SIGKILL, as the SDKs do. The signals go to the whole
+/// process group, so that no child of the server stays behind. `announce` hears of the first.
+#[cfg(unix)]
+pub fn stop(child: &mut Child, patience: Duration, announce: impl FnOnce(Signal)) {
+    use rustix::process::{self, Pid, kill_process_group};
+
+    let group = Pid::from_child(child);
+    if !wait_for_exit(child, patience) {
+        announce(Signal::new(libc::SIGTERM, "SIGTERM"));
+        let _ = kill_process_group(group, process::Signal::TERM);
+        wait_for_exit(child, GRACE_PERIOD);
+    }
+    let _ = kill_process_group(group, process::Signal::KILL);
+}
+
+/// The server's children are in our job object, and end when we do.
+#[cfg(windows)]
+pub fn stop(child: &mut Child, patience: Duration, announce: impl FnOnce(Signal)) {
+    const SIGKILL: i32 = 9;
+
+    if !wait_for_exit(child, patience) {
+        announce(Signal::new(SIGKILL, "SIGKILL"));
+        let _ = child.kill();
+    }
+}
+
+/// False if the server is still running.
+fn wait_for_exit(child: &mut Child, patience: Duration) -> bool {
+    let started = Instant::now();
+    while matches!(child.try_wait(), Ok(None)) {
+        if started.elapsed() > patience {
+            return false;
+        }
+        thread::sleep(EXIT_POLL);
+    }
+    true
+}
