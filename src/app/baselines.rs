@@ -56,7 +56,8 @@ impl<'a> Baselines<'a> {
             Source::StateFolder => None,
         };
         let is_wanted = folder.is_some() || self.gate.0.contains(&Signal::Loosened);
-        let has_no_tools = session.is_probe() || session.start.traits.contains(Traits::STRUCTURE_ONLY);
+        let has_no_tools =
+            session.is_only_discovery() || session.start.traits.contains(Traits::STRUCTURE_ONLY);
         if has_no_tools || (!is_wanted && self.workspace.store().is_err()) {
             return Ok(Comparison::None);
         }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use mcpcap::Traits;
 
 /// No capture of a lone `server/discover` is larger.
-const PROBE_SIZE_LIMIT: u64 = 64 << 10;
+const DISCOVERY_SIZE_LIMIT: u64 = 64 << 10;
 
 /// The session whose whole id this is. It is quick, since the folder is not listed.
 pub fn by_exact_id(store: &Store, name: &str) -> Option<SavedSession> {
@@ -18,7 +18,7 @@ pub fn by_exact_id(store: &Store, name: &str) -> Option<SavedSession> {
 
 pub fn newest(store: &Store) -> Result<SavedSession> {
     let entries = store.entries()?;
-    let newest = without_replays(&entries).find(|saved| !is_probe(saved));
+    let newest = without_replays(&entries).find(|saved| !is_only_discovery(saved));
     newest.with_context(|| format!("there are {}", no_sessions_yet(store)))
 }
 
@@ -47,7 +47,7 @@ fn by_label(entries: &[Entry], name: &str) -> Result<Option<SavedSession>> {
     let (label, skipped) = split_label(entries, name);
     let mut count = 0;
     for saved in without_replays(entries) {
-        if saved.start.label != label || is_probe(&saved) {
+        if saved.start.label != label || is_only_discovery(&saved) {
             continue;
         }
         if count == skipped {
@@ -88,9 +88,9 @@ fn by_start_of_id(entries: &[Entry], name: &str) -> Result<Option<SavedSession>>
     Ok(matching.pop())
 }
 
-fn is_probe(saved: &SavedSession) -> bool {
-    let is_small = saved.path.metadata().is_ok_and(|metadata| metadata.len() < PROBE_SIZE_LIMIT);
-    is_small && load(saved).is_ok_and(|session| session.is_probe())
+fn is_only_discovery(saved: &SavedSession) -> bool {
+    let is_small = saved.path.metadata().is_ok_and(|metadata| metadata.len() < DISCOVERY_SIZE_LIMIT);
+    is_small && load(saved).is_ok_and(|session| session.is_only_discovery())
 }
 
 fn load(saved: &SavedSession) -> Result<Session> {

@@ -219,7 +219,7 @@ impl Session {
     }
 
     /// Whether this is only the extra process with which a client asks for the server's revisions.
-    pub fn is_probe(&self) -> bool {
+    pub fn is_only_discovery(&self) -> bool {
         self.state != State::Live
             && !self.calls.is_empty()
             && self.calls.iter().all(|call| call.method == Symbol::DISCOVER)

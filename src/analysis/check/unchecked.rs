@@ -223,7 +223,7 @@ fn end(session: &Session) -> Option<Unchecked> {
     if session.state == State::Live {
         return Some(Unchecked::new("the rest of the session", "it is still running"));
     }
-    if session.is_probe() {
+    if session.is_only_discovery() {
         return Some(Unchecked::new("all but server/discover", "the client asked for nothing else"));
     }
     let signal = ending::direct_signal(session)?;

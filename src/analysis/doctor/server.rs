@@ -91,7 +91,7 @@ impl<'a> Server<'a> {
 
     /// Its newest session, unless that only asked what the server speaks.
     pub fn latest(&self) -> Option<&'a Profile> {
-        let is_real_use = |profile: &&Profile| !profile.is_probe || profile.trouble != Trouble::None;
+        let is_real_use = |profile: &&Profile| !profile.is_only_discovery || profile.trouble != Trouble::None;
         self.sessions.iter().copied().rfind(is_real_use).or(self.sessions.last().copied())
     }
 

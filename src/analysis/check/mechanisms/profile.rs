@@ -57,7 +57,7 @@ pub struct Profile {
     /// The last page of its tools.
     pub listing: Option<Place>,
     pub exit: Option<Place>,
-    pub is_probe: bool,
+    pub is_only_discovery: bool,
 }
 
 /// From a capture's first record.
@@ -153,7 +153,7 @@ impl Profile {
             tool_calls: session.calls().filter(|(_, call)| call.tool.is_some()).count(),
             listing: session.catalog.listing(ItemKind::Tool).map(|listing| place(listing.last_page)),
             exit: session.exit.as_ref().map(|(frame, _)| place(*frame)),
-            is_probe: session.is_probe(),
+            is_only_discovery: session.is_only_discovery(),
         }
     }
 

@@ -147,7 +147,7 @@ fn unlisted(session: &Session) -> Option<Step> {
 pub fn next_step(evidence: &Evidence<'_>) -> Option<NextStep> {
     let session = evidence.session;
     let due = |from: Side, what: &str| Some(NextStep { from, what: format!("the {}'s {what}", from.name()) });
-    if !evidence.has_all_calls() || session.is_probe() {
+    if !evidence.has_all_calls() || session.is_only_discovery() {
         return None;
     }
     let mut open = session

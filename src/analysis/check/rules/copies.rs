@@ -16,7 +16,9 @@ pub const RULES: &[Rule] = &[COPIES_CONFLICT, COPIES_PILE_UP, RESTART_LOOP];
 /// The sessions of each server, in the order of their starts.
 fn by_server(profiles: &[Profile]) -> impl Iterator<Item = Vec<&Profile>> {
     let mut servers = IndexMap::<_, Vec<_>>::new();
-    for profile in profiles.iter().filter(|profile| !profile.is_probe && !profile.start.command.is_empty()) {
+    for profile in
+        profiles.iter().filter(|profile| !profile.is_only_discovery && !profile.start.command.is_empty())
+    {
         servers.entry(profile.label()).or_default().push(profile);
     }
     servers.into_values().map(|mut copies| {

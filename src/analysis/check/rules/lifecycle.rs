@@ -48,7 +48,7 @@ fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resu
             let Some(refusal) = describe_refusal(evidence, call, answer.at, error) else { continue };
             let has_recovered = last_success.is_some_and(|success| success > id);
             // On stdio, a client may probe in one process and go on in another.
-            let may_go_on = session.is_probe() && session.start.transport == Transport::Stdio;
+            let may_go_on = session.is_only_discovery() && session.start.transport == Transport::Stdio;
             if has_recovered || may_go_on {
                 reporter.mark_explained(call.request);
             } else {

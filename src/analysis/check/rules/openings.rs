@@ -174,7 +174,7 @@ const NOTHING_WORKED: Rule = Rule {
 
 fn nothing_worked(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
-    let is_whole = session.state != State::Live && evidence.has_all_calls() && !session.is_probe();
+    let is_whole = session.state != State::Live && evidence.has_all_calls() && !session.is_only_discovery();
     // A request that HTTP refused has had no answer from the MCP server.
     let was_refused =
         |call: &Call| session.exchange_of(call.request).is_some_and(|exchange| exchange.status >= Some(400));

@@ -89,7 +89,7 @@ pub const SERVER_DIED: Rule = Rule {
 fn server_died(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     let Some((exit_frame, exit)) = &session.exit else { return Ok(()) };
-    if reporter.is_explained(*exit_frame) || session.is_probe() {
+    if reporter.is_explained(*exit_frame) || session.is_only_discovery() {
         return Ok(());
     }
     let mut open_calls = pending_calls(evidence);
@@ -126,7 +126,8 @@ pub const SERVER_LEFT: Rule = Rule {
 fn server_left(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     let Some((exit_frame, Exit::Code(0))) = session.exit else { return Ok(()) };
-    let is_known = reporter.is_explained(exit_frame) || session.is_probe() || evidence.last_success.is_none();
+    let is_known =
+        reporter.is_explained(exit_frame) || session.is_only_discovery() || evidence.last_success.is_none();
     // A client that closes stdin as the server exits may merely have lost the race.
     let was_closed = ending::end_of(session, Channel::ClientToServer).is_some();
     if is_known || was_closed || ending::was_asked_to_end(session) || !evidence.has_all_calls() {

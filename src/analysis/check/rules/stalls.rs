@@ -139,7 +139,7 @@ fn no_tools(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> 
         return Ok(());
     };
     let Some(declared) = &session.offer(conversation).party.capabilities else { return Ok(()) };
-    if has_items || reporter.has_faults() || session.is_probe() || !evidence.has_had_time(opened) {
+    if has_items || reporter.has_faults() || session.is_only_discovery() || !evidence.has_had_time(opened) {
         return Ok(());
     }
     if session.calls().any(|(_, call)| {
