@@ -10,14 +10,14 @@
 //! | `N> BODY`, `N< BODY`, `N<< DATA`, `N<! BLOCK`, `end N`, `close N`, `drop N` | its bodies, an event, a raw one, its end, that of a GET stream, a disconnect |
 //!
 //! `{@` stands for `{"jsonrpc":"2.0",`. Each line takes a millisecond. In a header's value `_` stands for
-//! a space, and in an event `¶` for a line end.
+//! a space, and in an event `¶` for a line end. A script with a request that names a trial is a probe.
 
 use crate::index::capture::CaptureWriter;
 use crate::session::{Session, Time, Timing};
 use crate::source::{CaptureFile, Spool};
 use mcpcap::{
     Body, Channel, End, EndCause, Exit, Gap, Header, Payload, PayloadFlags, Record, RequestHead,
-    ResponseHead, Signal, Start, Stream, Transport,
+    ResponseHead, Signal, Start, Stream, Traits, Transport,
 };
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
@@ -126,6 +126,7 @@ pub fn capture(script: &str) -> Vec<u8> {
     start.label = "tides".into();
     start.wall = 1_790_000_000_000_000;
     start.transport = if script.contains("req 1 ") { Transport::Http } else { Transport::Stdio };
+    start.traits.set(Traits::PROBE, script.contains("mcpsnoop/trial"));
     let mut writer = CaptureWriter::new(Vec::new()).unwrap();
     writer.write(&Record::unnumbered(0, Body::Start(start.into()))).unwrap();
     let mut time = Time::START;

@@ -134,6 +134,8 @@ bitflags::bitflags! {
         const HAR = 16;
         /// Its source had lost its `Authorization` and `Cookie` headers, so their absence means nothing.
         const SANITIZED = 32;
+        /// The client was `mcpsnoop probe`, which sends some wrong requests on purpose.
+        const PROBE = 64;
     }
 }
 

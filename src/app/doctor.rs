@@ -82,7 +82,7 @@ fn recent_sessions(
             setup.unchecked.push(Unchecked::unreadable(&error));
             Vec::new()
         });
-        for mut session in checked.into_iter().filter(|session| !session.profile.start.is_replay) {
+        for mut session in checked.into_iter().filter(|session| !session.profile.start.is_own_client) {
             // A copy of a capture has the id of its original.
             if !ids.insert(session.profile.id().to_owned()) {
                 session.rename(&entry.path.display().to_string());

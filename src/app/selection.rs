@@ -4,6 +4,7 @@ use super::{Capture, CaptureName, Workspace, lookup};
 use crate::text::units;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
+use mcpcap::Traits;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use std::time::Duration;
 pub enum Selection {
     /// Each may also be a folder, which stands for the captures directly in it.
     Named(Vec<CaptureName>),
-    /// The saved sessions that were active within this time, except replays. The oldest comes first.
+    /// The saved sessions that were active within this time, except replays and probes, oldest first.
     Since(Duration),
 }
 
@@ -51,7 +52,8 @@ impl Workspace {
                 };
                 let hint = if entries.is_empty() { "" } else { "; `mcpsnoop ls` lists the older ones" };
                 entries.retain(|entry| entry.age() <= *age);
-                let newest_first: Vec<_> = lookup::without_replays(&entries).collect();
+                let mut newest_first: Vec<_> = lookup::without_replays(&entries).collect();
+                newest_first.retain(|saved| !saved.start.traits.contains(Traits::PROBE));
                 for saved in newest_first.into_iter().rev() {
                     outcomes.push(self.open_saved(saved).and_then(&mut visit));
                 }

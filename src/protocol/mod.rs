@@ -16,16 +16,20 @@ pub mod revision;
 pub mod routing;
 pub mod sse;
 pub mod symbols;
+mod trial;
 pub mod url;
 
 pub use id::Id;
 pub use peek::Envelope;
 pub use revision::Revision;
 pub use symbols::{Symbol, Symbols};
+pub use trial::Trial;
 
 /// The two media types of MCP over HTTP.
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
+/// What a client accepts for a POST.
+pub const JSON_OR_EVENT_STREAM: &str = "application/json, text/event-stream";
 
 /// The value of the first recorded header called `name`, which is in lower case.
 pub fn header<'a>(headers: &'a [mcpcap::Header], name: &str) -> Option<&'a str> {

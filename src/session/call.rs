@@ -4,7 +4,7 @@
 use super::{
     CallId, ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Time, Timing,
 };
-use crate::protocol::{Id, Symbol};
+use crate::protocol::{Id, Symbol, Trial};
 use std::ops::Index;
 use std::time::Duration;
 
@@ -114,6 +114,14 @@ impl Session {
     /// A call's tool, or else its method.
     pub fn call_name(&self, call: &Call) -> &str {
         self.text(call.tool.unwrap_or(call.method))
+    }
+
+    /// What `probe` was trying with a call.
+    pub fn trial(&self, call: &Call) -> Option<Trial> {
+        if !self.is_from_probe() {
+            return None;
+        }
+        self.payloads().with_any_json(call.request_ref(), Trial::of).ok().flatten()
     }
 
     /// The id of a call's first request.

@@ -49,15 +49,24 @@ impl ItemKind {
         }
     }
 
+    /// The member of a list result that holds the items.
+    pub fn list_key(self) -> &'static str {
+        match self {
+            Self::Tool => "tools",
+            Self::Prompt => "prompts",
+            Self::Resource => "resources",
+            Self::Template => "resourceTemplates",
+        }
+    }
+
     /// The items of a list result, each with the name or URI that identifies it.
     pub fn items_in(self, result: Json<'_>) -> impl Iterator<Item = (String, Json<'_>)> {
-        let (list, key) = match self {
-            Self::Tool => ("tools", "name"),
-            Self::Prompt => ("prompts", "name"),
-            Self::Resource => ("resources", "uri"),
-            Self::Template => ("resourceTemplates", "uriTemplate"),
+        let key = match self {
+            Self::Tool | Self::Prompt => "name",
+            Self::Resource => "uri",
+            Self::Template => "uriTemplate",
         };
-        let items = result.get(list).unwrap_or(Json::NULL).elements();
+        let items = result.get(self.list_key()).unwrap_or(Json::NULL).elements();
         items.filter_map(move |item| Some((item.str_at(&[key])?.into_owned(), item)))
     }
 }

@@ -213,6 +213,16 @@ impl Session {
         self.start.traits.contains(Traits::HAR)
     }
 
+    pub fn is_from_probe(&self) -> bool {
+        self.start.traits.contains(Traits::PROBE)
+    }
+
+    /// Whether a probe only learned that the server does not speak this era.
+    pub fn was_probed_in_other_era(&self) -> bool {
+        let is_declined = |call: &Call| call.method.is_opening() && call.outcome() == Outcome::Declined;
+        self.is_from_probe() && !self.calls.is_empty() && self.calls.iter().all(is_declined)
+    }
+
     /// Whether the outcome of a call is unknown. Only a HAR gives such calls, so others are not searched.
     pub fn lacks_answers(&self) -> bool {
         self.is_from_har() && self.calls.iter().any(|call| call.outcome() == Outcome::Unrecorded)

@@ -6,8 +6,8 @@ pub enum Outcome {
     Ok,
     /// An error, a tool result with `isError`, or an HTTP exchange that ended without an answer.
     Err,
-    /// An error that is a normal way to say no: an older server's answer to `server/discover`, or a user's
-    /// refusal of sampling.
+    /// An error that is a normal way to say no: an older server's answer to `server/discover`, a user's
+    /// refusal of sampling, or the answer to what `probe` got wrong on purpose.
     Declined,
     /// The requester no longer wanted the answer.
     Cancelled,

@@ -13,9 +13,10 @@ const NAME_LIMIT: usize = 80;
 const NAMES_SHOWN: usize = 6;
 const DAMAGE_SHOWN: usize = 8;
 
-const TRAIT_NOTES: [(Traits, &str); 4] = [
+const TRAIT_NOTES: [(Traits, &str); 5] = [
     (Traits::HAR, ", from a HAR"),
     (Traits::REPLAY, ", a replay"),
+    (Traits::PROBE, ", a probe"),
     (Traits::FILTERED, ", a filtered copy"),
     (Traits::STRUCTURE_ONLY, ", without values"),
 ];

@@ -3,7 +3,7 @@
 use super::Builder;
 use super::requests::{Arrival, OpenRequest, Scope};
 use crate::json::Json;
-use crate::protocol::{Envelope, Revision, Symbol};
+use crate::protocol::{Envelope, Revision, Symbol, Trial};
 use crate::session::conversation::Offer;
 use crate::session::{CallId, Conversation, ConversationId, Era, ItemKind, Party, Session, Side};
 use foldhash::HashMap;
@@ -235,6 +235,10 @@ impl Builder {
 
 fn add_page(session: &mut Session, kind: ItemKind, open: OpenRequest, arrival: Arrival) {
     let Some(request) = session.read_json(open.request) else { return };
+    // A probe that only needs some request to send does not go on to the next page.
+    if Trial::of(request.json()).is_some_and(|trial| trial != Trial::UndeclaredTools) {
+        return;
+    }
     let Some(response) = session.read_json(arrival.at) else { return };
     let Some(result) = response.json().get("result") else { return };
     let cursor = request.json().str_at(&["params", "cursor"]);

@@ -200,14 +200,14 @@ impl Builder {
             self.rounds.await_retry(session, open, arrival);
             return;
         }
-        if envelope.kind == MessageKind::Error {
+        if outcome_of(envelope) == Outcome::Err {
             let outcome = refusals::outcome(session, open.call, arrival.at);
             session.settle(open.call, outcome, arrival.at);
             return;
         }
         let has_started_task = may_start_task && self.begin_task(session, open.call, arrival);
         if !has_started_task {
-            session.settle(open.call, outcome_of(envelope), arrival.at);
+            session.settle(open.call, Outcome::Ok, arrival.at);
         }
     }
 

@@ -73,7 +73,8 @@ pub struct StartRecord {
     pub variables: Vec<String>,
     /// The id and the name of the process that started the server.
     pub parent: Option<(u32, String)>,
-    pub is_replay: bool,
+    /// The client was a replay or a probe.
+    pub is_own_client: bool,
 }
 
 impl From<&Start> for StartRecord {
@@ -87,7 +88,7 @@ impl From<&Start> for StartRecord {
             path: start.path.clone(),
             variables: start.variables.clone(),
             parent: start.client.as_ref().map(|client| (client.id, client.name.clone())),
-            is_replay: start.traits.contains(Traits::REPLAY),
+            is_own_client: start.traits.intersects(Traits::REPLAY | Traits::PROBE),
         }
     }
 }

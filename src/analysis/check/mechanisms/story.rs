@@ -3,7 +3,7 @@
 use super::sign_in::StepKind;
 use crate::analysis::check::evidence::{Evidence, capabilities};
 use crate::analysis::check::{Stage, Story};
-use crate::protocol::Symbol;
+use crate::protocol::{Symbol, Trial};
 use crate::session::{Era, ItemKind, Outcome, Session, Side, ending};
 use crate::text::{self, units};
 use indexmap::IndexSet;
@@ -107,6 +107,9 @@ fn calls(session: &Session) -> Option<Step> {
     let mut succeeded = 0;
     let mut unrecorded = 0;
     for (_, call) in session.calls().filter(|(_, call)| call.tool.is_some()) {
+        if session.trial(call) == Some(Trial::UnknownTool) {
+            continue;
+        }
         count += 1;
         succeeded += u64::from(call.outcome() == Outcome::Ok);
         unrecorded += u64::from(call.outcome() == Outcome::Unrecorded);
