@@ -3,7 +3,9 @@
 //! `docs/client-limits.md` is generated from this table, and `tests/interop/test_clients.py` holds the rows
 //! of four clients to what those send to a model.
 
+use super::handling::{Reaction, Reactions, ResultPart};
 use serde::Serialize;
+use std::time::Duration;
 
 #[derive(Serialize)]
 pub struct Limits {
@@ -19,6 +21,13 @@ pub struct Limits {
     pub start: Timer,
     #[serde(skip)]
     pub call: Timer,
+    /// How long it waits for a server's first answer, by default.
+    #[serde(skip)]
+    pub start_wait: Option<Duration>,
+    /// Whether it can open a server of 2026-07-28 alone. `None` if that is not known.
+    pub speaks_modern: Option<bool>,
+    /// False if it is known not to speak HTTP+SSE.
+    pub speaks_sse: bool,
     /// The most tools of all its servers together. `None` if it loads them on demand.
     pub tools: Option<usize>,
     /// What the model calls a tool, with `SERVER` and `TOOL` for their names. `None` if that is not known.
@@ -31,6 +40,11 @@ pub struct Limits {
     pub description_length: Option<usize>,
     /// The most characters of a result that reach the model.
     pub result_length: Option<usize>,
+    /// `None` if that is not known.
+    pub result_part: Option<ResultPart>,
+    /// The keywords that it takes out of an input schema.
+    pub dropped_keywords: &'static [&'static str],
+    pub reactions: Reactions,
     pub source: &'static str,
     /// The month in which the row was last compared with its source.
     pub date: &'static str,
@@ -52,12 +66,18 @@ const MODEL_APIS: Limits = Limits {
     names: &[],
     start: Timer::Unknown,
     call: Timer::Unknown,
+    start_wait: None,
+    speaks_modern: None,
+    speaks_sse: true,
     tools: Some(128),
     name_pattern: None,
     name_length: 64,
     shortens_names: false,
     description_length: None,
     result_length: None,
+    result_part: None,
+    dropped_keywords: &[],
+    reactions: Reactions::PASSES_ON,
     source: "OpenAI's API, as reported in 0x4m4/hexstrike-ai#89 and openai/codex#46188",
     date: "2026-12",
 };
@@ -72,12 +92,18 @@ pub const CLAUDE_CODE: Limits = Limits {
         "MCP_TOOL_TIMEOUT or the entry's `timeout` (in ms), and CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT for a \
          silent call",
     ),
+    start_wait: Some(Duration::from_secs(30)),
+    speaks_modern: Some(true),
+    speaks_sse: true,
     tools: None,
     name_pattern: Some("mcp__SERVER__TOOL"),
     name_length: 128,
     shortens_names: false,
     description_length: Some(4096),
     result_length: Some(50_000),
+    result_part: Some(ResultPart::Structured),
+    dropped_keywords: &[],
+    reactions: Reactions { property_key: Reaction::DropsTool, ..Reactions::TAKES },
     source: "tested with 2.1.358; timeouts from its documentation",
     date: "2026-12",
 };
@@ -92,6 +118,12 @@ const TABLE: &[Limits] = &[
         names: &["claude-ai"],
         call: Timer::Fixed,
         result_length: Some(150_000),
+        reactions: Reactions {
+            name: Reaction::Fails,
+            property_key: Reaction::Fails,
+            root_combinator: Reaction::Fails,
+            bare_array: Reaction::Takes,
+        },
         source: "Claude's connector documentation; anthropics/claude-code#34960 and #64614; tools as for \
                  other clients",
         ..MODEL_APIS
@@ -105,7 +137,24 @@ const TABLE: &[Limits] = &[
         name_pattern: Some("mcp__SERVER__TOOL"),
         name_length: 128,
         shortens_names: true,
-        source: "names tested with 0.177.3; openai/codex#16080 and #28234; tools as for other clients",
+        start_wait: Some(Duration::from_secs(30)),
+        speaks_modern: Some(true),
+        speaks_sse: false,
+        result_part: Some(ResultPart::Structured),
+        dropped_keywords: &[
+            "minimum",
+            "maximum",
+            "exclusiveMinimum",
+            "exclusiveMaximum",
+            "minLength",
+            "maxLength",
+            "maxItems",
+            "pattern",
+            "format",
+            "default",
+        ],
+        reactions: Reactions { root_combinator: Reaction::PassesOn, ..Reactions::TAKES },
+        source: "tested with 0.177.3; openai/codex#16080 and #28234; tools as for other clients",
         ..MODEL_APIS
     },
     Limits {
@@ -128,13 +177,20 @@ const TABLE: &[Limits] = &[
         name_pattern: Some("mcp_SERVER_TOOL"),
         name_length: 63,
         shortens_names: true,
-        source: "names tested with 0.72.0; google-gemini/gemini-cli#19083",
+        start_wait: Some(Duration::from_mins(10)),
+        speaks_modern: Some(false),
+        result_part: Some(ResultPart::Text),
+        reactions: Reactions::TAKES,
+        source: "tested with 0.72.0; google-gemini/gemini-cli#19083",
         ..MODEL_APIS
     },
     Limits {
         title: "opencode",
         client: Some("opencode"),
         names: &["opencode"],
+        speaks_modern: Some(false),
+        result_part: Some(ResultPart::Text),
+        reactions: Reactions { name: Reaction::Takes, ..Reactions::PASSES_ON },
         name_pattern: Some("SERVER_TOOL"),
         source: "tested with 1.19.5, which passes everything on, so the limits are those of other clients",
         ..MODEL_APIS
@@ -143,6 +199,7 @@ const TABLE: &[Limits] = &[
         title: "VS Code",
         client: Some("vscode"),
         names: &["Visual Studio Code", "Visual-Studio-Code"],
+        reactions: Reactions { bare_array: Reaction::Fails, ..Reactions::PASSES_ON },
         name_pattern: Some("mcp_SERVER_TOOL"),
         shortens_names: true,
         source: "microsoft/vscode#255585, and `McpToolName` in its source; its own tools count too",
@@ -160,6 +217,7 @@ const TABLE: &[Limits] = &[
         title: "Zed",
         client: Some("zed"),
         names: &["Zed"],
+        start_wait: Some(Duration::from_mins(1)),
         call: Timer::Setting("`context_server_timeout` or the entry's `timeout` (60 s by default)"),
         source: "zed-industries/zed#45378; tools and names as for other clients",
         ..MODEL_APIS
@@ -198,14 +256,14 @@ impl Limits {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clients::CLIENTS;
+    use crate::clients::{CLIENTS, Oddity};
     use crate::testing;
     use crate::text::units;
 
     const INTRODUCTION: &str = r#"# Clients' limits
 
-[`doctor`](doctor.md) and [`check`](check.md) hold a server to these limits of its client. A client is known
-by its config file, or by the name that it sends in `clientInfo`. This page is generated from
+[`doctor`](doctor.md), [`check`](check.md) and [`probe`](probe.md) hold a server to these limits of its client. A
+client is known by its config file, or by the name that it sends in `clientInfo`. This page is generated from
 `src/clients/limits.rs`.
 
 - *Tools* counts those of all servers together. A client without a limit loads tools only on demand.
@@ -221,6 +279,40 @@ by its config file, or by the name that it sends in `clientInfo`. This page is g
 | Client | Tools | Name | Its length | Description | Result | Source | As of |
 |---|---|---|---|---|---|---|---|
 "#;
+
+    const HANDLING: &str = r#"
+## What a client does with a server
+
+An empty cell is not known. *Start* is how long the client waits for a first answer by default, and *Modern* whether it
+can use a server that speaks only 2026-07-28. *Model gets* is the part of a result that has both text and
+`structuredContent`. The last four columns are what these [rules](rules.md) find: `tool-name`, a key in
+`schema-feature`, `root-combinator` and `array-without-items`. "Passes on" means that the client is not known to mend
+that, so it depends on the model's API.
+
+| Client | Start | Modern | HTTP+SSE | Model gets | Drops from schemas | Odd name | Odd key | Root combinator | Bare array |
+|---|---|---|---|---|---|---|---|---|---|
+"#;
+
+    fn handling_row(title: &str, limits: &Limits) -> String {
+        let mut cells = vec![
+            title.to_owned(),
+            limits.start_wait.map(|wait| format!("{} s", wait.as_secs())).unwrap_or_default(),
+            limits.speaks_modern.map_or("", |speaks| if speaks { "yes" } else { "no" }).to_owned(),
+            if limits.speaks_sse { "" } else { "no" }.to_owned(),
+            limits.result_part.map_or("", ResultPart::name).to_owned(),
+            limits.dropped_keywords.join(", "),
+        ];
+        for oddity in Oddity::ALL {
+            let words = match limits.reactions.to(oddity) {
+                Reaction::Takes => "takes",
+                Reaction::DropsTool => "drops the tool",
+                Reaction::PassesOn => "passes on",
+                Reaction::Fails => "fails",
+            };
+            cells.push(words.to_owned());
+        }
+        format!("| {} |\n", cells.join(" | "))
+    }
 
     fn row(title: &str, limits: &Limits) -> String {
         let number =
@@ -246,6 +338,10 @@ by its config file, or by the name that it sends in `clientInfo`. This page is g
             page += &row(limits.title, limits);
         }
         page += &row("Other clients", &MODEL_APIS);
+        page += HANDLING;
+        for limits in TABLE {
+            page += &handling_row(limits.title, limits);
+        }
         testing::assert_page_is_current("docs/client-limits.md", &page);
     }
 
