@@ -34,15 +34,13 @@ pub struct Checked {
 }
 
 pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
-    let mut allowed = Vec::new();
-    for name in &request.allowed {
-        allowed.push(check::rule_named(name)?.name);
-    }
+    let allowed = check::rule_names(&request.allowed)?;
     let baselines = Baselines::of(workspace, request.baseline.as_deref(), &request.gate)?;
     let mut has_baseline = request.baseline.is_some();
     let mut expectations = Expectations {
         baseline: Comparison::None,
         needs_hints: request.gate.0.contains(&Signal::Annotations),
+        needs_descriptions: request.gate.0.contains(&Signal::Schema),
         max_duration: request.max_duration,
         called: request.expected_tools.clone(),
         not_called: request.forbidden_tools.clone(),

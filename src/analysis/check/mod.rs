@@ -52,9 +52,12 @@ pub use findings::{Fault, Finding, Findings, Unchecked};
 pub use gate::Gate;
 pub use mechanisms::neighbours::{Neighbours, ServerGroup};
 pub use mechanisms::profile::{Profile, Trouble};
-pub use rules::{ANNOTATIONS_LOOSENED, BASELINE_DRIFT, CREDENTIAL_PASSED, TOOLS_TOO_MANY, rules};
+pub use rules::{
+    ANNOTATIONS_LOOSENED, BASELINE_DRIFT, CREDENTIAL_PASSED, TOOLS_TOO_MANY, oddities_of, rules,
+};
 pub use run::CheckedSession;
 pub use saved::SavedCheck;
+pub use schema::features::find as find_in_schema;
 pub use signal::Signal;
 pub use story::{Stage, Story};
 
@@ -94,10 +97,15 @@ enum Check {
     Neighbours(fn(&Neighbours<'_>, &mut JointReporter<'_>)),
 }
 
-pub fn rule_named(name: &str) -> Result<&'static Rule> {
+fn rule_named(name: &str) -> Result<&'static Rule> {
     rules()
         .find(|rule| rule.name.eq_ignore_ascii_case(name))
         .with_context(|| format!("there is no rule called {name}; `mcpsnoop check --rules` lists them"))
+}
+
+/// The rules that the user typed, as they are spelt.
+pub fn rule_names(typed: &[String]) -> Result<Vec<&'static str>> {
+    typed.iter().map(|name| Ok(rule_named(name)?.name)).collect()
 }
 
 /// Fails if a query names a rule that does not exist.

@@ -1,9 +1,11 @@
 //! What a check could not look at, so that to have found nothing is not taken for more than it is.
 
+use super::causes::http;
 use super::evidence::{Comparison, Evidence};
 use super::findings::NeededBy;
 use super::rules::NO_TRAFFIC;
 use super::{Findings, Signal, Unchecked};
+use crate::protocol::Trial;
 use crate::session::{Call, CallFlags, ItemKind, Outcome, Session, Side, State, ending};
 use crate::text::{self, units};
 use indexmap::IndexSet;
@@ -23,6 +25,8 @@ pub fn of(evidence: &Evidence<'_>, findings: &Findings) -> Vec<Unchecked> {
         missing_traffic(evidence),
         values(evidence),
         credentials(evidence),
+        sign_in(evidence),
+        made_up_arguments(evidence),
         event_times(evidence),
         left_out_answers(evidence),
         revision(evidence),
@@ -113,6 +117,30 @@ fn credentials(evidence: &Evidence<'_>) -> Option<Unchecked> {
     Some(Unchecked::new("which requests had a token", why))
 }
 
+fn sign_in(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    if !http::has_only_found_sign_in(evidence) {
+        return None;
+    }
+    let why = "it needs a token: clients can find out how to sign in, but probe does not sign in; give it one \
+               with --header 'Authorization: Bearer TOKEN'";
+    Some(Unchecked::new("the server", why).needed_by(NeededBy::Flag))
+}
+
+fn made_up_arguments(evidence: &Evidence<'_>) -> Option<Unchecked> {
+    let session = evidence.session;
+    let mut names = IndexSet::new();
+    for (_, call) in session.calls().filter(|(_, call)| call.outcome() == Outcome::Declined) {
+        if session.trial(call) == Some(Trial::MadeUpArguments) {
+            names.insert(text::excerpt(session.call_name(call), 100));
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    let what = format!("the results of {}", text::some_of(names, NAMES_SHOWN));
+    Some(Unchecked::new(what, "the server refused the arguments that probe made up"))
+}
+
 fn event_times(evidence: &Evidence<'_>) -> Option<Unchecked> {
     if !evidence.session.is_from_har() || !evidence.session.exchanges().any(|(_, it)| it.is_legacy_stream()) {
         return None;
@@ -146,6 +174,7 @@ fn tools(evidence: &Evidence<'_>) -> Option<Unchecked> {
     for (_, call) in session.calls() {
         if let Some(tool) = call.tool
             && !tools.contains(&tool)
+            && session.trial(call).is_none()
             && evidence.tools.definition_for(session, call).is_none()
         {
             tools.insert(tool);

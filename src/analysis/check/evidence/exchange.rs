@@ -2,9 +2,9 @@
 
 use super::Evidence;
 use crate::json::JsonBuf;
-use crate::protocol::{EVENT_STREAM, Symbol, header, url};
+use crate::protocol::{EVENT_STREAM, Symbol, Trial, header, url};
 use crate::session::{
-    CallId, Conversation, Exchange, ExchangeId, FrameId, Kind, Message, Session, Side, Time,
+    CallId, Conversation, Exchange, ExchangeId, FrameId, Kind, Message, Outcome, Session, Side, Time,
 };
 use crate::text;
 use anyhow::Result;
@@ -51,7 +51,9 @@ pub fn for_each_exchange(evidence: &Evidence<'_>, mut visit: impl FnMut(&HttpExc
     let session = evidence.session;
     let is_same = |&one: &FrameId, &next: &FrameId| session.exchange_id(one) == session.exchange_id(next);
     for frames in evidence.frames_by_exchange.chunk_by(is_same) {
-        if let Some(exchange) = HttpExchange::read(evidence, frames)? {
+        if let Some(exchange) = HttpExchange::read(evidence, frames)?
+            && !exchange.is_provocation()
+        {
             visit(&exchange);
         }
     }
@@ -197,6 +199,18 @@ impl<'a> HttpExchange<'a> {
     /// The call that the request's body belongs to.
     pub fn call(&self) -> Option<CallId> {
         self.body.as_ref()?.message.call
+    }
+
+    /// Whether `probe` sent it to see if it would be refused. That has rules of its own.
+    fn is_provocation(&self) -> bool {
+        if !self.session.is_from_probe() {
+            return false;
+        }
+        let Some(call) = self.call().map(|call| &self.session[call]) else {
+            return self.request.method == "OPTIONS";
+        };
+        let is_other_era = call.method.is_opening() && call.outcome() == Outcome::Declined;
+        is_other_era || self.session.trial(call).is_some_and(Trial::is_of_headers)
     }
 
     /// Whether the request's Accept header names an event stream.

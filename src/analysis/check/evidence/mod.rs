@@ -20,7 +20,7 @@ pub use unmet::{Unmet, UnmetRequests, was_declined};
 
 use crate::analysis::toolset::{Baseline, ToolChange, Toolset};
 use crate::json::JsonBuf;
-use crate::protocol::{Id, Symbol, code};
+use crate::protocol::{Id, Symbol, Trial, code};
 use crate::session::{
     Call, CallId, Conversation, Era, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
     summary,
@@ -39,6 +39,7 @@ pub struct Expectations {
     pub baseline: Comparison,
     /// Every tool must state its hints.
     pub needs_hints: bool,
+    pub needs_descriptions: bool,
     pub max_duration: Option<Duration>,
     pub called: Vec<String>,
     pub not_called: Vec<String>,
@@ -314,7 +315,11 @@ impl<'a> Evidence<'a> {
     pub fn describe_call(&self, call: &Call) -> String {
         let name = text::excerpt(self.session.call_name(call), 100);
         let id = self.session.request_id(call).json(&self.session.symbols).unwrap_or_default();
-        format!("{name} (id {})", text::excerpt(&id, 60))
+        let id = text::excerpt(&id, 60);
+        match self.session.trial(call) {
+            Some(trial) if trial != Trial::Ping => format!("{name} (id {id}, to try {})", trial.describe()),
+            _ => format!("{name} (id {id})"),
+        }
     }
 
     /// `2`, `"a"` or `(none)`.

@@ -157,7 +157,7 @@ fn arguments_invalid(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     const SHORT_ERROR: usize = 300;
 
     let Some(call) = started_tool_call(message) else { return };
-    if call.outcome() == Outcome::Err {
+    if call.outcome() == Outcome::Err || message.session.trial(call).is_some() {
         return;
     }
     let Some(violation) = arguments_violation(message, reporter, call) else { return };

@@ -114,6 +114,7 @@ fn calls_like(session: &Session, calls: &[(CallId, &Call)]) -> Vec<CallId> {
 /// one.
 fn has_failed(session: &Session, call: &Call) -> bool {
     match call.outcome() {
+        Outcome::Declined if session.trial(call).is_some() => false,
         Outcome::Declined => call.method == Symbol::DISCOVER && session[call.conversation].agreed.is_some(),
         outcome => outcome == Outcome::Err,
     }

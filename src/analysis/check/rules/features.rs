@@ -3,6 +3,7 @@
 
 use crate::analysis::check::evidence::{Evidence, ListedTool};
 use crate::analysis::check::mechanisms::rhythm::AT_ONCE;
+use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::features::{self, RARE};
 use crate::analysis::check::{Check, Rule, Signal};
@@ -19,14 +20,15 @@ const SCHEMA_FEATURE: Rule = Rule {
     about: "`inputSchema` has a `$ref` into itself, a boolean schema, a tuple, an impossible `enum`, a \
             property with no type or an unusual key, or requires a property that it lacks. Clients and \
             model APIs have rejected each.",
-    fix: "Write the schema out inline, with a plain key and a schema object for each property.",
+    fix: "Write the schema out inline, with a plain key and a typed schema for each property, the required ones \
+          too.",
     check: Check::Tool(schema_feature),
 };
 
 fn schema_feature(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     let Some(schema) = tool.definition.get("inputSchema") else { return };
     for (has_feature, feature) in RARE {
-        if let Some(path) = features::find(schema, has_feature, 0) {
+        if let Some((path, _)) = features::find(schema, &has_feature, 0) {
             let path = text::excerpt(&path, 100);
             let message = format!(
                 "{} has {feature}, at inputSchema{path}. Some clients and model APIs reject that, and drop \
@@ -35,6 +37,28 @@ fn schema_feature(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
             );
             tool.report(reporter, feature, message);
         }
+    }
+    if let Some((path, found)) = features::find(schema, &|schema| features::odd_key(schema).is_some(), 0) {
+        let message = format!(
+            "{} has the property {} at inputSchema{}, whose key is outside [a-zA-Z0-9_.-]{{1,64}}. Anthropic's \
+             API rejects such a key at the top level, so clients drop the tool or fail.",
+            tool.name,
+            quoted(&features::odd_key(found).unwrap_or_default()),
+            text::excerpt(&path, 100)
+        );
+        tool.report(reporter, "key", message);
+    }
+    if let Some((path, found)) =
+        features::find(schema, &|schema| features::unknown_requirement(schema).is_some(), 0)
+    {
+        let message = format!(
+            "{} has {} under `required` at inputSchema{}, and not among the `properties`. A model cannot know \
+             what to send for it, and some model APIs reject the tool.",
+            tool.name,
+            quoted(&features::unknown_requirement(found).unwrap_or_default()),
+            text::excerpt(&path, 100)
+        );
+        tool.report(reporter, "required", message);
     }
 }
 

@@ -22,7 +22,7 @@ const LATE_RESULT: Rule = Rule {
 fn late_result(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     for (id, call) in session.calls() {
-        if !call.flags.contains(CallFlags::LATE) || !call.is_counted() {
+        if !call.flags.contains(CallFlags::LATE) || !call.is_counted() || session.trial(call).is_some() {
             continue;
         }
         let Some(cancellation) = call.end else { continue };

@@ -32,6 +32,9 @@ const VERSION_REFUSED: Rule = Rule {
 
 fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
+    if session.was_probed_in_other_era() {
+        return Ok(());
+    }
     let last_success = session.calls().rfind(|(_, call)| call.outcome() == Outcome::Ok).map(|(id, _)| id);
     for (id, call) in session.calls() {
         let conversation = &session[call.conversation];

@@ -10,6 +10,7 @@ mod copies;
 mod crossings;
 mod cuts;
 mod dead_ends;
+mod definitions;
 mod delays;
 mod drift;
 mod envelopes;
@@ -40,6 +41,7 @@ mod statuses;
 mod streams;
 mod syntax;
 mod tasks;
+mod trials;
 mod unflushed;
 
 pub use capture::NO_TRAFFIC;
@@ -48,6 +50,7 @@ pub use crossings::CREDENTIAL_PASSED;
 pub use drift::{ANNOTATIONS_LOOSENED, BASELINE_DRIFT};
 pub use expectations::EXPECT_TOOL;
 pub use neighbours::TOOLS_TOO_MANY;
+pub use portability::oddities_of;
 
 use super::Rule;
 
@@ -70,12 +73,14 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("Structured results", outputs::RULES),
     ("Legal, but rejected by popular clients", portability::RULES),
     ("Schemas that some clients cannot use", features::RULES),
+    ("Definitions that mislead a model", definitions::RULES),
     ("Results that are of no use", results::RULES),
     ("HTTP headers", headers::RULES),
     ("HTTP responses and streams", streams::RULES),
     ("HTTP statuses", statuses::RULES),
     ("Connecting over HTTP", connecting::RULES),
     ("Last requests that led nowhere", dead_ends::RULES),
+    ("What `probe` tries", trials::RULES),
     ("The process", process::RULES),
     ("Requests that repeat", repeats::RULES),
     ("Sessions that repeat", sessions::RULES),

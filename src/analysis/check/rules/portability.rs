@@ -5,7 +5,7 @@ use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::Reporter;
 use crate::analysis::check::schema::features;
 use crate::analysis::check::{Check, Rule, Signal};
-use crate::clients::{CLAUDE_CODE, Limits};
+use crate::clients::{CLAUDE_CODE, Limits, Oddity};
 use crate::json::string::{self, Piece};
 use crate::json::{Json, Type};
 use crate::protocol::Symbol;
@@ -32,6 +32,18 @@ const RESULT_LIMIT: usize = CLAUDE_CODE.result_length.unwrap();
 /// The most characters of a tool's name that model APIs take.
 const NAME_LIMIT: usize = 64;
 
+/// What a tool has of the things that clients are known to differ on.
+pub fn oddities_of(name: &str, definition: Json<'_>) -> Vec<Oddity> {
+    let schema = definition.get("inputSchema").unwrap_or(Json::NULL);
+    let has = |oddity: &Oddity| match oddity {
+        Oddity::Name => unusual_letter(name).is_some(),
+        Oddity::PropertyKey => features::odd_key(schema).is_some(),
+        Oddity::RootCombinator => combinator_of(schema).is_some(),
+        Oddity::BareArray => features::find(schema, &is_array_without_items, 0).is_some(),
+    };
+    Oddity::ALL.into_iter().filter(has).collect()
+}
+
 const TOOL_NAME: Rule = Rule {
     name: "tool-name",
     signal: Signal::Schema,
@@ -50,13 +62,17 @@ fn tool_name(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     if portable == tool.name && !tool.name.is_empty() {
         return;
     }
-    let unusual = tool.name.chars().find(|&letter| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
+    let unusual = unusual_letter(tool.name);
     let name = quoted(tool.name);
     let message = format!(
         "The name {name} is legal, but outside [a-zA-Z0-9_-]{{1,64}}. It has been rejected by Claude \
          Desktop, which can fail every request of a chat; \"{portable}\" would do."
     );
     tool.report(reporter, unusual, message);
+}
+
+fn unusual_letter(name: &str) -> Option<char> {
+    name.chars().find(|&letter| !letter.is_ascii_alphanumeric() && !"-_".contains(letter))
 }
 
 const ROOT_COMBINATOR: Rule = Rule {
@@ -70,15 +86,17 @@ const ROOT_COMBINATOR: Rule = Rule {
 
 fn root_combinator(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     let Some(schema) = tool.definition.get("inputSchema") else { return };
-    let Some(keyword) = ["oneOf", "anyOf", "allOf"].into_iter().find(|key| schema.get(key).is_some()) else {
-        return;
-    };
+    let Some(keyword) = combinator_of(schema) else { return };
     let name = tool.name;
     let message = format!(
         "{name} has {keyword} at the root of its inputSchema. That is valid, but has been rejected by the \
          Anthropic and OpenAI APIs, so a client may fail whole requests, drop the tool or rewrite it."
     );
     tool.report(reporter, keyword, message);
+}
+
+fn combinator_of(schema: Json<'_>) -> Option<&'static str> {
+    ["oneOf", "anyOf", "allOf"].into_iter().find(|key| schema.get(key).is_some())
 }
 
 const ARRAY_WITHOUT_ITEMS: Rule = Rule {
@@ -91,7 +109,7 @@ const ARRAY_WITHOUT_ITEMS: Rule = Rule {
 
 fn array_without_items(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
     let Some(schema) = tool.definition.get("inputSchema") else { return };
-    let Some(path) = features::find(schema, is_array_without_items, 0) else { return };
+    let Some((path, _)) = features::find(schema, &is_array_without_items, 0) else { return };
     let name = tool.name;
     let message = format!(
         "{name} has an array without items at inputSchema{path}. That is valid, but has been rejected by VS \

@@ -34,7 +34,7 @@ fn report_unless_harmless(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'
     if !exchange.has_failed || reporter.is_explained(exchange.frames[0]) {
         return;
     }
-    if Setback::of(exchange) == Setback::Lasting && !http::has_only_signed_in(exchange.evidence) {
+    if Setback::of(exchange) == Setback::Lasting && !http::was_only_about_sign_in(exchange.evidence) {
         report(exchange, reporter, side);
         return;
     }
@@ -313,7 +313,11 @@ fn all_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<(
     let session = evidence.session;
     // A call that failed has a finding of its own.
     let has_answer = session.calls().any(|(_, call)| matches!(call.outcome(), Outcome::Ok | Outcome::Err));
-    if has_answer || session.start.traits.contains(Traits::FILTERED) || http::has_only_signed_in(evidence) {
+    if has_answer
+        || session.was_probed_in_other_era()
+        || session.start.traits.contains(Traits::FILTERED)
+        || http::was_only_about_sign_in(evidence)
+    {
         return Ok(());
     }
     let mut frames = Vec::new();

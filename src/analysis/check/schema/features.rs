@@ -2,19 +2,18 @@
 
 use crate::json::{DEPTH_LIMIT, Json, Type, subschemas};
 use foldhash::HashSet;
+use std::borrow::Cow;
 
 /// Whether a subschema has a feature, and that feature in words.
 pub type Feature = (fn(Json<'_>) -> bool, &'static str);
 
 /// So few servers have these that they are always worth a finding.
-pub const RARE: [Feature; 7] = [
+pub const RARE: [Feature; 5] = [
     (has_impossible_enum, "an `enum` whose values do not have the `type` beside it"),
     (has_untyped_property, "a property with no `type`"),
     (refers_into_schema, "a `$ref` that points into the schema itself and not to `$defs`"),
     (has_boolean_schema, "`true` or `false` in place of a schema object"),
     (has_tuple, "a tuple, with an array as `items`"),
-    (has_odd_key, "a property whose key is outside [a-zA-Z0-9_.-]{1,64}"),
-    (requires_unknown, "a name under `required` that is not among the `properties`"),
 ];
 
 /// Many sound servers have these, so they count only if the client seems to be in trouble.
@@ -67,18 +66,27 @@ fn has_tuple(schema: Json<'_>) -> bool {
     schema.get("items").is_some_and(|items| items.kind() == Type::Array)
 }
 
-fn has_odd_key(schema: Json<'_>) -> bool {
+/// The first key of a property that Anthropic's API refuses.
+pub fn odd_key(schema: Json<'_>) -> Option<Cow<'_, str>> {
     let is_plain = |key: &str| {
         (1..=64).contains(&key.len())
             && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
     };
-    properties(schema).members().any(|(key, _)| !is_plain(&key))
+    properties(schema).members().map(|(key, _)| key).find(|key| !is_plain(key))
 }
 
-fn requires_unknown(schema: Json<'_>) -> bool {
+/// The first name under `required` that is no property. A schema without a `type` may be one of several
+/// alternatives, whose properties stand above it.
+pub fn unknown_requirement(schema: Json<'_>) -> Option<Cow<'_, str>> {
+    const OTHER_SOURCES: [&str; 5] = ["allOf", "anyOf", "oneOf", "$ref", "patternProperties"];
+
     let known: HashSet<_> = properties(schema).members().map(|(key, _)| key).collect();
-    let mut required = schema.get("required").unwrap_or(Json::NULL).elements().filter_map(Json::as_str);
-    !known.is_empty() && required.any(|name| !known.contains(&name))
+    let stands_alone =
+        schema.get("type").is_some() && OTHER_SOURCES.iter().all(|key| schema.get(key).is_none());
+    if known.is_empty() && !stands_alone {
+        return None;
+    }
+    schema.get("required")?.elements().filter_map(Json::as_str).find(|name| !known.contains(name))
 }
 
 fn has_untyped_property(schema: Json<'_>) -> bool {
@@ -107,10 +115,14 @@ fn has_odd_enum(schema: Json<'_>) -> bool {
     schema.get("const").is_some() || values.any(|value| value.kind() != Type::String)
 }
 
-/// The path from `schema` to the first subschema with a feature, such as `.properties.ports`.
-pub fn find(schema: Json<'_>, has_feature: fn(Json<'_>) -> bool, depth: usize) -> Option<String> {
+/// The first subschema with a feature, and its path from `schema`, such as `.properties.ports`.
+pub fn find<'a>(
+    schema: Json<'a>,
+    has_feature: &dyn Fn(Json<'_>) -> bool,
+    depth: usize,
+) -> Option<(String, Json<'a>)> {
     if has_feature(schema) {
-        return Some(String::new());
+        return Some((String::new(), schema));
     }
     if depth >= DEPTH_LIMIT {
         return None;
@@ -121,8 +133,8 @@ pub fn find(schema: Json<'_>, has_feature: fn(Json<'_>) -> bool, depth: usize) -
             continue;
         }
         for (step, subschema) in subschemas(&keyword, value) {
-            if let Some(rest) = find(subschema, has_feature, depth + 1) {
-                return Some(format!(".{keyword}{step}{rest}"));
+            if let Some((rest, found)) = find(subschema, has_feature, depth + 1) {
+                return Some((format!(".{keyword}{step}{rest}"), found));
             }
         }
     }
@@ -143,7 +155,7 @@ pub fn common_in(definition: Json<'_>) -> Vec<&'static str> {
     }
     let schemas = [definition.get("inputSchema"), definition.get("outputSchema")];
     for (has_feature, feature) in COMMON {
-        if schemas.into_iter().flatten().any(|schema| find(schema, has_feature, 0).is_some()) {
+        if schemas.into_iter().flatten().any(|schema| find(schema, &has_feature, 0).is_some()) {
             found.push(feature);
         }
     }

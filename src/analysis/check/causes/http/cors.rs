@@ -14,11 +14,15 @@ pub fn of_refused_preflight(preflight: &HttpExchange<'_>) -> Diagnosis {
     Diagnosis::server(why, fix)
 }
 
+pub fn allows_origin(exchange: &HttpExchange<'_>) -> bool {
+    let allowed = exchange.response_header("access-control-allow-origin");
+    exchange.request_header("origin").is_some_and(|origin| allowed == Some("*") || allowed == Some(origin))
+}
+
 /// For a response that a browser would keep from its page.
 pub fn of_blocked(exchange: &HttpExchange<'_>) -> Option<Diagnosis> {
     let origin = foreign_origin(exchange)?;
-    let allowed = exchange.response_header("access-control-allow-origin");
-    if allowed != Some("*") && allowed != Some(origin) {
+    if !allows_origin(exchange) {
         let why = format!(
             "The response has no Access-Control-Allow-Origin for {}, so the browser's CORS check blocks it.",
             text::excerpt(origin, 100)

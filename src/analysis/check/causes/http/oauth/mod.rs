@@ -4,6 +4,7 @@ mod discovery;
 mod grant;
 mod tokens;
 
+pub use discovery::of_faults as of_discovery;
 pub use tokens::of_refused_token;
 
 use super::network;
@@ -65,8 +66,30 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
     }
 }
 
+/// Whether the client never meant to get past the server's 401.
+pub fn was_only_about_sign_in(evidence: &Evidence<'_>) -> bool {
+    has_only_signed_in(evidence) || has_only_found_sign_in(evidence)
+}
+
+/// Whether a probe without a token got as far as it goes: to sound metadata.
+pub fn has_only_found_sign_in(evidence: &Evidence<'_>) -> bool {
+    if !evidence.session.is_from_probe() || evidence.last_success.is_some() {
+        return false;
+    }
+    let Some((id, _)) = evidence.session.exchanges().find(|(_, exchange)| exchange.status == Some(401))
+    else {
+        return false;
+    };
+    let (Ok(Some(refused)), Ok(sign_in)) = (evidence.exchange(id), SignIn::of(evidence)) else {
+        return false;
+    };
+    !refused.has_credential()
+        && sign_in.last_good(StepKind::ServerMetadata).is_some()
+        && discovery::of_faults(&sign_in, Some(&refused)).is_none()
+}
+
 /// Whether the client was started just to sign in, as by `codex mcp login`, and has its token.
-pub fn has_only_signed_in(evidence: &Evidence<'_>) -> bool {
+fn has_only_signed_in(evidence: &Evidence<'_>) -> bool {
     let session = evidence.session;
     if session.start.client.is_none() || session.calls().len() > 0 {
         return false;
