@@ -22,7 +22,7 @@ impl CallError {
         match self {
             Self::TimedOut => format!("{call} got no answer within {} (--timeout)", units::duration(timeout)),
             Self::Failed(cause) | Self::Fatal(cause) => format!("{call} failed: {cause}"),
-            Self::Interrupted => format!("the replay was stopped during {call}"),
+            Self::Interrupted => format!("it was stopped during {call}"),
         }
     }
 }

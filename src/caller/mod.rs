@@ -17,21 +17,26 @@ pub mod sketch;
 pub use address::{Address, ServerCommand, ServerSettings};
 pub use error::CallError;
 pub use inputs::RecordedInputs;
-pub use link::LinkOptions;
+pub use link::{HttpLink, LinkOptions};
 pub use local::LocalServer;
 pub use opening::Opening;
+pub use process::GRACE_PERIOD;
 pub use responder::Responder;
+pub use rpc::Request;
 
 use crate::json::{Json, JsonBuf};
 use crate::session::summary;
 use anyhow::Result;
+use foldhash::HashSet;
 use rpc::Rpc;
 use std::fs::File;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-/// The most rounds of one call, and pages of one list.
+/// The most rounds of one call.
 const ROUND_LIMIT: usize = 100;
+/// One more than `check` takes for a list that never ends.
+const PAGE_LIMIT: usize = 1001;
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -51,25 +56,26 @@ impl<'a> Caller<'a> {
         Ok(Self { rpc: Rpc::new(link, incoming, responder, cancelled) })
     }
 
-    /// Ends the connection, and returns its capture.
-    pub fn close(self) -> Option<File> {
-        self.rpc.link.close()
+    /// Ends the connection, and returns its capture. A process has `patience` to end by itself.
+    pub fn close(self, patience: Duration) -> Option<File> {
+        self.rpc.link.close(patience)
     }
 
-    pub fn open(&mut self, opening: &Opening, timeout: Duration) -> Result<(), CallError> {
+    /// Returns the result of the opening request, which is null if `server/discover` was refused.
+    pub fn open(&mut self, opening: &Opening, timeout: Duration) -> Result<JsonBuf, CallError> {
         self.rpc.set_deadline(timeout);
         match opening {
             Opening::Handshake(params) => self.handshake(params),
             Opening::Metadata(fields) => {
                 self.rpc.set_metadata(fields.clone());
                 // Any answer will do: it shows that the server has started.
-                self.rpc.request("server/discover", Json::EMPTY_OBJECT.to_buf())?;
-                Ok(())
+                let response = self.rpc.request("server/discover", Json::EMPTY_OBJECT.to_buf())?;
+                Ok(result_in(response.json()).to_buf())
             }
         }
     }
 
-    fn handshake(&mut self, params: &JsonBuf) -> Result<(), CallError> {
+    fn handshake(&mut self, params: &JsonBuf) -> Result<JsonBuf, CallError> {
         let mut response = self.rpc.request("initialize", params.clone());
         if matches!(response, Err(CallError::Failed(_))) && self.rpc.link.fall_back() {
             response = self.rpc.request("initialize", params.clone());
@@ -81,7 +87,7 @@ impl<'a> Caller<'a> {
         self.rpc.link.set_revision(&revision);
         self.rpc.notify("notifications/initialized");
         self.rpc.link.listen();
-        Ok(())
+        Ok(result_in(response.json()).to_buf())
     }
 
     /// Follows a call through its rounds, its task or its pages. Returns its result, or each page of it.
@@ -96,7 +102,9 @@ impl<'a> Caller<'a> {
 
         let mut params = first_params.clone();
         let mut pages = Vec::new();
-        for _ in 0..ROUND_LIMIT {
+        let mut cursors = HashSet::default();
+        let mut rounds = 0;
+        while rounds < ROUND_LIMIT && pages.len() < PAGE_LIMIT {
             let response = self.rpc.request(method, params)?;
             let result = result_in(response.json());
             params = match Continuation::of(method, first_params, result) {
@@ -104,9 +112,15 @@ impl<'a> Caller<'a> {
                     pages.push(result.to_buf());
                     return Ok(pages);
                 }
-                Continuation::NextRound => next_round(first_params, result, &mut inputs)?,
+                Continuation::NextRound => {
+                    rounds += 1;
+                    next_round(first_params, result, &mut inputs)?
+                }
                 Continuation::NextPage { cursor } => {
                     pages.push(result.to_buf());
+                    if !cursors.insert(cursor.clone()) {
+                        return Err(CallError::Failed("it gave the same cursor twice".to_owned()));
+                    }
                     first_params.set(&["cursor"], cursor)
                 }
                 Continuation::PollTask { params } => return Ok(vec![self.poll_task(&params, &mut inputs)?]),
@@ -116,7 +130,7 @@ impl<'a> Caller<'a> {
                 }
             };
         }
-        Err(CallError::Failed(format!("it had not ended after {ROUND_LIMIT} rounds")))
+        Err(CallError::Failed(format!("it had not ended after {} requests", rounds + pages.len())))
     }
 
     /// `params` name the task.

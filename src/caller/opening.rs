@@ -1,4 +1,4 @@
-//! How a replay introduces itself to the server: as the recorded client did.
+//! How we introduce ourselves to a server: as a recorded client did, or under our own name.
 
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Revision, meta};
@@ -35,11 +35,19 @@ impl Opening {
     /// For a capture that lacks the client's opening request.
     fn default_handshake(conversation: &Conversation) -> Self {
         let revision = conversation.agreed.as_deref().unwrap_or(Revision::Nov2025.name());
-        Self::Handshake(JsonBuf::of(json!({
-            "protocolVersion": revision,
-            "capabilities": {},
-            "clientInfo": {"name": "mcpsnoop", "version": env!("CARGO_PKG_VERSION")},
-        })))
+        Self::own(revision)
+    }
+
+    /// As mcpsnoop, with no capabilities.
+    pub fn own(revision: &str) -> Self {
+        let info = json!({"name": "mcpsnoop", "version": env!("CARGO_PKG_VERSION")});
+        if revision == Revision::Jul2026.name() {
+            let fields = json!({meta::PROTOCOL_VERSION: revision, meta::CLIENT_INFO: info, meta::CLIENT_CAPABILITIES: {}});
+            return Self::Metadata(JsonBuf::of(fields));
+        }
+        Self::Handshake(JsonBuf::of(
+            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": info}),
+        ))
     }
 
     pub fn describe(&self) -> String {

@@ -7,15 +7,17 @@ use crate::session::{Session, Side};
 use anyhow::Result;
 use serde_json::json;
 
+/// The default one has no recording, and gives only neutral answers.
+#[derive(Default)]
 pub struct Responder<'a> {
-    recorded: &'a Session,
+    recorded: Option<&'a Session>,
     answers: Answers,
 }
 
 impl<'a> Responder<'a> {
     pub fn new(recorded: &'a Session) -> Result<Self> {
         let server_calls = recorded.calls().filter(|(_, call)| call.from == Side::Server).map(|(id, _)| id);
-        Ok(Self { recorded, answers: Answers::of(recorded, server_calls)? })
+        Ok(Self { recorded: Some(recorded), answers: Answers::of(recorded, server_calls)? })
     }
 
     pub fn respond(&mut self, id: Json<'_>, method: &str, request: Json<'_>) -> JsonBuf {
@@ -30,10 +32,11 @@ impl<'a> Responder<'a> {
 
     /// The response to the same request, or else to another with the same method.
     fn recorded_response(&mut self, method: &str, request: Json<'_>) -> Option<JsonBuf> {
-        let method = self.recorded.symbols.find(method)?;
+        let session = self.recorded?;
+        let method = session.symbols.find(method)?;
         let matching = self.answers.next_matching(method, request);
         let recorded = matching.or_else(|| self.answers.next_with_method(method))?;
-        let ending = self.recorded.payloads().json(recorded.round.response?).ok().flatten()?;
+        let ending = session.payloads().json(recorded.round.response?).ok().flatten()?;
         // The request may have ended with a cancellation, which has no id.
         let is_response = ending.json().get("id").is_some();
         if is_response { Some(ending) } else { None }

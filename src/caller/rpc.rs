@@ -1,19 +1,31 @@
 //! JSON-RPC over a link: sends one request, and waits for its response until a deadline.
 
 use super::error::CallError;
-use super::link::{self, Incoming, Link};
+use super::link::{Incoming, Link, STRING_ID_PREFIX};
 use super::responder::Responder;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::message;
+use foldhash::HashSet;
 use serde_json::json;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-/// How often a wait checks whether the user has stopped the replay.
+/// How often a wait checks whether the user has stopped us.
 const CANCEL_POLL: Duration = Duration::from_millis(25);
 /// A year. A much longer timeout could overflow an `Instant`.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(365 * 24);
+
+pub struct Request {
+    pub id: u64,
+    pub message: JsonBuf,
+}
+
+impl Request {
+    pub fn with_string_id(self) -> Self {
+        Self { message: self.message.set(&["id"], format!("{STRING_ID_PREFIX}{}", self.id)), ..self }
+    }
+}
 
 pub struct Rpc<'a> {
     pub link: Box<dyn Link>,
@@ -21,6 +33,7 @@ pub struct Rpc<'a> {
     responder: Responder<'a>,
     cancelled: &'a AtomicBool,
     next_id: u64,
+    unanswered: HashSet<u64>,
     deadline: Instant,
     /// Fields that go into the `_meta` of every request.
     metadata: JsonBuf,
@@ -34,7 +47,16 @@ impl<'a> Rpc<'a> {
         cancelled: &'a AtomicBool,
     ) -> Self {
         let metadata = Json::EMPTY_OBJECT.to_buf();
-        Self { link, incoming, responder, cancelled, next_id: 1, deadline: Instant::now(), metadata }
+        Self {
+            link,
+            incoming,
+            responder,
+            cancelled,
+            next_id: 1,
+            unanswered: HashSet::default(),
+            deadline: Instant::now(),
+            metadata,
+        }
     }
 
     pub fn next_id(&self) -> u64 {
@@ -55,7 +77,23 @@ impl<'a> Rpc<'a> {
     }
 
     /// Returns the whole response, whether it holds a result or an error.
-    pub fn request(&mut self, method: &str, mut params: JsonBuf) -> Result<JsonBuf, CallError> {
+    pub fn request(&mut self, method: &str, params: JsonBuf) -> Result<JsonBuf, CallError> {
+        let request = self.prepare(method, params);
+        self.link.send(&request.message);
+
+        let response = self.wait_for_response(request.id);
+        match response {
+            // The protocol forbids cancelling the handshake.
+            Err(_) if method == "initialize" => {}
+            Err(CallError::TimedOut) => self.cancel(request.id, "timed out"),
+            Err(CallError::Interrupted) => self.cancel(request.id, "stopped"),
+            _ => {}
+        }
+        response
+    }
+
+    /// Numbers a request and completes its `_meta`, for the link to send.
+    pub fn prepare(&mut self, method: &str, mut params: JsonBuf) -> Request {
         let id = self.next_id;
         self.next_id += 1;
         if params.json().at(&["_meta", "progressToken"]).is_some() {
@@ -64,17 +102,16 @@ impl<'a> Rpc<'a> {
         for (key, value) in self.metadata.json().members() {
             params = params.set(&["_meta", &key], value);
         }
-        self.link.send(&message::request(id, method, params));
+        self.unanswered.insert(id);
+        Request { id, message: message::request(id, method, params) }
+    }
 
-        let response = self.wait_for_response(id);
-        match response {
-            // The protocol forbids cancelling the handshake.
-            Err(_) if method == "initialize" => {}
-            Err(CallError::TimedOut) => self.cancel(id, "timed out"),
-            Err(CallError::Interrupted) => self.cancel(id, "stopped"),
-            _ => {}
+    /// Waits until each request has its response, or has failed or been cancelled.
+    pub fn wait_for_all(&mut self) -> Result<(), CallError> {
+        while !self.unanswered.is_empty() {
+            self.receive_until(self.deadline)?.ok_or(CallError::TimedOut)?;
         }
-        response
+        Ok(())
     }
 
     /// Lets time pass, and answers the server meanwhile.
@@ -84,22 +121,26 @@ impl<'a> Rpc<'a> {
         if Instant::now() < self.deadline { Ok(()) } else { Err(CallError::TimedOut) }
     }
 
-    fn cancel(&mut self, id: u64, reason: &str) {
+    /// For a request whose response will not come over the link.
+    pub fn forget(&mut self, id: u64) {
+        self.unanswered.remove(&id);
+    }
+
+    pub fn cancel(&mut self, id: u64, reason: &str) {
+        self.forget(id);
         let params = json!({"requestId": id, "reason": reason});
         self.link.cancel(&message::notification("notifications/cancelled", params));
     }
 
-    fn wait_for_response(&mut self, id: u64) -> Result<JsonBuf, CallError> {
+    pub fn wait_for_response(&mut self, id: u64) -> Result<JsonBuf, CallError> {
         while let Some(incoming) = self.receive_until(self.deadline)? {
-            match incoming {
-                Incoming::Message(message) if link::response_id(message.json()) == Some(id) => {
-                    return Ok(message);
-                }
-                Incoming::Failed { request_id, cause } if request_id == id => {
-                    return Err(CallError::Failed(cause));
-                }
-                _ => {}
+            if incoming.ended_request() != Some(id) {
+                continue;
             }
+            return match incoming {
+                Incoming::Message(message) => Ok(message),
+                Incoming::Failed { cause, .. } | Incoming::Closed { cause } => Err(CallError::Failed(cause)),
+            };
         }
         Err(CallError::TimedOut)
     }
@@ -113,6 +154,9 @@ impl<'a> Rpc<'a> {
                 Ok(incoming) => {
                     if let Incoming::Message(message) = &incoming {
                         self.answer_if_request(message.json());
+                    }
+                    if let Some(id) = incoming.ended_request() {
+                        self.unanswered.remove(&id);
                     }
                     return Ok(Some(incoming));
                 }

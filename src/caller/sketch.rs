@@ -23,9 +23,11 @@ pub fn arguments(session: &Session, tool: &str) -> Result<JsonBuf> {
         let names = catalog.items(ItemKind::Tool).map(|(name, _)| name);
         bail!("the server offered no tool called {tool}; it has {}", text::some_of(names, TOOL_LIMIT));
     }
-    let root = input_schema(session, tool).unwrap_or(Json::EMPTY_OBJECT);
-    let mut sketch = Sketch { root, members_left: MEMBER_LIMIT };
-    Ok(sketch.object(root, 0))
+    Ok(of_schema(input_schema(session, tool).unwrap_or(Json::EMPTY_OBJECT)))
+}
+
+pub fn of_schema(root: Json<'_>) -> JsonBuf {
+    Sketch { root, members_left: MEMBER_LIMIT }.object(root, 0)
 }
 
 struct Sketch<'a> {

@@ -1,5 +1,6 @@
 //! Builds JSON-RPC messages, and takes them apart.
 
+use super::meta;
 use crate::json::{Json, JsonBuf};
 use serde::Serialize;
 
@@ -31,6 +32,11 @@ pub fn all_in(bytes: &[u8]) -> Vec<JsonBuf> {
         return vec![json.to_buf()];
     }
     json.elements().filter(is_message).map(Json::to_buf).collect()
+}
+
+/// True for a request that names its revision, as all do from 2026-07-28 on.
+pub fn is_modern(request: Json<'_>) -> bool {
+    request.at(&["params", "_meta", meta::PROTOCOL_VERSION]).is_some()
 }
 
 /// A message's `params`, or `{}` if they are absent or null.

@@ -16,7 +16,7 @@ pub use report::{Failing, Replayed, readable_reply};
 pub use server::{Server, ServerOptions};
 
 use crate::analysis::diff;
-use crate::caller::{Caller, LinkOptions, LocalServer, Responder, sketch};
+use crate::caller::{Caller, GRACE_PERIOD, LinkOptions, LocalServer, Responder, sketch};
 use crate::progress::Progress;
 use crate::record::Recording;
 use crate::session::{ItemKind, Session};
@@ -61,7 +61,9 @@ pub fn run(
     }
     // The caller is closed even after an error, so that no server is left running.
     let log = client::run(&mut caller, recorded, plan, options.timeouts, progress);
-    let file = caller.close().context("the replay could not be recorded, so there is nothing to compare")?;
+    let file = caller
+        .close(GRACE_PERIOD)
+        .context("the replay could not be recorded, so there is nothing to compare")?;
     let log = log?;
 
     let session = Session::load(CaptureFile::finished(file))?;

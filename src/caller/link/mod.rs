@@ -3,19 +3,24 @@
 mod http;
 mod stdio;
 
+pub use http::HttpLink;
+
 use super::address::{Address, ServerSettings};
 use crate::json::{Json, JsonBuf};
 use crate::record::Recording;
 use anyhow::Result;
-use http::HttpLink;
 use hyper::HeaderMap;
 use mcpcap::Traits;
 use std::fs::File;
 use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
 use stdio::StdioLink;
 
 /// How many messages can wait for the client before the link stops reading.
 const QUEUE_LIMIT: usize = 64;
+
+/// Goes before the number of a request whose id is a string.
+pub const STRING_ID_PREFIX: &str = "request-";
 
 pub enum Incoming {
     Message(JsonBuf),
@@ -30,9 +35,30 @@ pub enum Incoming {
     },
 }
 
+impl Incoming {
+    /// The request that it answers, or says will get no answer.
+    pub fn ended_request(&self) -> Option<u64> {
+        match self {
+            Self::Message(message) => response_id(message.json()),
+            Self::Failed { request_id, .. } => Some(*request_id),
+            Self::Closed { .. } => None,
+        }
+    }
+}
+
 pub trait Link {
     /// A failure comes back as an [`Incoming`].
     fn send(&mut self, message: &JsonBuf);
+
+    /// Sends two requests so that they arrive together.
+    fn send_pair(&mut self, first: &JsonBuf, second: &JsonBuf) {
+        self.send(first);
+        self.send(second);
+    }
+
+    fn as_http(&self) -> Option<&HttpLink> {
+        None
+    }
 
     /// Cancels the latest request, with this notification if the transport has no way of its own.
     fn cancel(&mut self, notification: &JsonBuf) {
@@ -53,8 +79,8 @@ pub trait Link {
     /// Starts to receive the messages that the server sends outside of any request.
     fn listen(&mut self) {}
 
-    /// Leaves nothing running, and returns the capture.
-    fn close(self: Box<Self>) -> Option<File>;
+    /// Leaves nothing running, and returns the capture. A process has `patience` to end by itself.
+    fn close(self: Box<Self>, patience: Duration) -> Option<File>;
 }
 
 pub struct LinkOptions<'a> {
@@ -77,7 +103,7 @@ pub fn open(options: LinkOptions<'_>) -> Result<(Box<dyn Link>, Receiver<Incomin
 }
 
 /// The id of the request that a message answers. We number our requests.
-pub fn response_id(message: Json<'_>) -> Option<u64> {
+fn response_id(message: Json<'_>) -> Option<u64> {
     if has_method(message) { None } else { numeric_id(message) }
 }
 
@@ -89,6 +115,8 @@ fn has_method(message: Json<'_>) -> bool {
     message.str_at(&["method"]).is_some()
 }
 
+/// An id that has changed its type still counts, so that `check` gets to report that without a long wait.
 fn numeric_id(message: Json<'_>) -> Option<u64> {
-    message.get("id")?.text().parse().ok()
+    let id = message.get("id")?.text().trim_matches('"');
+    id.trim_start_matches(STRING_ID_PREFIX).trim_end_matches(".0").parse().ok()
 }

@@ -62,13 +62,18 @@ impl Link for StdioLink {
         let _ = self.outgoing.send(line.into_bytes());
     }
 
-    fn close(self: Box<Self>) -> Option<File> {
+    fn send_pair(&mut self, first: &JsonBuf, second: &JsonBuf) {
+        let lines = format!("{}\n{}\n", first.json().compact(), second.json().compact());
+        let _ = self.outgoing.send(lines.into_bytes());
+    }
+
+    fn close(self: Box<Self>, patience: Duration) -> Option<File> {
         let Self { process, outgoing, recorder } = *self;
         // This closes stdin, which asks the server to exit.
         drop(outgoing);
         match process {
             Process::Running { mut child, pipes } => {
-                process::stop(&mut child, GRACE_PERIOD, |signal| recorder.event(Body::Signal(signal)));
+                process::stop(&mut child, patience, |signal| recorder.event(Body::Signal(signal)));
                 let status = child.wait();
                 pipes.wait(GRACE_PERIOD);
                 if let Ok(status) = status {

@@ -20,11 +20,11 @@ use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, COOKIE, HOST};
+use hyper::header::{ACCEPT_ENCODING, AUTHORIZATION, COOKIE, HOST, HeaderMap};
 use hyper::http::request::Parts;
 use hyper::{Method, Request, Response, StatusCode, Version};
 use mcpcap::{Start, Traits, Transport};
-use resource::ResourceRewriter;
+use resource::{ResourceRewriter, Source};
 use rewrite::ResponseRewriter;
 use route::Route;
 use std::sync::Arc;
@@ -116,6 +116,15 @@ impl Proxy {
         self.relay(head, body, route, peer, rejection).await
     }
 
+    /// Sends a request to its own URL, without the headers that the user gave for the server.
+    pub async fn forward_anonymously(&self, request: Request<Body>, peer: String) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        let target = &self.upstream.target;
+        let mut route = Route::from(Source::Elsewhere(head.uri.clone()));
+        route.to_endpoint = target.strip_origin(&head.uri.to_string()) == Some(target.path.path());
+        self.relay(head, body, route, peer, None).await
+    }
+
     /// `None` unless the request is for the OAuth metadata of the resource.
     async fn fetch_metadata(
         &self,
@@ -156,7 +165,9 @@ impl Proxy {
         rejection: Option<String>,
     ) -> Response<Body> {
         let target = &self.upstream.target;
-        let mut record = exchange::request_head(&head, &self.upstream.headers);
+        let none = HeaderMap::new();
+        let added_headers = if route.elsewhere.is_some() { &none } else { &self.upstream.headers };
+        let mut record = exchange::request_head(&head, added_headers);
         record.peer = peer;
         record.to_endpoint = route.to_endpoint;
         if let Some(url) = &route.elsewhere {

@@ -1,18 +1,19 @@
 //! The server's MCP endpoint: where requests go, and the headers that each must carry.
 
 use crate::protocol::sse;
-use crate::protocol::{EVENT_STREAM, JSON};
+use crate::protocol::{EVENT_STREAM, JSON, JSON_OR_EVENT_STREAM};
 use crate::record::proxy::Proxy;
 use crate::transport::{self, Body};
 use anyhow::{Result, bail};
-use hyper::header::{HeaderMap, HeaderValue, USER_AGENT};
+use hyper::header::{HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{Method, Request, Response, StatusCode};
 use mcpcap::Header;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tokio::sync::Notify;
 
 const REDIRECT_LIMIT: usize = 20;
-const JSON_OR_EVENT_STREAM: &str = "application/json, text/event-stream";
+/// Stands in the capture where a proxy has its client's address.
+const PEER: &str = "mcpsnoop";
 
 pub struct Endpoint {
     proxy: Proxy,
@@ -31,6 +32,7 @@ pub struct State {
     pub revision: Option<String>,
     /// The status of the latest response that was not an event stream.
     pub last_status: Option<StatusCode>,
+    pub challenge: Option<String>,
     is_sse: bool,
 }
 
@@ -67,17 +69,32 @@ impl Endpoint {
         let mut state = self.state().clone();
         for _ in 0..REDIRECT_LIMIT {
             let request = self.build_request(&state, &method, headers, body)?;
-            let response = self.proxy.forward(request, "replay".to_owned(), None).await;
+            let response = self.proxy.forward(request, PEER.to_owned(), None).await;
             if let Some(location) = self.redirect_location(&response) {
                 state.path = sse::endpoint_path(location, &state.path);
                 continue;
             }
             if let Some(session_id) = header_text(&response, "mcp-session-id") {
-                self.state().session_id = Some(session_id.to_owned());
+                self.state().session_id.get_or_insert(session_id.to_owned());
             }
+            self.note_challenge(&response);
             return Ok(response);
         }
         bail!("it was redirected {REDIRECT_LIMIT} times")
+    }
+
+    /// `request` has a whole URL, which may be on any host.
+    pub async fn fetch_anonymously(&self, request: Request<Body>) -> Response<Body> {
+        let response = self.proxy.forward_anonymously(request, PEER.to_owned()).await;
+        self.note_challenge(&response);
+        response
+    }
+
+    fn note_challenge(&self, response: &Response<Body>) {
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.state().challenge =
+                Some(header_text(response, "www-authenticate").unwrap_or_default().to_owned());
+        }
     }
 
     fn build_request(
@@ -105,10 +122,11 @@ impl Endpoint {
         if let Some(revision) = &state.revision {
             request = request.header("mcp-protocol-version", revision);
         }
+        let mut request = request.body(transport::full_body(body.to_owned()))?;
         for (name, value) in headers {
-            request = request.header(name, value);
+            request.headers_mut().insert(HeaderName::try_from(name)?, value.try_into()?);
         }
-        Ok(request.body(transport::full_body(body.to_owned()))?)
+        Ok(request)
     }
 
     /// `None` unless the response redirects to the same server, and keeps the method and the body.

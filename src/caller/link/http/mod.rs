@@ -2,10 +2,11 @@
 
 mod endpoint;
 mod exchange;
+mod raw;
 
 use super::{Incoming, Link, LinkOptions, request_id};
 use crate::json::{Json, JsonBuf};
-use crate::protocol::{meta, routing};
+use crate::protocol::{message, routing};
 use crate::record::Recorder;
 use crate::record::proxy::Proxy;
 use crate::transport;
@@ -22,17 +23,23 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 /// How long the link waits for anything other than the response to a request.
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5);
+const STREAM_HEAD_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct HttpLink {
     runtime: Runtime,
     endpoint: Arc<Endpoint>,
     incoming: SyncSender<Incoming>,
     recorder: Recorder,
+    /// The endpoint's URL, without any credentials or query.
+    pub url: String,
+    /// True if the user gave headers or a query, which may hold credentials.
+    pub may_have_credentials: bool,
     /// By the name of the tool. They say which arguments are mirrored in headers.
     input_schemas: HashMap<String, JsonBuf>,
     /// The exchange of the latest request, on a revision where closing that cancels the request.
@@ -47,6 +54,8 @@ impl HttpLink {
         let upstream = Upstream::new(target, headers, settings.authority_file.as_deref())?;
         let host = upstream.target.authority.to_string();
         let path = upstream.target.path.to_string();
+        let url = format!("{}://{host}{}", upstream.target.scheme, upstream.target.path.path());
+        let may_have_credentials = !upstream.headers.is_empty() || upstream.target.path.query().is_some();
 
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let (proxy, recorder) = Proxy::start(upstream, options.recording, options.traits, false);
@@ -55,6 +64,8 @@ impl HttpLink {
             endpoint: Arc::new(Endpoint::new(proxy, host, path, options.plain_headers)),
             incoming,
             recorder,
+            url,
+            may_have_credentials,
             input_schemas: HashMap::new(),
             cancellable: None,
         })
@@ -71,13 +82,30 @@ impl HttpLink {
 
     /// Opens the stream on which the server sends messages of its own.
     fn open_event_stream(&self) {
-        let Some(Ok(response)) = self.wait_briefly(self.endpoint.fetch(Method::GET, &[], "")) else { return };
+        let endpoint = Arc::clone(&self.endpoint);
         let mut exchange = self.new_exchange(None);
-        self.runtime.spawn(async move { exchange.read(response).await });
+        let (opened, is_open) = oneshot::channel();
+        self.runtime.spawn(async move {
+            let response = endpoint.fetch(Method::GET, &[], "").await?;
+            let _ = opened.send(());
+            exchange.read(response).await
+        });
+        // Some servers send the head of the response only with its first event.
+        let _ = self.runtime.block_on(async { timeout(STREAM_HEAD_TIMEOUT, is_open).await });
+    }
+
+    /// `headers` replace those of the same name.
+    pub fn post(&self, message: &JsonBuf, mut headers: Vec<Header>) -> JoinHandle<()> {
+        let message = message.json();
+        headers.extend(self.routing_headers(message));
+        self.runtime.spawn(self.new_exchange(request_id(message)).post(headers, message.text().to_owned()))
     }
 
     /// The headers that repeat parts of a modern request, for proxies to route by.
     fn routing_headers(&self, request: Json<'_>) -> Vec<Header> {
+        if !message::is_modern(request) {
+            return Vec::new();
+        }
         let tool = request.str_at(&["params", "name"]);
         let schema = tool.and_then(|tool| self.input_schemas.get(&*tool));
         let headers = routing::expected(request, schema.map(JsonBuf::json));
@@ -87,18 +115,19 @@ impl HttpLink {
 
 impl Link for HttpLink {
     fn send(&mut self, message: &JsonBuf) {
-        let message = message.json();
-        let is_modern = message.at(&["params", "_meta", meta::PROTOCOL_VERSION]).is_some();
-        let headers = if is_modern { self.routing_headers(message) } else { Vec::new() };
-        let request_id = request_id(message);
-
-        let task = self.runtime.spawn(self.new_exchange(request_id).post(headers, message.text().to_owned()));
+        let is_modern = message::is_modern(message.json());
+        let request_id = request_id(message.json());
+        let task = self.post(message, Vec::new());
         if request_id.is_some() {
             self.cancellable = if is_modern { Some(task) } else { None };
         } else {
             // No response will be waited for, and the next message must not overtake this one.
             self.wait_briefly(task);
         }
+    }
+
+    fn as_http(&self) -> Option<&HttpLink> {
+        Some(self)
     }
 
     fn cancel(&mut self, notification: &JsonBuf) {
@@ -140,7 +169,7 @@ impl Link for HttpLink {
         }
     }
 
-    fn close(self: Box<Self>) -> Option<File> {
+    fn close(self: Box<Self>, _: Duration) -> Option<File> {
         let has_session = self.endpoint.state().session_id.is_some();
         if has_session {
             self.wait_briefly(delete_session(&self.endpoint));
