@@ -17,6 +17,7 @@ mod index;
 mod json;
 mod launch;
 mod mock;
+mod probe;
 mod progress;
 mod protocol;
 mod query;

@@ -1,0 +1,107 @@
+//! Tries a server as clients would, with no client.
+//!
+//! It makes one `visit` in each era, and each is a recorded session. What they show is for `check` to judge.
+
+mod headers;
+mod sign_in;
+mod visit;
+
+use crate::caller::{Address, Caller, GRACE_PERIOD, LinkOptions, LocalServer, Responder, ServerSettings};
+use crate::protocol::Revision;
+use crate::record::{Destination, Recording};
+use crate::session::Session;
+use crate::source::CaptureFile;
+use anyhow::{Context, Result, ensure};
+use mcpcap::{Body, Exit, Traits};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use visit::{Itinerary, Visited};
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How much longer than the first start the second may take, if the server answers all that it is asked.
+const SECOND_START_MARGIN: Duration = Duration::from_secs(2);
+/// The same for a server that is likely to ignore `server/discover`.
+const SHORT_MARGIN: Duration = Duration::from_millis(250);
+
+pub struct Options {
+    pub address: Address,
+    pub settings: ServerSettings,
+    pub recording: Recording,
+    /// For the server's start, and for each list or call.
+    pub timeout: Duration,
+    /// Call the tools that are marked read-only.
+    pub calls_tools: bool,
+}
+
+/// Returns a session for each era that it tried. Setting `cancelled` ends it, and the server.
+pub fn run(options: &Options, cancelled: &AtomicBool) -> Result<Vec<Session>> {
+    let _server = LocalServer::start(&options.address, &options.settings, options.timeout, cancelled)?;
+    let legacy = Itinerary {
+        revision: Revision::Nov2025,
+        start_timeout: options.timeout,
+        timeout: options.timeout,
+        calls_tools: options.calls_tools,
+        has_trials: true,
+    };
+    let (first, visited) =
+        record_visit(options, options.recording.clone(), &legacy, GRACE_PERIOD, cancelled)?;
+    if visited.needs_sign_in || matches!(first.exit, Some((_, Exit::NotStarted { .. }))) {
+        return Ok(vec![first]);
+    }
+
+    // What the first visit had to wait for in vain is not waited for again.
+    let start_timeout = match visited.start {
+        Some(start) if visited.was_left_waiting => start + SHORT_MARGIN,
+        Some(start) => 2 * start + SECOND_START_MARGIN,
+        None => SECOND_START_MARGIN,
+    };
+    let modern = Itinerary {
+        revision: Revision::Jul2026,
+        start_timeout: start_timeout.min(options.timeout),
+        calls_tools: options.calls_tools && !visited.has_opened,
+        has_trials: !visited.was_left_waiting,
+        ..legacy
+    };
+    let had_to_be_killed = first.events().any(|(_, event)| matches!(event, Body::Signal(_)));
+    let patience = if had_to_be_killed { Duration::ZERO } else { GRACE_PERIOD };
+    let recording = second_recording(&options.recording, visited.has_opened);
+    let (second, _) = record_visit(options, recording, &modern, patience, cancelled)?;
+    Ok(vec![first, second])
+}
+
+fn record_visit(
+    options: &Options,
+    recording: Recording,
+    itinerary: &Itinerary,
+    patience: Duration,
+    cancelled: &AtomicBool,
+) -> Result<(Session, Visited)> {
+    let link = LinkOptions {
+        address: &options.address,
+        settings: &options.settings,
+        recording,
+        traits: Traits::PROBE,
+        plain_headers: Default::default(),
+    };
+    let mut caller = Caller::connect(link, Responder::default(), cancelled)?;
+    let visited = visit::make(&mut caller, itinerary);
+    let file = caller.close(patience);
+    ensure!(!cancelled.load(Ordering::Relaxed), "the probe was stopped");
+    let file = file.context("the probe could not be recorded, so there is nothing to judge")?;
+    Ok((Session::load(CaptureFile::finished(file))?, visited))
+}
+
+/// The file that the user named is for the first session that opens. The second goes beside it.
+fn second_recording(first: &Recording, has_opened: bool) -> Recording {
+    let mut recording = first.clone();
+    if let Destination::File(path) = &first.destination {
+        if !path.is_file() {
+            recording.destination = Destination::Sessions;
+        } else if has_opened {
+            let ending = format!("{}.mcpcap", Revision::Jul2026.name());
+            recording.destination = Destination::File(path.with_extension(ending));
+        }
+    }
+    recording
+}
