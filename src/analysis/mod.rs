@@ -4,6 +4,7 @@ pub mod answers;
 pub mod check;
 pub mod diff;
 pub mod doctor;
+pub mod probe;
 pub mod stats;
 pub mod toolset;
 mod verdict;

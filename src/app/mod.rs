@@ -25,6 +25,7 @@ mod listen;
 mod lookup;
 pub mod mock;
 pub mod open;
+pub mod probe;
 pub mod prune;
 pub mod record;
 pub mod replay;

@@ -1,9 +1,9 @@
 //! `mcpsnoop check`.
 
-use super::flags;
+use super::flags::{self, FindingsFormat};
 use super::output::Output;
 use super::status::Status;
-use crate::analysis::check::{Gate, Signal, rules};
+use crate::analysis::check::{Gate, rules};
 use crate::app::Workspace;
 use crate::app::check::{self, Checked, Request};
 use crate::view::{self, Line, Page, Table, Tone};
@@ -12,31 +12,12 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Junit,
-    Sarif,
-}
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     captures: flags::Captures,
-    /// How to print the findings
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-    /// Exit with 1 if there is a finding of one of these kinds, which are called signals
-    #[arg(long, value_name = "SIGNAL", value_enum, value_delimiter = ',', ignore_case = true)]
-    #[arg(default_values_t = Signal::FAILING)]
-    fail_on: Vec<Signal>,
-    /// Leave out this rule's findings
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    allow: Vec<String>,
+    #[command(flatten)]
+    judge: flags::Judge,
     /// Report tools that differ from those in this capture, or in this folder of baselines
     #[arg(long, value_name = "CAPTURE|FOLDER")]
     baseline: Option<PathBuf>,
@@ -77,32 +58,32 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         out.page(&rule_table(out.full_width()))?;
         return Ok(Status::Success);
     }
+    let format = args.judge.format();
     let request = Request {
         captures: args.captures.selection(),
-        gate: Gate(args.fail_on),
-        allowed: args.allow,
+        gate: Gate(args.judge.fail_on),
+        allowed: args.judge.allow,
         baseline: args.baseline,
         max_duration: args.max_duration,
         expected_tools: args.expect_tool,
         forbidden_tools: args.forbid_tool,
     };
     let checked = check::run(&args.slow.apply_to(workspace), &request)?;
-    let format = if args.json { Format::Json } else { args.format };
     let printed = print(&checked, &request.gate, format, &mut out);
     Status::of_verdict(checked.verdict, printed)
 }
 
-fn print(checked: &Checked, gate: &Gate, format: Format, out: &mut Output) -> io::Result<()> {
+fn print(checked: &Checked, gate: &Gate, format: FindingsFormat, out: &mut Output) -> io::Result<()> {
     let findings = &checked.findings;
     match format {
-        Format::Text => {
+        FindingsFormat::Text => {
             let mut page = Page::new(out.report_width());
             view::findings::report(findings, &checked.verdict, &mut page);
             out.page(&page)
         }
-        Format::Json => out.json(findings),
-        Format::Sarif => out.json(&view::ci::sarif(findings, gate, &checked.captures)),
-        Format::Junit => out.xml(&view::ci::junit(findings, gate).map_err(io::Error::other)?),
+        FindingsFormat::Json => out.json(findings),
+        FindingsFormat::Sarif => out.json(&view::ci::sarif(findings, gate, &checked.captures)),
+        FindingsFormat::Junit => out.xml(&view::ci::junit(findings, gate).map_err(io::Error::other)?),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+use crate::analysis::check::Signal;
 use crate::analysis::diff;
 use crate::app::record::{self, Destination};
 use crate::app::replay::{ServerOptions, ServerSettings};
@@ -94,6 +95,37 @@ impl Slow {
 
     pub fn apply_to(&self, workspace: &Workspace) -> Workspace {
         workspace.with_slow(self.slow)
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum FindingsFormat {
+    Text,
+    Json,
+    Junit,
+    Sarif,
+}
+
+#[derive(clap::Args)]
+pub struct Judge {
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: FindingsFormat,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Exit with 1 if there is a finding of one of these kinds, which are called signals
+    #[arg(long, value_name = "SIGNAL", value_enum, value_delimiter = ',', ignore_case = true)]
+    #[arg(default_values_t = Signal::FAILING)]
+    pub fail_on: Vec<Signal>,
+    /// Leave out this rule's findings
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    pub allow: Vec<String>,
+}
+
+impl Judge {
+    pub fn format(&self) -> FindingsFormat {
+        if self.json { FindingsFormat::Json } else { self.format }
     }
 }
 
@@ -230,7 +262,7 @@ fn parse_factor(text: &str) -> Result<f64> {
     factor.context("a factor is a number from 1 up")
 }
 
-// Where replays go.
+// Where replays and probes go.
 #[derive(clap::Args)]
 pub struct Server {
     /// The command of the server to replay against [default: the recorded one, if it was recorded on this

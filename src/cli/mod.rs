@@ -15,6 +15,7 @@ mod ls;
 mod mock;
 mod open;
 mod output;
+mod probe;
 mod prune;
 mod replay;
 mod run;
@@ -96,6 +97,8 @@ enum Command {
     Check(check::Args),
     /// Show, accept or forget changes to a server's tools
     Baseline(baseline::Args),
+    /// Test a server with no client, and say in which clients it will work
+    Probe(Box<probe::Args>),
     /// Say what changed between two sessions
     Diff(diff::Args),
     /// Send recorded calls to a server again, and compare the results
@@ -168,6 +171,7 @@ fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
         Command::Stats(args) => stats::run(workspace, args),
         Command::Check(args) => check::run(workspace, args),
         Command::Baseline(args) => baseline::run(workspace, args),
+        Command::Probe(args) => probe::run(workspace, *args),
         Command::Diff(args) => diff::run(workspace, args),
         Command::Replay(args) => replay::run(workspace, *args),
         Command::Mock(args) => mock::run(workspace, args),

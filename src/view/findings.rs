@@ -85,12 +85,17 @@ pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
     headline.and(Tone::Plain, format!(": {}{ellipsis}", shown.join(", ")))
 }
 
-pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
+/// The first line of a report.
+pub fn headline(findings: &Findings, verdict: &Verdict) -> Line {
     let mut headline = summary(findings, verdict);
     if matches!(verdict, Verdict::Passed { has_warnings: true, .. }) {
         headline.push(Tone::Dim, "; the check passes, unless --fail-on names their signals");
     }
-    page.line(headline);
+    headline
+}
+
+pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
+    page.line(headline(findings, verdict));
     story::tell(findings, page);
     for finding in &findings.findings {
         page.gap();

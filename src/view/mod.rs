@@ -13,6 +13,7 @@ mod line;
 pub mod offer;
 pub mod overview;
 mod page;
+pub mod probe;
 pub mod readable;
 pub mod row;
 pub mod state;

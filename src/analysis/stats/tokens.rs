@@ -112,7 +112,7 @@ impl Tokenizer {
         }
     }
 
-    fn count(&self, mut text: &str) -> usize {
+    pub fn count(&self, mut text: &str) -> usize {
         let mut tokens = 0;
         while !text.is_empty() {
             let (piece, rest) = text.split_at(first_piece_length(text));

@@ -1,6 +1,7 @@
 //! Findings as a JUnit report, with one test case for each rule.
 
 use crate::analysis::check::{self, Finding, Findings, Gate, Rule};
+use crate::analysis::probe;
 use crate::text;
 use crate::view::findings::{effect_line, title, unchecked_line};
 use anyhow::Result;
@@ -9,8 +10,34 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 const LABELS_SHOWN: usize = 5;
 
-/// The test suite is named after the servers.
 pub fn junit(findings: &Findings, gate: &Gate) -> Result<String> {
+    let mut report = Report::new("mcpsnoop check");
+    report.add_test_suite(suite(findings, gate));
+    Ok(report.to_string()?)
+}
+
+/// It has a test case for each client too.
+pub fn junit_of_probe(probed: &probe::Report, gate: &Gate) -> Result<String> {
+    let mut suite = suite(&probed.findings, gate);
+    for client in &probed.clients {
+        let reasons = text::safe(&client.reasons.join("; ")).into_owned();
+        let mut case = TestCase::new(client.name, TestCaseStatus::success());
+        case.set_classname("mcpsnoop.client");
+        if probed.fails_for(client) {
+            case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            case.status.set_message(reasons);
+        } else if !reasons.is_empty() {
+            case.set_system_out(reasons);
+        }
+        suite.add_test_case(case);
+    }
+    let mut report = Report::new("mcpsnoop probe");
+    report.add_test_suite(suite);
+    Ok(report.to_string()?)
+}
+
+/// It is named after the servers.
+fn suite(findings: &Findings, gate: &Gate) -> TestSuite {
     let labels: IndexSet<_> = findings.stories.iter().map(|story| text::safe(&story.label)).collect();
     let mut suite = TestSuite::new(text::some_of(labels, LABELS_SHOWN));
     for rule in check::rules() {
@@ -28,9 +55,7 @@ pub fn junit(findings: &Findings, gate: &Gate) -> Result<String> {
         let lines: Vec<_> = lines.map(|line| format!("Not checked: {}", text::safe(&line))).collect();
         suite.set_system_out(lines.join("\n"));
     }
-    let mut report = Report::new("mcpsnoop check");
-    report.add_test_suite(suite);
-    Ok(report.to_string()?)
+    suite
 }
 
 /// If the gate lets all of a rule's findings through, its case passes and has them as its output.

@@ -3,5 +3,5 @@
 mod junit;
 mod sarif;
 
-pub use junit::junit;
+pub use junit::{junit, junit_of_probe};
 pub use sarif::sarif;
