@@ -13,6 +13,7 @@ mod logs;
 mod manual;
 mod names;
 mod next_hop;
+mod probe;
 mod proxy;
 mod reading;
 mod replay;

@@ -280,3 +280,10 @@ pub fn every_byte(capture: &[u8]) -> Vec<u8> {
     }
     bytes
 }
+
+pub fn has_ended(home: &Home, process: u32) -> bool {
+    let output = home.program("ps").args(["-o", "stat=", "-p", &process.to_string()]).output().unwrap();
+    let state = output.stdout.trim_ascii();
+    let is_zombie = state.starts_with(b"Z");
+    state.is_empty() || is_zombie
+}

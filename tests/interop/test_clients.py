@@ -17,6 +17,13 @@ PACKAGES = PEERS / "clients/node_modules"
 NEW_NAMESPACE = ["unshare", "--map-root-user", "--net"]
 KEY = "made-up"
 PROMPT = "call echo"
+# Codex calls no other kind of tool without asking.
+READ_ONLY_ECHO = {
+    "name": "echo",
+    "description": "Echo.",
+    "inputSchema": {"type": "object"},
+    "annotations": {"readOnlyHint": True},
+}
 
 
 def has_namespaces():
@@ -110,11 +117,13 @@ class ClientTests:
         [entry] = self.snoop_json("wrap")
         self.assertFalse(entry["wrapped"])
 
-    def offer(self, tools, instructions="", result="Echo: high tide"):
+    def offer(self, tools, instructions="", result="Echo: high tide", structured=None, discovery="refused"):
         """Has the client use a server with these tools. Returns all that it sent to the model."""
         tools = [{"inputSchema": {"type": "object"}} | tool for tool in tools]
-        offer = {"tools": tools, "instructions": instructions}
+        offer = {"tools": tools, "instructions": instructions, "discovery": discovery}
         offer["result"] = {"content": [{"type": "text", "text": result}]}
+        if structured:
+            offer["result"]["structuredContent"] = structured
         path = self.home / "offer.json"
         path.write_text(json.dumps(offer))
         if not self.snoop_json("wrap"):
@@ -158,6 +167,67 @@ class ClientTests:
         rules = [finding["rule"] for finding in self.doctor()["findings"]]
         is_reported = "tool-name-prefixed" in rules
         self.assertEqual(is_reported, not limits["shortens_names"])
+
+    def outlook(self):
+        """What `probe` says of this client, for the server of the last offer."""
+        name = self.doctor()["clients"][0]["name"]
+        server = [*node_script("scripted-server.mjs"), "offer.json"]
+        result = self.run_unchecked([MCPSNOOP, "probe", "--json", "--call", "--client", name, "--", *server])
+        return json.loads(result.stdout)["clients"][0]
+
+    def test_probe_foretells_what_its_model_gets(self):
+        self.env["ENABLE_TOOL_SEARCH"] = "false"
+        bounds = {
+            "minimum": 70001,
+            "maximum": 70009,
+            "exclusiveMinimum": 70002,
+            "exclusiveMaximum": 70008,
+            "default": 70005,
+        }
+        lengths = {"minLength": 70011, "maxLength": 70012, "pattern": "70013", "format": "70014"}
+        properties = {
+            "n": {"type": "number"} | bounds,
+            "s": {"type": "string"} | lengths,
+            "l": {"type": "array", "items": {"type": "string"}, "maxItems": 70021},
+        }
+        echo = READ_ONLY_ECHO | {"inputSchema": {"type": "object", "properties": properties}}
+        odd = {"name": "odd", "description": "ODD KEY"}
+        odd["inputSchema"] = {"type": "object", "properties": {"a[]": {"type": "string"}}}
+        sent = self.offer([echo, odd], result="TEXT PART", structured={"a": "STRUCTURED PART"})
+        outlook = self.outlook()
+        reasons = " ".join(outlook["reasons"])
+
+        self.assertEqual("odd" in outlook["lost_tools"], "ODD KEY" not in sent)
+        self.assertEqual("only the text" in reasons, "STRUCTURED PART" not in sent)
+        self.assertEqual("only structuredContent" in reasons, "TEXT PART" not in sent)
+        keywords = bounds | lengths | {"maxItems": 70021}
+        dropped = [keyword for keyword, value in keywords.items() if str(value) not in sent]
+        self.assertCountEqual(self.doctor()["clients"][0]["limits"]["dropped_keywords"], dropped)
+
+        sent = self.offer([READ_ONLY_ECHO], discovery="required")
+        self.assertEqual(self.outlook()["ok"], "Echo: high tide" in sent)
+
+    def serve_mock(self, discovery):
+        """Records a probe's call of `echo`, and gives the client a mock of that. Returns a file for its flags."""
+        offer = {"tools": [READ_ONLY_ECHO], "discovery": discovery}
+        offer["result"] = {"content": [{"type": "text", "text": "Echo: high tide"}]}
+        (self.home / "offer.json").write_text(json.dumps(offer))
+        self.snoop("probe", "--call", "-w", "t.mcpcap", "--", *node_script("scripted-server.mjs"), "offer.json")
+        flags = self.home / "flags"
+        script = self.home / "mock.sh"
+        script.write_text(f"exec {MCPSNOOP} mock {self.home}/t.mcpcap $(cat {flags})")
+        if not flags.exists():
+            self.add_command(["sh", str(script)])
+        return flags
+
+    def test_the_mock_answers_other_arguments_from_either_era(self):
+        for discovery in ["refused", "required"]:
+            flags = self.serve_mock(discovery)
+            flags.write_text("--match tool")
+            self.assertIn("echo worked", self.ask())
+        flags.write_text("--match tool --fault echo=error")
+        self.assertIn("echo failed", self.ask())
+        self.assertIn("on purpose", self.model_log.read_text())
 
     def name_in_request(self, prefix, tool):
         return f'"{prefix}{tool}"'
