@@ -1,5 +1,7 @@
 //! Serving a capture as an MCP server.
 
+pub use crate::mock::{Fault, Matching, Options};
+
 use super::{CaptureName, Listen, Workspace};
 use crate::mock::{self, Mock};
 use crate::query::Query;
@@ -11,8 +13,7 @@ pub struct Request {
     pub capture: CaptureName,
     /// The calls to answer. The handshake and the lists are always answered.
     pub query: Query,
-    /// Keep the recorded delays, and hang where the server hung.
-    pub keep_timing: bool,
+    pub options: Options,
     /// `None` to serve on stdio.
     pub listen: Option<Listen>,
 }
@@ -26,7 +27,7 @@ pub fn run(workspace: &Workspace, request: Request) -> Result<()> {
     );
     let analysis = workspace.find(&request.capture)?.analyze(workspace)?;
     let calls = analysis.filter(&request.query)?.calls()?;
-    let mock = Mock::new(analysis.session, calls, request.keep_timing)?;
+    let mock = Mock::new(analysis.session, calls, request.options)?;
     let Some(listen) = request.listen else { return mock.serve_stdio() };
     transport::runtime()?.block_on(async {
         let (listeners, guard) = listen.bind(workspace)?;

@@ -20,6 +20,13 @@ pub struct Args {
     /// Keep the recorded delays, and hang where the server hung
     #[arg(long)]
     timing: bool,
+    /// Which calls to answer
+    #[arg(long = "match", value_name = "HOW", value_enum, default_value = "exact")]
+    matching: mock::Matching,
+    /// Misbehave on each call of a tool: hang, error, crash, garbage or delay:2s. In place of a tool, name a
+    /// method such as initialize, or * for every tool
+    #[arg(long, value_name = "TOOL=FAULT")]
+    fault: Vec<mock::Fault>,
     #[command(flatten)]
     allow: flags::Allow,
 }
@@ -28,7 +35,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let request = mock::Request {
         capture: args.log.within(Some(args.capture)),
         query: args.filter.query()?,
-        keep_timing: args.timing,
+        options: mock::Options { matching: args.matching, keeps_timing: args.timing, faults: args.fault },
         listen: args.listen.map(|address| args.allow.listen_on(address)),
     };
     mock::run(workspace, request)?;

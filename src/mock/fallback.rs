@@ -1,139 +1,149 @@
 //! Answers to requests that the capture does not hold.
 
 use super::action::{Action, Job};
-use super::recorded::RecordedServer;
-use crate::analysis::answers::{Answers, RecordedRequest};
+use super::recorded::{self, RecordedServer};
+use super::{eras, nearest};
+use crate::analysis::answers::Answers;
 use crate::json::{Json, JsonBuf};
-use crate::protocol::{Symbol, code, message, meta};
+use crate::protocol::{Revision, Symbol, code, message, meta};
 use crate::session::{ItemKind, summary};
-use crate::text::{self, align};
+use crate::text;
 use hyper::StatusCode;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
-use std::cmp::Reverse;
+use serde_json::json;
 
-/// How many recorded requests are compared in the search for the nearest.
-const CANDIDATE_LIMIT: usize = 500;
-/// How much of their params is compared.
-const COMPARED_LENGTH: usize = 300;
 /// The most methods that an error lists.
 const METHOD_LIMIT: usize = 20;
-const NEEDS_MODERN_CLIENT: &str = "the recorded server was on a revision without a handshake, \
-                                   and the mock needs a client of that revision";
+/// The capabilities that mean something in one era alone.
+const OF_ONE_ERA: [&str; 2] = ["tasks", "extensions"];
 
-/// Makes up what any client needs in order to connect. Other requests get an error that says what
-/// the capture does hold.
-pub fn answer(
-    recorded: &RecordedServer,
-    answers: &Answers,
-    method: Option<Symbol>,
-    request: Json<'_>,
-) -> Action {
-    let id = request.get("id").unwrap_or(Json::NULL);
-    let fallback = Fallback { recorded, answers, method, request, id };
-    let is_modern = recorded.is_modern();
-    match method {
-        Some(Symbol::INITIALIZE) if is_modern => fallback.reject_initialize(),
-        Some(Symbol::INITIALIZE) => fallback.initialize(),
-        Some(Symbol::DISCOVER) if is_modern => fallback.discover(),
-        Some(Symbol::DISCOVER) => fallback.reject_discover(),
-        Some(Symbol::LISTEN) if is_modern => fallback.subscribe(),
-        Some(Symbol::PING) if !is_modern => fallback.respond(Json::EMPTY_OBJECT),
-        _ => fallback.reject_unrecorded(),
-    }
-}
-
-struct Fallback<'a> {
-    recorded: &'a RecordedServer,
-    answers: &'a Answers,
-    method: Option<Symbol>,
-    request: Json<'a>,
-    id: Json<'a>,
+pub struct Fallback<'a> {
+    pub recorded: &'a RecordedServer,
+    pub answers: &'a Answers,
+    /// `None` if neither the protocol nor the capture has it.
+    pub method: Option<Symbol>,
+    pub request: Json<'a>,
 }
 
 impl Fallback<'_> {
+    /// Makes up what any client needs in order to connect, and an empty result for what the server declared.
+    /// Other requests get an error that says what the capture does hold.
+    pub fn answer(&self) -> Action {
+        let is_modern = message::is_modern(self.request);
+        match self.method {
+            Some(Symbol::INITIALIZE) => self.initialize(),
+            Some(Symbol::DISCOVER) => self.discover(),
+            Some(Symbol::LISTEN) if is_modern => self.subscribe(),
+            Some(Symbol::PING) if !is_modern => self.respond(Json::EMPTY_OBJECT),
+            Some(method) if self.is_declared(method) => self.answer_declared(method),
+            _ => self.reject_unrecorded().unwrap_or_else(|| self.reject_method()),
+        }
+    }
+
+    /// A tool's error and not the protocol's, so that a model reads it and goes on.
+    pub fn answer_uncalled_tool(&self) -> Option<Action> {
+        let name =
+            self.request.str_at(&["params", "name"]).filter(|_| self.method == Some(Symbol::TOOLS_CALL))?;
+        self.recorded.session.catalog.get(ItemKind::Tool, &name)?;
+        let text = format!("This server is a mock, and its recording has no call of {name}.");
+        Some(self.respond(json!({"content": [{"type": "text", "text": text}], "isError": true})))
+    }
+
+    fn id(&self) -> Json<'_> {
+        self.request.get("id").unwrap_or(Json::NULL)
+    }
+
     fn respond(&self, result: impl Serialize) -> Action {
-        Action::Run(Job::Respond(message::result(self.id, result)))
+        Action::Run(Job::Respond(eras::adapt(
+            message::result(self.id(), result),
+            self.request,
+            self.recorded,
+        )))
+    }
+
+    fn reject(&self, code: i64, cause: &str) -> Action {
+        let is_not_found = code == code::METHOD_NOT_FOUND && message::is_modern(self.request);
+        let status = if is_not_found { StatusCode::NOT_FOUND } else { StatusCode::OK };
+        Action::Reject { status, error: message::error(self.id(), code, cause) }
+    }
+
+    fn capabilities(&self) -> JsonBuf {
+        let capabilities = &self.recorded.capabilities;
+        let is_modern = message::is_modern(self.request);
+        if is_modern == self.recorded.is_modern() {
+            capabilities.clone()
+        } else {
+            capabilities.json().without(&OF_ONE_ERA)
+        }
+    }
+
+    /// What the results of both opening requests have.
+    fn offer(&self) -> JsonBuf {
+        let offer = Json::EMPTY_OBJECT.set(&["capabilities"], self.capabilities());
+        match &self.recorded.session.offer(&self.recorded.conversation).instructions {
+            Some(instructions) => offer.set(&["instructions"], instructions),
+            None => offer,
+        }
     }
 
     fn initialize(&self) -> Action {
-        let requested = self.request.str_at(&["params", "protocolVersion"]);
-        self.respond(json!({
-            "protocolVersion": self.recorded.revision().or(requested.as_deref()),
-            "capabilities": self.capabilities(),
-            "serverInfo": self.server_info(),
-        }))
+        let revision = eras::agree(self.request, self.recorded.revision());
+        self.respond(
+            self.offer().set(&["protocolVersion"], revision).set(&["serverInfo"], self.recorded.info()),
+        )
     }
 
     fn discover(&self) -> Action {
-        self.respond(json!({
-            "supportedVersions": [self.recorded.revision()],
-            "capabilities": self.capabilities(),
-            "resultType": "complete",
-            "ttlMs": 0,
-            "cacheScope": "private",
-            "_meta": {meta::SERVER_INFO: self.server_info()},
-        }))
+        if !message::is_modern(self.request) {
+            return self.reject(code::INVALID_PARAMS, "the request's _meta names no revision");
+        }
+        // The recorded client is known to fall back, and then gets exactly what it got before.
+        let client = self.request.str_at(&["params", "_meta", meta::CLIENT_INFO, "name"]);
+        let was_refused =
+            !self.recorded.is_modern() && !self.answers.all_with_method(Symbol::DISCOVER).is_empty();
+        if was_refused && client.as_deref() == self.recorded.conversation.client.name.as_deref() {
+            return self.reject(code::METHOD_NOT_FOUND, "the recorded server opened with initialize");
+        }
+        self.respond(self.offer().set(&["supportedVersions"], [Revision::Jul2026.name()]))
     }
 
     fn subscribe(&self) -> Action {
         let wanted = self.request.at(&["params", "notifications"]).unwrap_or(Json::EMPTY_OBJECT);
         let params =
-            JsonBuf::object([("notifications", wanted)]).set(&["_meta", meta::SUBSCRIPTION_ID], self.id);
+            JsonBuf::object([("notifications", wanted)]).set(&["_meta", meta::SUBSCRIPTION_ID], self.id());
         let acknowledgement = message::notification("notifications/subscriptions/acknowledged", params);
-        Action::Run(Job::Subscribe { id: self.id.to_buf(), acknowledgement })
+        Action::Run(Job::Subscribe { id: self.id().to_buf(), acknowledgement })
     }
 
-    fn server_info(&self) -> Value {
-        let session = &self.recorded.session;
-        let server = &session.offer(&self.recorded.conversation).party;
-        let name = server.name.as_ref().unwrap_or(&session.start.label);
-        let version = server.version.as_deref().unwrap_or("0");
-        json!({"name": name, "version": version})
+    fn is_declared(&self, method: Symbol) -> bool {
+        let capability = recorded::capability_for(self.recorded.session.text(method));
+        capability.is_some_and(|name| self.capabilities().json().get(name).is_some())
     }
 
-    /// The capabilities that the recorded requests and lists show the server to have.
-    fn capabilities(&self) -> Map<String, Value> {
-        let session = &self.recorded.session;
-        let listed = ItemKind::ALL.into_iter().filter(|&kind| session.catalog.listing(kind).is_some());
-        let mut capabilities = Map::new();
-        for method in self.answers.methods().chain(listed.map(ItemKind::list_method)) {
-            let Some((feature, _)) = session.text(method).split_once('/') else { continue };
-            let (name, options) = match feature {
-                "tools" | "prompts" => (feature, json!({"listChanged": true})),
-                "resources" => (feature, json!({"listChanged": true, "subscribe": true})),
-                "completion" => ("completions", json!({})),
-                "logging" => (feature, json!({})),
-                _ => continue,
-            };
-            capabilities.insert(name.to_owned(), options);
+    fn answer_declared(&self, method: Symbol) -> Action {
+        if let Some(kind) = ItemKind::listed_by(method) {
+            return self.respond(json!({kind.list_key(): []}));
         }
-        capabilities
+        match method {
+            Symbol::SET_LEVEL | Symbol::SUBSCRIBE | Symbol::UNSUBSCRIBE => self.respond(Json::EMPTY_OBJECT),
+            Symbol::COMPLETE => self.respond(json!({"completion": {"values": []}})),
+            Symbol::TASKS_LIST => self.respond(json!({"tasks": []})),
+            _ => self.reject_unrecorded().unwrap_or_else(|| {
+                self.reject(code::INVALID_PARAMS, "the capture has no such request, nor any with its method")
+            }),
+        }
     }
 
-    fn reject_initialize(&self) -> Action {
-        let requested = self.request.str_at(&["params", "protocolVersion"]);
-        let data = json!({"supported": [self.recorded.revision()], "requested": requested});
-        let error = message::error(self.id, code::VERSION_UNSUPPORTED, NEEDS_MODERN_CLIENT);
-        Action::Reject { status: StatusCode::BAD_REQUEST, error: error.set(&["error", "data"], data) }
-    }
-
-    fn reject_discover(&self) -> Action {
-        let cause = "the recorded server opened with initialize";
-        let error = message::error(self.id, code::METHOD_NOT_FOUND, cause);
-        Action::Reject { status: StatusCode::OK, error }
-    }
-
-    fn reject_unrecorded(&self) -> Action {
-        let Some((nearest, json)) = self.find_nearest() else { return self.reject_method() };
+    /// `None` if no request with this method was recorded.
+    fn reject_unrecorded(&self) -> Option<Action> {
+        let nearest = nearest::of_method(self.recorded, self.answers, self.method?, self.request)?;
         let session = &self.recorded.session;
-        let frame = session.number(nearest.round.request.frame);
-        let name = session.call_name(&session[nearest.call]);
-        let arguments = summary::of_message(json.json(), self.method);
+        let frame = session.number(nearest.request.round.request.frame);
+        let name = session.call_name(&session[nearest.request.call]);
+        let arguments = summary::of_message(nearest.json.json(), self.method);
         let cause =
             format!("the capture has no such request; the nearest is frame {frame}: {name} {arguments}");
-        let error = message::error(self.id, code::INVALID_PARAMS, cause.trim_end());
-        Action::Reject { status: StatusCode::OK, error }
+        Some(self.reject(code::INVALID_PARAMS, cause.trim_end()))
     }
 
     fn reject_method(&self) -> Action {
@@ -142,30 +152,6 @@ impl Fallback<'_> {
         methods.sort_unstable();
         let cause =
             format!("the capture has no such method; it has {}", text::some_of(methods, METHOD_LIMIT));
-        let status = if self.recorded.is_modern() { StatusCode::NOT_FOUND } else { StatusCode::OK };
-        Action::Reject { status, error: message::error(self.id, code::METHOD_NOT_FOUND, &cause) }
+        self.reject(code::METHOD_NOT_FOUND, &cause)
     }
-
-    /// The recorded request with the most similar params, among those for the same tool if there are any.
-    fn find_nearest(&self) -> Option<(RecordedRequest, JsonBuf)> {
-        let session = &self.recorded.session;
-        let tool = self.request.str_at(&["params", "name"]).and_then(|name| session.symbols.find(&name));
-        let has_same_tool = |request: &RecordedRequest| session[request.call].tool == tool;
-        let requests = self.answers.all_with_method(self.method?);
-        let is_tool_recorded = requests.iter().any(has_same_tool);
-
-        let wanted = comparable_params(self.request);
-        requests
-            .iter()
-            .filter(|request| !is_tool_recorded || has_same_tool(request))
-            .take(CANDIDATE_LIMIT)
-            .filter_map(|&request| Some((request, self.recorded.read(request.round.request)?)))
-            // Unlike `max_by_key`, this gives the first of equals.
-            .min_by_key(|(_, json)| Reverse(align::similarity(&comparable_params(json.json()), &wanted)))
-    }
-}
-
-fn comparable_params(request: Json<'_>) -> String {
-    let params = message::params(request).canonical_without(&["_meta"]);
-    text::excerpt(&params, COMPARED_LENGTH).into_owned()
 }

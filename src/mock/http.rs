@@ -1,11 +1,12 @@
 //! The mock over streamable HTTP, without sessions.
 
 use super::action::{self, Action};
+use super::fault;
 use super::server::Mock;
 use super::state::Sink;
 use crate::json::JsonBuf;
 use crate::protocol::message;
-use crate::protocol::{EVENT_STREAM, JSON};
+use crate::protocol::{EVENT_STREAM, JSON, Revision};
 use crate::transport::guard::Guard;
 use crate::transport::listen::{Connection, Listeners};
 use crate::transport::{self, Body, BodyError};
@@ -41,12 +42,14 @@ async fn handle(
     if request.uri().path().starts_with("/.well-known/") {
         return transport::error_response(StatusCode::NOT_FOUND, "the mock needs no sign-in");
     }
+    let is_modern =
+        request.headers().get("mcp-protocol-version").is_some_and(|it| it == Revision::Jul2026.name());
     match *request.method() {
         Method::POST => match Limited::new(request.into_body(), MESSAGE_LIMIT).collect().await {
             Ok(body) => handle_post(&mock, &body.to_bytes()),
             Err(error) => transport::error_response(StatusCode::BAD_REQUEST, error),
         },
-        Method::GET if !mock.recorded.is_modern() => {
+        Method::GET if !is_modern => {
             let (sink, response) = event_stream();
             mock.state.lock().set_default_sink(sink);
             response
@@ -67,11 +70,12 @@ fn handle_post(mock: &Arc<Mock>, body: &[u8]) -> Response<Body> {
     for message in messages {
         match mock.receive(message) {
             Action::Ignore => {}
+            Action::Crash => fault::crash(),
             Action::Reject { status, error } if is_single => return json_response(status, &error),
-            Action::Reject { error, .. } => sink(&error),
+            Action::Reject { error, .. } => sink.send(&error),
             Action::Run(job) => {
                 let mock = Arc::clone(mock);
-                let sink = Arc::clone(&sink);
+                let sink = sink.clone();
                 thread::spawn(move || mock.run(job, sink));
             }
         }
@@ -97,8 +101,8 @@ fn accepted() -> Response<Body> {
 /// A response of server-sent events, and the sink that feeds it.
 fn event_stream() -> (Sink, Response<Body>) {
     let (sender, receiver) = mpsc::unbounded_channel();
-    let sink = Arc::new(move |message: &JsonBuf| {
-        let event = format!("event: message\ndata: {}\n\n", message.json().compact());
+    let sink = Sink::new(move |line| {
+        let event = format!("event: message\ndata: {line}\n\n");
         // The client may have disconnected.
         let _ = sender.send(Bytes::from(event));
     });

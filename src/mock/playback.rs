@@ -1,12 +1,13 @@
 //! Sends what the recorded server sent for one message, with the live client's ids and tokens.
 
+use super::bridge::{self, Progress};
+use super::eras;
 use super::recorded::RecordedServer;
 use super::state::{OpenRequest, SharedState, Sink};
 use crate::analysis::answers::RecordedRequest;
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, code, message, meta};
 use crate::session::{Call, CallId, Kind, Message, MessageRef, Outcome, Round};
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -46,7 +47,7 @@ impl<'a> Playback<'a> {
         let call = &self.recorded.session[request.call];
         let follow_ups = self.recorded.follow_ups.after(self.trigger);
         if call.method == Symbol::LISTEN && call.outcome() != Outcome::Err {
-            self.keep_open(Arc::clone(&sink), Some(request.call));
+            self.keep_open(sink.clone(), Some(request.call));
             self.send_follow_ups(follow_ups, Some(&sink));
             return;
         }
@@ -57,7 +58,7 @@ impl<'a> Playback<'a> {
         self.send_follow_ups(before, Some(&sink));
 
         let response = match self.read_response(request.round) {
-            Some(response) => response.set(&["id"], self.live_id()),
+            Some(response) => self.for_live_client(response),
             None if self.stays_unanswered(call) => return self.keep_open(sink, None),
             None => self.missing_response_error(call),
         };
@@ -67,10 +68,45 @@ impl<'a> Playback<'a> {
         if !before.is_empty() {
             thread::sleep(PAUSE_BEFORE_RESPONSE);
         }
-        sink(&response);
+        sink.send(&response);
         // Over HTTP, this ends the request's stream.
         drop(sink);
         self.send_follow_ups(after, None);
+    }
+
+    /// Of the call's notifications, only its progress means the same in any era.
+    pub fn bridge(&self, progress: Progress, sink: Sink) {
+        let session = &self.recorded.session;
+        let call = &session[progress.call];
+        if session.answer(progress.call).is_none() && self.stays_unanswered(call) {
+            return self.keep_open(sink, None);
+        }
+        let mut reports = self.recorded.follow_ups.after(self.trigger).to_vec();
+        reports.retain(|&at| session.message(at).method == Some(Symbol::PROGRESS) && progress.answered == 0);
+        reports.retain(|at| call.end.is_none_or(|end| at.frame < end));
+        self.send_follow_ups(&reports, Some(&sink));
+
+        let response = bridge::respond(self.recorded, self.state, progress, self.live, &sink);
+        if let Some(end) = call.end_ref().filter(|_| progress.answered == 0) {
+            self.wait_until_due(end);
+        }
+        if !reports.is_empty() {
+            thread::sleep(PAUSE_BEFORE_RESPONSE);
+        }
+        sink.send(&response);
+    }
+
+    fn for_live_client(&self, response: JsonBuf) -> JsonBuf {
+        let response = response.set(&["id"], self.live_id());
+        let path = ["result", "protocolVersion"];
+        match response.json().str_at(&path) {
+            Some(agreed)
+                if self.recorded.session.message(self.trigger).method == Some(Symbol::INITIALIZE) =>
+            {
+                response.set(&path, eras::agree(self.live, Some(&agreed)))
+            }
+            _ => response,
+        }
     }
 
     fn live_id(&self) -> Json<'a> {
@@ -159,7 +195,7 @@ impl<'a> Playback<'a> {
 
     fn send(&self, message: JsonBuf, sink: Option<&Sink>) {
         match sink {
-            Some(sink) => sink(&message),
+            Some(sink) => sink.send(&message),
             None => self.state.lock().send_unsolicited(message),
         }
     }
@@ -167,7 +203,7 @@ impl<'a> Playback<'a> {
     fn send_to_subscribers(&self, subscription: CallId, event: &JsonBuf) {
         for request in &self.state.lock().open_requests {
             if request.subscription == Some(subscription) {
-                (request.sink)(&event.set(&["params", "_meta", meta::SUBSCRIPTION_ID], &request.id));
+                request.sink.send(&event.set(&["params", "_meta", meta::SUBSCRIPTION_ID], &request.id));
             }
         }
     }

@@ -11,7 +11,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 const BACKLOG_LIMIT: usize = 100;
 
 /// Sends messages to the client. Over HTTP, its stream ends when the last clone is dropped.
-pub type Sink = Arc<dyn Fn(&JsonBuf) + Send + Sync>;
+#[derive(Clone)]
+pub struct Sink(Arc<dyn Fn(&str) + Send + Sync>);
+
+impl Sink {
+    /// `send_line` gets text without a line break.
+    pub fn new(send_line: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(send_line))
+    }
+
+    pub fn send(&self, message: &JsonBuf) {
+        self.send_line(&message.json().compact());
+    }
+
+    pub fn send_line(&self, line: &str) {
+        (self.0)(line);
+    }
+}
 
 /// A live request that gets no response, and whose stream is kept open.
 pub struct OpenRequest {
@@ -37,6 +53,8 @@ impl SharedState {
 pub struct State {
     pub answers: Answers,
     pub open_requests: Vec<OpenRequest>,
+    /// From the latest `initialize`.
+    pub client_capabilities: Option<JsonBuf>,
     /// For each task that the recorded client ran for the server, the id that the live client gave it.
     pub live_task_ids: HashMap<String, JsonBuf>,
     /// For messages that belong to no request: stdout, or the stream of an HTTP GET.
@@ -51,7 +69,7 @@ pub struct State {
 impl State {
     pub fn set_default_sink(&mut self, sink: Sink) {
         for message in self.backlog.drain(..) {
-            sink(&message);
+            sink.send(&message);
         }
         self.default_sink = Some(sink);
     }
@@ -59,7 +77,7 @@ impl State {
     /// Sends a message that belongs to no request.
     pub fn send_unsolicited(&mut self, message: JsonBuf) {
         if let Some(sink) = &self.default_sink {
-            sink(&message);
+            sink.send(&message);
         } else if self.backlog.len() < BACKLOG_LIMIT {
             self.backlog.push(message);
         }

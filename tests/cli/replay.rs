@@ -1,10 +1,12 @@
 //! `diff`, `replay` and `mock`, with the official Rust SDK.
 
 use crate::sdk::{Era, converse_with};
-use crate::support::{Home, PING, column, peer, read_line, signal, wait_for, wait_until};
+use crate::support::{Home, PING, column, has_ended, peer, read_line, signal, wait_for, wait_until};
 use crate::terminal::Terminal;
 use crate::web::{Listening, converse_over, serve_tides};
 use serde_json::{Value, json};
+use std::io::Write;
+use std::net::TcpListener;
 
 const ERAS: [Era; 2] = [Era::Legacy, Era::Modern];
 
@@ -195,13 +197,6 @@ fn an_interrupted_replay_leaves_no_process() {
     wait_until("the grandchild's end", || has_ended(&home, grandchild));
 }
 
-fn has_ended(home: &Home, process: u32) -> bool {
-    let output = home.program("ps").args(["-o", "stat=", "-p", &process.to_string()]).output().unwrap();
-    let state = output.stdout.trim_ascii();
-    let is_zombie = state.starts_with(b"Z");
-    state.is_empty() || is_zombie
-}
-
 #[test]
 fn the_ui_asks_once_and_shows_both_results() {
     const CTRL_S: &str = "\x13";
@@ -217,4 +212,111 @@ fn the_ui_asks_once_and_shows_both_results() {
     terminal.press("a").shows("ctrl-s");
     terminal.press("x").press(CTRL_S).shows("expected a value");
     terminal.press(BACKSPACE).press(CTRL_S).shows("Now");
+}
+
+/// Gives out another id on each run, and knows only its own.
+const TICKETS: &str = r#"
+reply() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$1}"; }
+say() { reply "{\"content\":[{\"type\":\"text\",\"text\":\"$1\"}]$2}"; }
+while read -r line; do
+  id=$(echo "$line" | sed 's/^{"jsonrpc":"2.0","id":\([^,]*\),.*/\1/')
+  case $line in
+    *notifications/*) ;;
+    *'"initialize"'*) reply '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}' ;;
+    *'"create"'*) title=${line##*\"title\":\"}; title=${title%%\"*}; say "{\\\"id\\\":$$,\\\"at\\\":$(date +%s%3N)}" ;;
+    *"\"id\":$$}"*) say "Ticket $$, $title, is ${1:-open}." ;;
+    *) say "No such ticket." ',"isError":true' ;;
+  esac
+done
+"#;
+
+/// Records a client that creates a ticket, and gets it by the id that came back.
+fn record_tickets(home: &Home, capture: &str) {
+    let mut shim = home.spawn(&format!("-w {capture} -- sh server"));
+    let mut stdin = shim.0.stdin.take().unwrap();
+    let mut stdout = shim.0.stdout.take().unwrap();
+    let mut ask = |id: u32, method: &str, params: Value| {
+        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+            .unwrap();
+        serde_json::from_str::<Value>(&read_line(&mut stdout)).unwrap()["result"].take()
+    };
+    let info = json!({"name": "test", "version": "1"});
+    ask(1, "initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info}));
+    let created = ask(2, "tools/call", json!({"name": "create", "arguments": {"title": "leak"}}));
+    let ticket: Value = serde_json::from_str(created["content"][0]["text"].as_str().unwrap()).unwrap();
+    ask(3, "tools/call", json!({"name": "get", "arguments": {"id": ticket["id"]}}));
+    drop(stdin);
+    shim.finish();
+}
+
+#[test]
+fn an_id_is_carried_forward_and_a_real_change_still_shows() {
+    let home = Home::new();
+    home.write("server", TICKETS);
+    record_tickets(&home, "t.mcpcap");
+    let same = home.run("replay t.mcpcap --json -- sh server").exits(0).json();
+    assert_no_changes(&same);
+    assert!(same["uncompared"].to_string().contains("carried into later calls"), "{same}");
+    assert_eq!(
+        changes(&home.run("replay t.mcpcap --json -- sh server shut").exits(1).json()),
+        ["result get"]
+    );
+    assert_no_changes(&home.run("replay t.mcpcap --json --arg title=flood -- sh server").exits(0).json());
+
+    record_tickets(&home, "u.mcpcap");
+    let diff = home.run("diff t.mcpcap u.mcpcap --json --fail-on breaking,result").exits(0).json();
+    assert_no_changes(&diff);
+    assert_eq!(diff["compared"], 2);
+}
+
+#[test]
+fn fail_on_chooses_the_severities_and_junit_follows_it() {
+    let home = home_with_capture(Era::Legacy);
+    let junit = |flags: &str, status| {
+        let command = format!("replay t.mcpcap --format junit --out u.mcpcap {flags} -- PEER serve changed");
+        home.run(&command).exits(status).out
+    };
+    assert_eq!(junit("", 1).matches("<failure").count(), 3);
+    assert_eq!(junit("--fail-on trust", 1).matches("<failure").count(), 1);
+    assert_eq!(junit("--fail-on result --skip-tool add", 0).matches("<failure").count(), 0);
+
+    home.run("diff t.mcpcap u.mcpcap --fail-on result").exits(0);
+    let diff = home.run("diff t.mcpcap u.mcpcap --fail-on breaking --json").exits(1).json();
+    assert_eq!(column(diff["changes"].as_array().unwrap(), "severity")[..2], ["breaking", "trust"]);
+}
+
+#[test]
+fn a_command_beside_a_target_is_started_first() {
+    let home = home_with_capture(Era::Legacy);
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let replay = format!("replay t.mcpcap --target http://127.0.0.1:{port}/mcp --");
+    let server = format!("{} mock t.mcpcap --listen :{port}", env!("CARGO_BIN_EXE_mcpsnoop"));
+    home.run(&format!("{replay} {server}")).exits(0);
+    // The port is free again.
+    home.run(&format!("{replay} false")).refuses("status 1 before it listened");
+}
+
+#[test]
+fn the_mock_serves_a_client_of_the_other_era_and_passes_a_probe() {
+    for (recorded, live) in [(Era::Legacy, Era::Modern), (Era::Modern, Era::Legacy)] {
+        let home = home_with_capture(recorded);
+        let contents = |results: Vec<Value>| column(&results, "content");
+        let expected = contents(converse_with(home.command("--no-trace -- PEER serve"), live));
+        assert_eq!(contents(converse_with(home.command("mock t.mcpcap"), live)), expected);
+
+        let mock = env!("CARGO_BIN_EXE_mcpsnoop");
+        let report =
+            home.run(&format!("probe --call --json -- {mock} mock t.mcpcap --match tool")).exits(0).json();
+        assert_eq!(report["findings"], json!([]));
+        assert_eq!(report["revisions"], json!(["2025-11-25", "2026-07-28"]));
+    }
+}
+
+#[test]
+fn the_mock_crashes_only_after_it_has_answered_what_came_before() {
+    let home = home_with_capture(Era::Legacy);
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "add"}});
+    let crashed =
+        home.feed("mock t.mcpcap --fault add=crash", format!("{}\n{call}\n", PING.trim_end())).exits(1);
+    assert_eq!(crashed.out.lines().count(), 1);
 }
