@@ -44,7 +44,8 @@ pub fn without_replays(entries: &[Entry]) -> impl Iterator<Item = SavedSession> 
 }
 
 fn by_label(entries: &[Entry], name: &str) -> Result<Option<SavedSession>> {
-    let (label, skipped) = split_label(entries, name);
+    let (label, skipped) =
+        split_label(name, |label| without_replays(entries).any(|saved| saved.start.label == label));
     let mut count = 0;
     for saved in without_replays(entries) {
         if saved.start.label != label || is_only_discovery(&saved) {
@@ -62,10 +63,10 @@ fn by_label(entries: &[Entry], name: &str) -> Result<Option<SavedSession>> {
 }
 
 /// The label, and how many of its newest sessions to skip. A label may itself end in `~1`.
-fn split_label<'a>(entries: &[Entry], name: &'a str) -> (&'a str, usize) {
+pub fn split_label(name: &str, is_label: impl Fn(&str) -> bool) -> (&str, usize) {
     if let Some((label, number)) = name.rsplit_once('~')
         && let Ok(skipped) = number.parse()
-        && !without_replays(entries).any(|saved| saved.start.label == name)
+        && !is_label(name)
     {
         return (label, skipped);
     }
@@ -88,7 +89,7 @@ fn by_start_of_id(entries: &[Entry], name: &str) -> Result<Option<SavedSession>>
     Ok(matching.pop())
 }
 
-fn is_only_discovery(saved: &SavedSession) -> bool {
+pub fn is_only_discovery(saved: &SavedSession) -> bool {
     let is_small = saved.path.metadata().is_ok_and(|metadata| metadata.len() < DISCOVERY_SIZE_LIMIT);
     is_small && load(saved).is_ok_and(|session| session.is_only_discovery())
 }

@@ -31,7 +31,7 @@ pub fn one_frame(workspace: &Workspace, capture: &Capture, number: u64) -> Resul
     Ok((workspace.analysis_of(session.into()), frame))
 }
 
-fn frame_numbered(session: &Session, number: u64) -> Result<FrameId> {
+pub(super) fn frame_numbered(session: &Session, number: u64) -> Result<FrameId> {
     if let Some(frame) = session.frame_numbered(number) {
         return Ok(frame);
     }

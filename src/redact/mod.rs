@@ -27,6 +27,7 @@ mod tests;
 pub mod text;
 mod view;
 
+pub use paths::select;
 pub use redactor::{Place, Redactor, Removals, exchange_of};
 
 use anyhow::anyhow;

@@ -15,13 +15,13 @@ pub use report::Report;
 use crate::files::draft;
 use crate::progress::Progress;
 use crate::query::Filter;
-use crate::redact::Rules;
+use crate::redact::{Redactor, Rules};
 use crate::session::{Session, Timing};
 use crate::source::CaptureFile;
 use anyhow::Result;
 use copy::CopyPlan;
 use leftovers::Leftovers;
-use mcpcap::{Start, Traits};
+use mcpcap::{Body, Record, Start, Traits};
 use selection::Selection;
 use std::io::{self, Seek, Write};
 use std::path::Path;
@@ -50,7 +50,7 @@ pub struct SharedCopy {
 impl SharedCopy {
     pub fn of(filter: &Filter<'_>, options: Options, progress: &Progress) -> Result<Self> {
         let session = filter.session;
-        let rules = Rules { secrets: true, homes: homes::to_hide(&session.start), ..options.rules };
+        let rules = rules_for_strangers(&session.start, options.rules);
         let selection = if filter.matches_everything() { None } else { Some(Selection::of(filter)?) };
         let plan = CopyPlan {
             session,
@@ -96,6 +96,10 @@ impl SharedCopy {
     }
 }
 
+fn rules_for_strangers(start: &Start, rules: Rules) -> Rules {
+    Rules { secrets: true, homes: homes::to_hide(start), ..rules }
+}
+
 fn start_of_copy(filter: &Filter<'_>, rules: &Rules) -> Start {
     let mut start = filter.session.start.clone();
     start.origin = None;
@@ -139,6 +143,18 @@ pub fn redacted(session: &Session, rules: Rules, progress: &Progress) -> Result<
         compression_level: FAST_COMPRESSION,
     };
     Ok(plan.write(rules, None, progress)?.file)
+}
+
+/// The whole session, redacted as a shared copy is, in a temporary file.
+pub fn for_strangers(session: &Session, rules: Rules) -> Result<CaptureFile> {
+    redacted(session, rules_for_strangers(&session.start, rules), &Progress::hidden())
+}
+
+/// Any text, redacted as a shared copy's comment is.
+pub fn text_for_strangers(text: &str, rules: Rules) -> String {
+    let mut record = Record::unnumbered(0, Body::Comment(text.to_owned()));
+    Redactor::new(rules_for_strangers(&Start::default(), rules)).redact(&mut record);
+    if let Body::Comment(redacted) = record.body { redacted } else { String::new() }
 }
 
 /// How many steps of progress a copy takes: it reads each frame twice.

@@ -96,6 +96,11 @@ pub fn headline(findings: &Findings, verdict: &Verdict) -> Line {
 
 pub fn report(findings: &Findings, verdict: &Verdict, page: &mut Page) {
     page.line(headline(findings, verdict));
+    details(findings, page);
+}
+
+/// All that follows the headline.
+pub fn details(findings: &Findings, page: &mut Page) {
     story::tell(findings, page);
     for finding in &findings.findings {
         page.gap();

@@ -11,6 +11,7 @@ pub(super) const ROW_LIMIT: usize = 60;
 /// The most bytes of a tool's or method's name that are shown.
 const NAME_LIMIT: usize = 200;
 const BAR_WIDTH: usize = 40;
+const UNUSED_SHOWN: usize = 12;
 
 /// `findings` is `None` if the session was not checked.
 pub fn page(
@@ -39,6 +40,18 @@ pub fn page(
         token_costs(&mut page, tokens);
     }
     page
+}
+
+/// The counts and the table of tools alone.
+pub fn figures(stats: &Stats, session: &Session, page: &mut Page) {
+    page.field("frames", frames_line(stats, session));
+    page.field("calls", outcomes(&stats.calls));
+    let unused: Vec<_> = stats.tools.iter().filter(|tool| tool.group.calls == 0).collect();
+    if !unused.is_empty() {
+        let names = unused.iter().map(|tool| text::excerpt(&tool.group.name, NAME_LIMIT));
+        page.field("not called", text::some_of(names, UNUSED_SHOWN));
+    }
+    called_tools(page, &stats.tools);
 }
 
 fn grouped(number: usize) -> String {

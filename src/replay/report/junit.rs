@@ -53,7 +53,7 @@ impl Replayed {
     /// If none of the changes fails the replay, the case passes and has them as its output.
     fn test_case(&self, class: &str, name: &str, changes: &[&Change]) -> TestCase {
         let mut page = Page::new(Page::REPORT_WIDTH);
-        view::diff::describe_changes(changes.iter().copied(), &mut page);
+        view::diff::describe_changes(changes.iter().copied(), usize::MAX, &mut page);
 
         let mut case = TestCase::new(text::safe(name).into_owned(), TestCaseStatus::success());
         case.set_classname(format!("mcpsnoop.{class}"));

@@ -45,30 +45,39 @@ fn session_line(session: &Session) -> Line {
 
 /// A section for each severity, and then what was not compared.
 pub fn changes(diff: &Diff, page: &mut Page) {
+    sections(diff, ENTRIES_PER_SECTION, page);
+}
+
+/// For a reader who turns pages, and has no `--json`.
+pub fn all_changes(diff: &Diff, page: &mut Page) {
+    sections(diff, usize::MAX, page);
+}
+
+fn sections(diff: &Diff, limit: usize, page: &mut Page) {
     for section in diff.changes.chunk_by(|one, next| one.severity == next.severity) {
         page.heading(heading(section[0].severity));
-        describe_changes(section, page);
+        describe_changes(section, limit, page);
     }
     if !diff.uncompared.is_empty() {
         page.heading("Not compared");
     }
-    for uncompared in diff.uncompared.iter().take(ENTRIES_PER_SECTION) {
+    for uncompared in diff.uncompared.iter().take(limit) {
         let subject = Line::of(Tone::Key, format!("  {}", text::excerpt(&uncompared.subject, SUBJECT_LIMIT)));
         page.hanging(4, subject.and(Tone::Warning, format!("  {}", uncompared.why)));
     }
-    note_omitted(page, "  ", diff.uncompared.len(), ENTRIES_PER_SECTION);
+    note_omitted(page, "  ", diff.uncompared.len(), limit);
 }
 
-pub fn describe_changes<'a>(changes: impl IntoIterator<Item = &'a Change>, page: &mut Page) {
+pub fn describe_changes<'a>(changes: impl IntoIterator<Item = &'a Change>, limit: usize, page: &mut Page) {
     let folds = fold::of(changes);
-    for fold in folds.iter().take(ENTRIES_PER_SECTION) {
+    for fold in folds.iter().take(limit) {
         page.hanging(4, title(fold));
         for detail in fold.details.iter().take(DETAILS_PER_CHANGE) {
             detail::describe(detail, fold.changes[0].kind, page);
         }
         note_omitted(page, "    ", fold.details.len(), DETAILS_PER_CHANGE);
     }
-    note_omitted(page, "  ", folds.len(), ENTRIES_PER_SECTION);
+    note_omitted(page, "  ", folds.len(), limit);
 }
 
 /// `! sum  arguments.a is gone  frames 2 → 2`.
