@@ -8,6 +8,7 @@
 //! Front ends may not use the modules that record, store or write. A use case re-exports the types
 //! of those that its request and its result need.
 
+pub mod agent;
 mod analysis;
 pub mod baseline;
 mod baselines;

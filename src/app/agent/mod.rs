@@ -1,0 +1,111 @@
+//! Answering a model's questions about the captures.
+//!
+//! The `shelf` has the sessions that the model may read, and gives out only redacted copies of them. Each
+//! question's lines are cut to one [`Answer`], which marks them as data.
+
+mod answer;
+mod diagnosis;
+mod frames;
+mod listing;
+mod shelf;
+
+pub use answer::{Answer, Cursor};
+
+use super::Workspace;
+use crate::analysis::diff::{Diff, Gate, Options, Sides};
+use crate::analysis::stats::Tokenizer;
+use crate::progress::Progress;
+use crate::view::{self, Page};
+use answer::Draft;
+use anyhow::Result;
+use shelf::Shelf;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+/// A model needs no wrapping, and each line break costs a token.
+const WIDTH: usize = 2000;
+
+/// A session is named by its id, its label, or the name of a file that the user gave. `None` is the newest.
+pub enum Question {
+    List {
+        since: Option<Duration>,
+        label: Option<String>,
+    },
+    /// Without a session, it is about all the recent ones.
+    Diagnose {
+        session: Option<String>,
+    },
+    Find {
+        session: Option<String>,
+        query: String,
+    },
+    Read {
+        session: Option<String>,
+        frame: u64,
+        path: Option<String>,
+    },
+    Compare(Sides<String>),
+}
+
+pub struct Agent {
+    shelf: Shelf,
+    /// Loaded when first needed, so that the server starts at once.
+    tokenizer: OnceLock<Tokenizer>,
+}
+
+impl Agent {
+    /// `paths` are the files and folders that may be read besides the state folder.
+    pub fn new(workspace: &Workspace, paths: Vec<PathBuf>) -> Result<Self> {
+        Ok(Self { shelf: Shelf::new(workspace, paths)?, tokenizer: OnceLock::new() })
+    }
+
+    /// A question that cannot be answered gets the reason, from which the model can correct it.
+    pub fn answer(&self, question: &Question, cursor: Cursor) -> Answer {
+        self.try_to_answer(question, cursor).unwrap_or_else(|error| self.refuse(&error))
+    }
+
+    pub fn refuse(&self, error: &anyhow::Error) -> Answer {
+        Answer::of_error(&self.shelf.redact(&format!("{error:#}")))
+    }
+
+    fn try_to_answer(&self, question: &Question, cursor: Cursor) -> Result<Answer> {
+        let tokenizer = match self.tokenizer.get() {
+            Some(tokenizer) => tokenizer,
+            None => {
+                let loaded = Tokenizer::load()?;
+                self.tokenizer.get_or_init(|| loaded)
+            }
+        };
+        let shelf = &self.shelf;
+        let mut draft = Draft::new(tokenizer, cursor);
+        match question {
+            Question::List { since, label } => listing::write(shelf, *since, label.as_deref(), &mut draft)?,
+            Question::Diagnose { session: None } => diagnosis::of_recent(shelf, &mut draft)?,
+            Question::Diagnose { session } => {
+                diagnosis::of_one(&*shelf.open_named(session.as_deref())?, &mut draft)?
+            }
+            Question::Find { session, query } => {
+                frames::find(&*shelf.open_named(session.as_deref())?, query, &mut draft)?
+            }
+            Question::Read { session, frame, path } => {
+                frames::read(&*shelf.open_named(session.as_deref())?, *frame, path.as_deref(), &mut draft)?;
+            }
+            Question::Compare(names) => compare(shelf, names, &mut draft)?,
+        }
+        draft.finish()
+    }
+}
+
+fn compare(shelf: &Shelf, names: &Sides<String>, draft: &mut Draft<'_>) -> Result<()> {
+    let before = shelf.open_named(Some(&names.before))?;
+    let after = shelf.open_named(Some(&names.after))?;
+    let sessions = Sides { before: &*before.session, after: &*after.session };
+    let diff = Diff::of(sessions, &Options::default(), &Progress::hidden())?;
+
+    let mut page = Page::new(WIDTH);
+    view::diff::summary(&diff, &diff.verdict(&Gate::default()), sessions, &mut page);
+    view::diff::all_changes(&diff, &mut page);
+    draft.add_page(&page);
+    Ok(())
+}
