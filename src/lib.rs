@@ -16,6 +16,7 @@ mod har;
 mod index;
 mod json;
 mod launch;
+mod mcp_server;
 mod mock;
 mod probe;
 mod progress;

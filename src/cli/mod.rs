@@ -12,6 +12,7 @@ mod flags;
 mod http;
 mod interruption;
 mod ls;
+mod mcp_server;
 mod mock;
 mod open;
 mod output;
@@ -95,6 +96,8 @@ enum Command {
     Stats(stats::Args),
     /// Say what went wrong, which side is at fault, and how to fix it
     Check(check::Args),
+    /// Let your AI agent read the captures, as an MCP server on stdio
+    McpServer(mcp_server::Args),
     /// Show, accept or forget changes to a server's tools
     Baseline(baseline::Args),
     /// Test a server with no client, and say in which clients it will work
@@ -170,6 +173,7 @@ fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
         Command::Show(args) => show::run(workspace, args),
         Command::Stats(args) => stats::run(workspace, args),
         Command::Check(args) => check::run(workspace, args),
+        Command::McpServer(args) => mcp_server::run(workspace, args),
         Command::Baseline(args) => baseline::run(workspace, args),
         Command::Probe(args) => probe::run(workspace, *args),
         Command::Diff(args) => diff::run(workspace, args),

@@ -154,6 +154,10 @@ impl Report {
         if let Some(subject) = first.subject() {
             step = format!("{subject}: {step}");
         }
+        if first.finding.is_symptom {
+            step += " No rule knows the cause, but your AI agent may find it in the frames: give it the server \
+                     `mcpsnoop mcp-server`, and ask it.";
+        }
         if self.sessions == 0
             && let Some(advice) = self.how_to_record()
         {
