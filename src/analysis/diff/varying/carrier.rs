@@ -106,8 +106,19 @@ impl Carrier {
     fn learn_values<'a>(&mut self, values: Sides<&'a Value>, position: &mut Position<'a>) {
         match (values.before, values.after) {
             (Value::Object(before), Value::Object(after)) => {
+                let mut added = after.iter().filter(|(key, _)| !before.contains_key(*key));
                 for (key, before) in before {
-                    let Some(after) = after.get(key) else { continue };
+                    // An id may be a key too.
+                    let after = if let Some(after) = after.get(key) {
+                        after
+                    } else if ids::is_distinctive(key)
+                        && let Some((later_key, after)) = added.next()
+                    {
+                        self.learn_piece(Piece::whole(key, ""), later_key, position);
+                        after
+                    } else {
+                        continue;
+                    };
                     position.keys.push(key);
                     self.learn_values(Sides { before, after }, position);
                     position.keys.pop();
@@ -220,7 +231,8 @@ fn best_source<'a>(sources: &'a [Source], piece: Piece<'_>, tool: &str) -> Optio
             shared(&before_it, &tool_nouns) > 0 || (is_id && shared(&before_it, &label_nouns) > 0)
         };
         let was_id = source.label.is_empty() || ids::is_id_label(&source.label) || is_named_in_text;
-        let is_plausible = was_id && (is_id || fit.0 > 0);
+        let was_worded_id = ids::is_id_label(&source.label) && !ids::is_number(piece.text);
+        let is_plausible = was_worded_id || (was_id && (is_id || fit.0 > 0));
         // Of equals, a later one may only have repeated what an earlier one gave out.
         if is_plausible && (best.is_none() || fit > best_fit) {
             best = Some(source);

@@ -1,6 +1,7 @@
 //! What looks like an id, by its letters or by what it is called.
 
 use super::pieces::{Piece, UUID};
+use super::times;
 use regex::{Regex, bytes};
 use std::sync::LazyLock;
 
@@ -8,9 +9,9 @@ use std::sync::LazyLock;
 const LONGEST: usize = 4096;
 
 /// The last word of a label for something that a server hands out.
-const ID_WORDS: [&str; 15] = [
-    "id", "ids", "uid", "uuid", "guid", "pid", "cursor", "token", "handle", "ref", "key", "session", "nonce",
-    "etag", "number",
+const ID_WORDS: [&str; 17] = [
+    "id", "ids", "uid", "uuid", "guid", "ulid", "cuid", "pid", "cursor", "token", "handle", "ref", "key",
+    "session", "nonce", "etag", "number",
 ];
 
 /// `ticketId` and `ticket_id` are both `ticket` and `id`.
@@ -29,7 +30,17 @@ pub fn is_id_label(label: &str) -> bool {
 }
 
 pub fn may_be_id(text: &str) -> bool {
-    text.len() <= LONGEST && !text.contains(char::is_whitespace) && text.contains(char::is_alphanumeric)
+    // All zeros, as in the nil UUID, stand for no id. But a counter may start at 0.
+    let has_content = text == "0" || text.contains(|letter: char| letter.is_alphanumeric() && letter != '0');
+    text.len() <= LONGEST && !text.contains(char::is_whitespace) && has_content
+}
+
+/// The extension of a path or a URL, which stays the same however the rest is made up.
+pub fn file_type(text: &str) -> Option<&str> {
+    let (_, name) = text.rsplit_once('/')?;
+    let (_, extension) = name.rsplit_once('.')?;
+    let is_word = extension.len() <= 4 && extension.starts_with(|first: char| first.is_ascii_lowercase());
+    is_word.then_some(extension)
 }
 
 pub fn is_number(text: &str) -> bool {
@@ -40,7 +51,8 @@ pub fn is_number(text: &str) -> bool {
 pub fn is_distinctive(text: &str) -> bool {
     let has_digit = text.contains(|letter: char| letter.is_ascii_digit());
     let has_letter = text.contains(|letter: char| letter.is_ascii_alphabetic());
-    may_be_id(text) && ((has_digit && has_letter && text.len() >= 3) || is_random(text))
+    let is_mixed = has_digit && has_letter && text.len() >= 3;
+    may_be_id(text) && (is_mixed || is_random(text) || times::since_1970(text).is_some())
 }
 
 fn is_uuid(text: &str) -> bool {
@@ -56,7 +68,15 @@ fn is_random(text: &str) -> bool {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let letters: Vec<_> = text.bytes().filter(u8::is_ascii_alphanumeric).collect();
     let turns = letters.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
-    is_uuid(text) || (letters.len() >= SHORTEST && (turns * 3 > letters.len() || is_hex(text)))
+    let has_form = is_uuid(text) || is_hex(text) || is_prefixed(text);
+    letters.len() >= SHORTEST && (turns * 3 > letters.len() || has_form)
+}
+
+/// Such as `cus_XUqhmqthpVmicl`. A name in a program has underscores or capitals, but seldom both.
+fn is_prefixed(text: &str) -> bool {
+    static PATTERN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("^[a-z]+_[0-9A-Za-z]{12,}$").expect("the pattern is valid"));
+    text.contains(|letter: char| letter.is_ascii_uppercase()) && PATTERN.is_match(text)
 }
 
 /// Such as `9f8a7b6c` or `tkt_9f8a7b6c`.
@@ -68,13 +88,15 @@ fn is_hex(text: &str) -> bool {
 /// True if both look like ids that one generator made. Only its label tells such an id from a checksum,
 /// unless it is a UUID.
 pub fn are_generated(before: Piece<'_>, after: &str) -> bool {
+    if !may_be_id(before.text) || !may_be_id(after) {
+        return false;
+    }
     if is_uuid(before.text) && is_uuid(after) {
         return true;
     }
     let are_random = is_random(before.text) || is_random(after);
     let are_numbers = is_number(before.text) && is_number(after);
-    let are_alike = before.text.len() == after.len() && may_be_id(before.text) && may_be_id(after);
-    are_alike && are_random && !are_numbers && is_id_label(before.label)
+    before.text.len() == after.len() && are_random && !are_numbers && is_id_label(before.label)
 }
 
 /// True if `after` could be the id that a server gives out in place of `before`.

@@ -79,14 +79,12 @@ pub struct Varying<'a> {
 
 impl<'a> Varying<'a> {
     pub fn new(sessions: Sides<&'a Session>, carried: Carried, edits: Vec<Sides<String>>) -> Self {
-        Self {
-            sessions,
-            carried,
-            edits,
-            counterparts: Sides::default(),
-            fixed: None,
-            excused: IndexMap::new(),
+        let mut counterparts = Sides::<HashMap<_, _>>::default();
+        for (before, after) in carried.pairs.iter().filter(|(before, _)| ids::is_distinctive(before)) {
+            counterparts.before.insert(hash_of(before.as_str()), hash_of(after.as_str()));
+            counterparts.after.insert(hash_of(after.as_str()), hash_of(before.as_str()));
         }
+        Self { sessions, carried, edits, counterparts, fixed: None, excused: IndexMap::new() }
     }
 
     /// True if two values differ only in what differs on each run. `key` is that of their member.
@@ -135,7 +133,7 @@ impl<'a> Varying<'a> {
         if times::follow_clock(Sides { before: before.text, after }, subject.clocks) {
             return Some(Reason::Time);
         }
-        if !ids::may_be_id(before.text) {
+        if !ids::may_be_id(before.text) || ids::file_type(before.text) != ids::file_type(after) {
             return None;
         }
         let pair = (before.text.to_owned(), after.to_owned());

@@ -32,7 +32,7 @@ impl Grain {
 
     fn pattern(self) -> &'static Regex {
         static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-            let run = r"[0-9A-Za-z_+/](?:[0-9A-Za-z_+/=.:%~@?&-]*[0-9A-Za-z_+/=-])?".to_owned();
+            let run = r"[0-9A-Za-z_+/-](?:[0-9A-Za-z_+/=.:%~@?&-]*[0-9A-Za-z_+/=-])?".to_owned();
             let word = "[0-9A-Za-z_-]+".to_owned();
             let atom = format!("{UUID}|[0-9A-Za-z]+");
             // A time may hold spaces and punctuation, and stays whole.

@@ -42,6 +42,9 @@ fn an_id_is_followed_into_later_calls_wherever_it_stands() {
         ["17", "204"].map(String::from),
         ["T-9", "T-10"].map(String::from),
         ["eyJvIjoy/Q+a==", "Zm9vYmFyOQ=="].map(String::from),
+        ["-wo4wvhEq1Zr8_kLm", "Jeqz4Dd-7yUb2NcXa"].map(String::from),
+        ["cus_XUqhmqthpVmicl", "cus_abcdefgHIJKLMN"].map(String::from),
+        ["1798613772.262083", "1798693001.000412"].map(String::from),
     ];
     let texts = [r#"{"id":"ID"}"#, "Opened ticket ID.", "Done (id: ID)", "ID", r#"{"ticket":{"id":"ID"}}"#];
     for [before, after] in &ids {
@@ -113,12 +116,32 @@ fn a_generated_id_must_keep_its_counterpart() {
 }
 
 #[test]
+fn carried_ids_may_not_change_places() {
+    let run = |made: [char; 2], got: [char; 2]| {
+        let record = |digit| json!({"id": uuid(digit)});
+        let create = |index: usize| ("create", json!({"index": index}), record(made[index]).to_string());
+        let get = |index: usize| ("get", record(made[index]), record(got[index]).to_string());
+        [create(0), create(1), get(0), get(1)]
+    };
+    assert_eq!(changed(&run(['1', '2'], ['1', '2']), &run(['3', '4'], ['3', '4'])), [""; 0]);
+    assert_eq!(changed(&run(['1', '2'], ['1', '2']), &run(['3', '4'], ['4', '3'])), ["get", "get"]);
+}
+
+#[test]
+fn a_carried_path_keeps_its_file_type() {
+    let run = |path: &str| [result(path.to_owned()), ("read", json!({"path": path}), "ok".to_owned())];
+    assert_eq!(changed(&run("/tmp/a81x/report.pdf"), &run("/tmp/qq7b/report.pdf")), [""; 0]);
+    assert_eq!(changed(&run("/tmp/a81x/report.pdf"), &run("/tmp/qq7b/report.tmp")), ["look"]);
+}
+
+#[test]
 fn only_its_label_tells_an_id_from_a_checksum() {
     let run = |key: &str, value: &str| [result(json!({key: value}).to_string())];
     let [before, after] = ["9f8a7b6c5d4e", "0a1b2c3d4e5f"];
     assert_eq!(changed(&run("request_id", before), &run("request_id", after)), [""; 0]);
     assert_eq!(changed(&run("sha", before), &run("sha", after)), ["look"]);
     assert_eq!(changed(&run("id", &uuid('1')), &run("id", "undefined")), ["look"]);
+    assert_eq!(changed(&run("id", &uuid('1')), &run("id", "00000000-0000-0000-0000-000000000000")), ["look"]);
     assert_eq!(changed(&run("id", "12"), &run("id", "13")), ["look"]);
 }
 
@@ -127,6 +150,10 @@ fn an_id_may_be_a_key() {
     let run = |digit, state: &str| [result(json!({uuid(digit): state}).to_string())];
     assert_eq!(changed(&run('1', "open"), &run('2', "open")), [""; 0]);
     assert_eq!(changed(&run('1', "open"), &run('2', "shut")), ["look"]);
+
+    let with_use =
+        |digit| [run(digit, "open")[0].clone(), ("get", json!({"id": uuid(digit)}), "ok".to_owned())];
+    assert_eq!(diff(&with_use('1'), &with_use('2')).compared, 2);
 }
 
 #[test]
@@ -148,6 +175,8 @@ fn a_time_varies_only_if_it_follows_the_clock() {
         ("2031-05-01T12:00:00Z", "2031-05-01T13:00:00Z", false),
         ("2026-03-01T10:00:00Z", "1970-01-01T00:00:00Z", false),
         ("2026-03-01T10:00:00Z", "2026-04-02 18:30:20", false),
+        ("1772359200", "1775154620456", false),
+        ("2026-03-01T10:00:00Z", "Thu, 02 Apr 2026 18:30:20 GMT", false),
         ("2026-03-01", "2026-03-02", false),
         ("14:05:00", "15:05:00", false),
         ("4155550100", "4155550199", false),

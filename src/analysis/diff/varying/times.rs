@@ -20,8 +20,20 @@ const ZONES: TimeDelta = TimeDelta::hours(14);
 const SLACK: TimeDelta = TimeDelta::seconds(5);
 const LONGEST: usize = 40;
 
+/// How an exact time is written. Whoever reads one notation may fail on another.
+#[derive(PartialEq)]
+enum Notation {
+    Iso,
+    Http,
+    JavaScript,
+    /// The number of digits tells the unit.
+    Since1970 {
+        digits: usize,
+    },
+}
+
 enum Stamp {
-    Exact(DateTime<Utc>),
+    Exact(DateTime<Utc>, Notation),
     /// Read as UTC, since it names no zone.
     Local(DateTime<Utc>),
     Day(NaiveDate),
@@ -37,7 +49,9 @@ pub fn follow_clock(texts: Sides<&str>, clocks: Sides<DateTime<Utc>>) -> bool {
         are_recent || (after - before - elapsed).abs() < SLACK
     };
     match (before, after) {
-        (Stamp::Exact(before), Stamp::Exact(after)) => are_within(before, after, RECENT),
+        (Stamp::Exact(before, old_notation), Stamp::Exact(after, new_notation)) => {
+            old_notation == new_notation && are_within(before, after, RECENT)
+        }
         (Stamp::Local(before), Stamp::Local(after)) => {
             // Zones differ from UTC by quarters of an hour, which leaves the minutes and seconds to go by.
             let is_now = |time: DateTime<Utc>, clock: DateTime<Utc>| {
@@ -66,12 +80,14 @@ fn parse(text: &str) -> Option<Stamp> {
     if text.len() > LONGEST {
         return None;
     }
-    let zoned = text
-        .parse()
-        .or_else(|_| DateTime::parse_from_rfc2822(text))
-        .or_else(|_| DateTime::parse_from_str(text, "%a %b %d %Y %T GMT%z"));
-    if let Ok(time) = zoned {
-        return Some(Stamp::Exact(time.to_utc()));
+    if let Ok(time) = text.parse() {
+        return Some(Stamp::Exact(time, Notation::Iso));
+    }
+    if let Ok(time) = DateTime::parse_from_rfc2822(text) {
+        return Some(Stamp::Exact(time.to_utc(), Notation::Http));
+    }
+    if let Ok(time) = DateTime::parse_from_str(text, "%a %b %d %Y %T GMT%z") {
+        return Some(Stamp::Exact(time.to_utc(), Notation::JavaScript));
     }
     if let Ok(time) = text.replacen(' ', "T", 1).parse::<NaiveDateTime>() {
         return Some(Stamp::Local(time.and_utc()));
@@ -84,11 +100,12 @@ fn parse(text: &str) -> Option<Stamp> {
     {
         return Some(Stamp::TimeOfDay(time));
     }
-    since_1970(text).map(Stamp::Exact)
+    let digits = text.find('.').unwrap_or(text.len());
+    Some(Stamp::Exact(since_1970(text)?, Notation::Since1970 { digits }))
 }
 
 /// Seconds, or their thousandths, millionths or billionths.
-fn since_1970(text: &str) -> Option<DateTime<Utc>> {
+pub fn since_1970(text: &str) -> Option<DateTime<Utc>> {
     let whole = text.split('.').next()?;
     if !matches!(whole.len(), 10 | 13 | 16 | 19)
         || !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
