@@ -16,4 +16,5 @@ mod items;
 pub mod logs;
 mod spelling;
 pub mod timer;
+pub mod trials;
 pub mod wait;

@@ -1,7 +1,7 @@
 //! What a server made of the requests with which `probe` tried it.
 
+use crate::analysis::check::causes;
 use crate::analysis::check::causes::http::{self, cors};
-use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
 use crate::analysis::check::mechanisms::sign_in::{SignIn, Step, challenge_parameter};
 use crate::analysis::check::quote::quoted;
@@ -56,7 +56,7 @@ fn trial_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<
         if !(is_unanswered || call.outcome() == Outcome::Err) || reporter.is_explained(call.request) {
             continue;
         }
-        let Some(diagnosis) = diagnose(trial) else { continue };
+        let Some(diagnosis) = causes::trials::of(trial) else { continue };
         let frames = [Some(call.request), call.end].into_iter().flatten();
         reporter.add_cause_after(stuck_since, Side::Server, trial, frames, || {
             let what = describe_failure(evidence, id);
@@ -83,52 +83,6 @@ fn describe_failure(evidence: &Evidence<'_>, id: CallId) -> String {
         Some(status @ 400..) => format!("{name} got HTTP {status}."),
         _ => format!("{name} failed: {}.", quoted(&evidence.summary(end))),
     }
-}
-
-/// Why it matters. `None` for a trial whose failure the other rules explain.
-fn diagnose(trial: Trial) -> Option<Diagnosis> {
-    let (why, fix) = match trial {
-        Trial::Ping => (
-            "Clients ping to see whether a server is alive, and disconnect if that fails.",
-            "Answer `ping` with an empty result.",
-        ),
-        Trial::UnknownMethod => (
-            "Clients ask for features that a server may lack, and some begin with `server/discover`; each \
-             waits for the refusal.",
-            "Answer every request whose method you do not know with the error -32601.",
-        ),
-        Trial::UnknownTool => (
-            "Models make up tools' names, and need a refusal to correct themselves.",
-            "Answer a call of an unknown tool with the error -32602.",
-        ),
-        Trial::StringId => (
-            "An id may be a string, and Claude Code's very first one is.",
-            "Treat the id as opaque, and send it back unchanged.",
-        ),
-        Trial::Together => (
-            "Clients send requests without waiting for answers, so one read may hold several.",
-            "Split the input at each newline, handle every line, and keep each request's state apart.",
-        ),
-        Trial::AfterCancellation => (
-            "The server stops working after `notifications/cancelled`, which clients send whenever a user \
-             interrupts.",
-            "End only the request that it names, and ignore it if that is already done.",
-        ),
-        Trial::ForeignOrigin => (
-            "The check of the Origin crashes, in place of refusing.",
-            "Answer a request from an origin that you do not allow with 403.",
-        ),
-        Trial::UnknownSession => (
-            "Clients open a new session only after 404, so they stay broken after each restart of the server.",
-            "Answer an unknown `Mcp-Session-Id` with 404.",
-        ),
-        Trial::NoCredentials => (
-            "Clients begin without credentials, and sign in only after 401.",
-            "Answer a request without credentials with 401 and a `WWW-Authenticate` header.",
-        ),
-        Trial::Cancelled | Trial::UndeclaredTools | Trial::MadeUpArguments => return None,
-    };
-    Some(Diagnosis::server(why, fix))
 }
 
 const UNKNOWN_ACCEPTED: Rule = Rule {
