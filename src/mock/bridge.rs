@@ -5,7 +5,7 @@
 
 use super::eras;
 use super::recorded::RecordedServer;
-use super::state::{SharedState, Sink};
+use super::state::{SharedState, Sink, State};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{code, message, meta};
 use crate::session::{CallId, Kind};
@@ -44,8 +44,7 @@ pub fn respond(
     sink: &Sink,
 ) -> JsonBuf {
     let id = live.get("id").unwrap_or(Json::NULL);
-    let in_request = live.at(&["params", "_meta", meta::CLIENT_CAPABILITIES]).map(Json::to_buf);
-    let capabilities = in_request.or_else(|| state.lock().client_capabilities.clone());
+    let capabilities = capabilities_of(live, &state.lock());
     let mut wanted = wanted_input(recorded, progress.call);
     wanted.retain(|request| {
         capabilities.as_ref().is_some_and(|declared| can_give(declared.json(), request.json()))
@@ -63,6 +62,21 @@ pub fn respond(
         return message::result(id, result.set(&["inputRequests", "input"], request));
     }
     eras::adapt(final_response(recorded, progress.call, id), live, recorded)
+}
+
+/// Whether the live client cannot give input that the recorded one could.
+pub fn lacks_input(recorded: &RecordedServer, call: CallId, live: Json<'_>, state: &State) -> bool {
+    let session = &recorded.session;
+    let Some(then) = &session[session[call].conversation].client.capabilities else { return false };
+    let Some(now) = capabilities_of(live, state).filter(|now| now != then) else { return false };
+    let is_lost =
+        |request: &JsonBuf| can_give(then.json(), request.json()) && !can_give(now.json(), request.json());
+    wanted_input(recorded, call).iter().any(is_lost)
+}
+
+fn capabilities_of(live: Json<'_>, state: &State) -> Option<JsonBuf> {
+    let in_request = live.at(&["params", "_meta", meta::CLIENT_CAPABILITIES]).map(Json::to_buf);
+    in_request.or_else(|| state.client_capabilities.clone())
 }
 
 fn can_give(capabilities: Json<'_>, request: Json<'_>) -> bool {

@@ -1,14 +1,14 @@
 //! Matches each message from the client with a recorded one.
 
 use super::action::{Action, Job};
-use super::bridge::Progress;
+use super::bridge::{self, Progress};
 use super::fallback::Fallback;
 use super::fault::{self, Fault, FaultKind};
 use super::follow_ups::FollowUps;
 use super::nearest;
 use super::playback::Playback;
 use super::recorded::{self, RecordedServer};
-use super::state::{OpenRequest, SharedState, Sink};
+use super::state::{OpenRequest, SharedState, Sink, State};
 use crate::analysis::answers::{Answers, RecordedRequest, sole_conversation};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, code, message};
@@ -130,7 +130,7 @@ impl Mock {
         if let Some(method) = method
             && let Some(recorded) = self.find_recorded(&mut state.answers, method, live.json())
         {
-            return Action::Run(self.job_for(recorded, live));
+            return Action::Run(self.job_for(recorded, live, &state));
         }
         let fallback =
             Fallback { recorded: &self.recorded, answers: &state.answers, method, request: live.json() };
@@ -142,7 +142,7 @@ impl Mock {
         fallback.answer()
     }
 
-    fn job_for(&self, recorded: RecordedRequest, live: JsonBuf) -> Job {
+    fn job_for(&self, recorded: RecordedRequest, live: JsonBuf, state: &State) -> Job {
         let session = &self.recorded.session;
         let call = &session[recorded.call];
         let was_modern = session[call.conversation].era == Era::Modern;
@@ -152,7 +152,9 @@ impl Mock {
             && !was_modern
             && recorded.round.request == call.request_ref()
             && live.json().at(&["params", "task"]).is_none();
-        if is_other_era || is_unwanted_task {
+        let lacks_input = recorded.round.request == call.request_ref()
+            && bridge::lacks_input(&self.recorded, recorded.call, live.json(), state);
+        if is_other_era || is_unwanted_task || lacks_input {
             return Job::Bridge { progress: Progress { call: recorded.call, answered: 0 }, live };
         }
         Job::PlayRequest { recorded, live }
@@ -187,6 +189,10 @@ impl Mock {
                 answers
                     .next_matching(method, live)
                     .or_else(|| answers.all_with_method(method).first().copied())
+            }
+            Symbol::TOOLS_CALL => {
+                let exact = answers.next_matching(method, live);
+                exact.or_else(|| nearest::same_but_for_task(&self.recorded, answers, live))
             }
             _ => answers.next_matching(method, live),
         }

@@ -202,6 +202,27 @@ fn a_legacy_client_that_cannot_give_input_gets_the_last_round() {
 }
 
 #[test]
+fn a_client_is_not_asked_for_input_that_it_cannot_give() {
+    let handshake = HANDSHAKE.replace("roots", "elicitation");
+    let mock = mock_with(&format!("{handshake}{TIDES}"), Options::default()).unwrap();
+    ask(&mock, "initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}}));
+    assert_eq!(ask(&mock, "tools/call", tide("Saltreach"))[0]["result"], json!({"at": 2}));
+}
+
+#[test]
+fn a_call_that_was_a_task_is_matched_for_a_client_that_wants_none() {
+    let mock = mock(
+        r#"
+        > {@"id":1,"method":"tools/call","params":{"name":"tide","task":{}}}
+        < {@"id":1,"result":{"task":{"taskId":"t","status":"working"}}}
+        > {@"id":2,"method":"tasks/result","params":{"taskId":"t"}}
+        < {@"id":2,"result":{"at":2}}
+        "#,
+    );
+    assert_eq!(ask(&mock, "tools/call", json!({"name": "tide"}))[0]["result"], json!({"at": 2}));
+}
+
+#[test]
 fn a_fault_replaces_the_answer_of_its_tool_alone() {
     let with = |faults: &[&str]| {
         let faults = faults.iter().map(|fault| fault.parse().unwrap()).collect();
