@@ -35,8 +35,8 @@ use std::time::Duration;
 
 /// The most rounds of one call.
 const ROUND_LIMIT: usize = 100;
-/// One more than `check` takes for a list that never ends.
-const PAGE_LIMIT: usize = 1001;
+/// Enough for `check` to see that a list never ends: the first page, and over 1,000 with a cursor.
+const PAGE_LIMIT: usize = 1002;
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);

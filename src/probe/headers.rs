@@ -40,3 +40,7 @@ pub fn wrong_ones(link: &HttpLink) -> Vec<(Trial, Header)> {
     }
     headers
 }
+
+pub fn no_session() -> Header {
+    header("mcp-session-id", "")
+}

@@ -65,7 +65,7 @@ pub fn run(options: &Options, cancelled: &AtomicBool) -> Result<Vec<Session>> {
     };
     let had_to_be_killed = first.events().any(|(_, event)| matches!(event, Body::Signal(_)));
     let patience = if had_to_be_killed { Duration::ZERO } else { GRACE_PERIOD };
-    let recording = second_recording(&options.recording, visited.has_opened);
+    let recording = second_recording(&options.recording, first.was_probed_in_other_era());
     let (second, _) = record_visit(options, recording, &modern, patience, cancelled)?;
     Ok(vec![first, second])
 }
@@ -92,13 +92,13 @@ fn record_visit(
     Ok((Session::load(CaptureFile::finished(file))?, visited))
 }
 
-/// The file that the user named is for the first session that opens. The second goes beside it.
-fn second_recording(first: &Recording, has_opened: bool) -> Recording {
+/// The second session goes beside the file that the user named, unless the first has nothing to show.
+fn second_recording(first: &Recording, is_modern_only: bool) -> Recording {
     let mut recording = first.clone();
     if let Destination::File(path) = &first.destination {
         if !path.is_file() {
             recording.destination = Destination::Sessions;
-        } else if has_opened {
+        } else if !is_modern_only {
             let ending = format!("{}.mcpcap", Revision::Jul2026.name());
             recording.destination = Destination::File(path.with_extension(ending));
         }

@@ -1,7 +1,7 @@
 //! One session of a probe: it opens, lists, and then makes its trials.
 
 use super::{headers, sign_in};
-use crate::caller::{CallError, Caller, GRACE_PERIOD, Opening, RecordedInputs, Request, sketch};
+use crate::caller::{CallError, Caller, GRACE_PERIOD, HttpLink, Opening, RecordedInputs, Request, sketch};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Revision, Trial};
 use crate::session::ItemKind;
@@ -158,6 +158,7 @@ impl Visit<'_, '_> {
 
         self.try_cancellation()?;
         self.try_headers()?;
+        self.try_second_client()?;
 
         self.caller.rpc.set_deadline(GRACE_PERIOD + self.round_trip);
         let result = self.caller.rpc.wait_for_all();
@@ -205,6 +206,20 @@ impl Visit<'_, '_> {
                 sign_in::discover(link);
             }
         }
+        Ok(())
+    }
+
+    /// On stdio, and on 2026-07-28, clients share nothing.
+    fn try_second_client(&mut self) -> Result<(), CallError> {
+        let Opening::Handshake(params) = Opening::own(self.itinerary.revision.name()) else { return Ok(()) };
+        if !self.caller.rpc.link.as_http().is_some_and(HttpLink::has_session) {
+            return Ok(());
+        }
+        let request = self.caller.rpc.prepare("initialize", Trial::SecondClient.mark(params.json()));
+        if let Some(link) = self.caller.rpc.link.as_http() {
+            link.post(&request.message, vec![headers::no_session()]);
+        }
+        self.give_turn(&request)?;
         Ok(())
     }
 

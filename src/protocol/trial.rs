@@ -20,6 +20,7 @@ pub enum Trial {
     ForeignOrigin,
     UnknownSession,
     NoCredentials,
+    SecondClient,
 }
 
 impl Trial {
@@ -33,7 +34,10 @@ impl Trial {
 
     /// True if a sound server may say no.
     pub fn may_be_refused(self) -> bool {
-        !matches!(self, Self::Ping | Self::StringId | Self::Together | Self::AfterCancellation)
+        !matches!(
+            self,
+            Self::Ping | Self::StringId | Self::Together | Self::AfterCancellation | Self::SecondClient
+        )
     }
 
     /// True if it is the request's headers that are wrong.
@@ -55,6 +59,7 @@ impl Trial {
             Self::ForeignOrigin => "a foreign Origin",
             Self::UnknownSession => "an unknown session",
             Self::NoCredentials => "no credentials",
+            Self::SecondClient => "a second client",
         }
     }
 }

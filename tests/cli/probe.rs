@@ -163,8 +163,9 @@ fn more_tools_than_a_client_takes_fail_that_client() {
 #[test]
 fn a_server_that_does_not_start_fails_every_client() {
     let home = Home::new();
-    let report = home.run("probe --json -- sh -c 'echo no module >&2; exit 3'").exits(1).json();
+    let report = home.run("probe --json -w p.mcpcap -- sh -c 'echo no module >&2; exit 3'").exits(1).json();
     assert_eq!(rules(&report), ["server-died"]);
+    assert_eq!(rules(&home.run("check p.mcpcap --json").exits(1).json()), ["server-died"]);
     assert_eq!(client(&report, "codex")["ok"], false);
     home.run("probe --allow server-died -- false").exits(1);
     assert_eq!(rules(&home.run("probe --json -- no-such-server").exits(1).json()), ["command-not-found"]);

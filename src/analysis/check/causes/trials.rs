@@ -44,6 +44,11 @@ pub fn of(trial: Trial) -> Option<Diagnosis> {
             "Clients begin without credentials, and sign in only after 401.",
             "Answer a request without credentials with 401 and a `WWW-Authenticate` header.",
         ),
+        Trial::SecondClient => (
+            "The server takes only one session in its life, so a second client fails, and so does the first \
+             after a restart.",
+            "Make a new transport for each `initialize`, or serve without sessions.",
+        ),
         Trial::Cancelled | Trial::UndeclaredTools | Trial::MadeUpArguments => return None,
     };
     Some(Diagnosis::server(why, fix))

@@ -5,9 +5,10 @@ use crate::protocol::{EVENT_STREAM, JSON, JSON_OR_EVENT_STREAM};
 use crate::record::proxy::Proxy;
 use crate::transport::{self, Body};
 use anyhow::{Result, bail};
+use http_body_util::{BodyExt, Limited};
 use hyper::header::{HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{Method, Request, Response, StatusCode};
-use mcpcap::Header;
+use mcpcap::{Header, MESSAGE_LIMIT};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tokio::sync::Notify;
 
@@ -72,6 +73,8 @@ impl Endpoint {
             let response = self.proxy.forward(request, PEER.to_owned(), None).await;
             if let Some(location) = self.redirect_location(&response) {
                 state.path = sse::endpoint_path(location, &state.path);
+                // Or the capture would show a client that hung up.
+                let _ = Limited::new(response.into_body(), MESSAGE_LIMIT).collect().await;
                 continue;
             }
             if let Some(session_id) = header_text(&response, "mcp-session-id") {
@@ -124,7 +127,11 @@ impl Endpoint {
         }
         let mut request = request.body(transport::full_body(body.to_owned()))?;
         for (name, value) in headers {
-            request.headers_mut().insert(HeaderName::try_from(name)?, value.try_into()?);
+            if name == "mcp-session-id" && value.is_empty() {
+                request.headers_mut().remove(name);
+            } else {
+                request.headers_mut().insert(HeaderName::try_from(name)?, value.try_into()?);
+            }
         }
         Ok(request)
     }

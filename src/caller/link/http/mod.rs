@@ -94,7 +94,7 @@ impl HttpLink {
         let _ = self.runtime.block_on(async { timeout(STREAM_HEAD_TIMEOUT, is_open).await });
     }
 
-    /// `headers` replace those of the same name.
+    /// `headers` replace those of the same name. An empty session id stands for none.
     pub fn post(&self, message: &JsonBuf, mut headers: Vec<Header>) -> JoinHandle<()> {
         let message = message.json();
         headers.extend(self.routing_headers(message));
