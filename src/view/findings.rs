@@ -89,7 +89,7 @@ pub fn summary(findings: &Findings, verdict: &Verdict) -> Line {
 pub fn headline(findings: &Findings, verdict: &Verdict) -> Line {
     let mut headline = summary(findings, verdict);
     if matches!(verdict, Verdict::Passed { has_warnings: true, .. }) {
-        headline.push(Tone::Dim, "; the check passes, unless --fail-on names their signals");
+        headline.push(Tone::Dim, "; the check passes, unless --fail-on asks for more");
     }
     headline
 }

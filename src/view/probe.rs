@@ -55,6 +55,7 @@ fn opening(visit: &Visit) -> Line {
         }
         (Opened::Yes, _) => Line::of(Tone::Good, format!("opened in {time}")),
         (Opened::Refused, _) => Line::of(Tone::Plain, "not opened: the request was refused"),
+        (Opened::Failed, _) => Line::of(Tone::Warning, "not opened: the request failed"),
         (Opened::Unanswered, _) => Line::of(Tone::Warning, format!("not opened: no answer in {time}")),
         (Opened::Ended, _) => Line::of(Tone::Warning, "not opened: the server ended"),
     };

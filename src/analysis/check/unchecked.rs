@@ -121,8 +121,12 @@ fn sign_in(evidence: &Evidence<'_>) -> Option<Unchecked> {
     if !http::has_only_found_sign_in(evidence) {
         return None;
     }
-    let why = "it needs a token: clients can find out how to sign in, but probe does not sign in; give it one \
-               with --header 'Authorization: Bearer TOKEN'";
+    let has_metadata = evidence.session.exchanges().any(|(_, exchange)| exchange.status == Some(200));
+    let why = if has_metadata {
+        "it needs a token, and probe does not sign in; give one with --header 'Authorization: Bearer TOKEN'"
+    } else {
+        "it needs a key, and has no OAuth metadata by which clients could sign in; give one with --header"
+    };
     Some(Unchecked::new("the server", why).needed_by(NeededBy::Flag))
 }
 

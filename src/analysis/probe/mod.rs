@@ -67,8 +67,7 @@ impl Report {
             }
             let checked = CheckedSession::of(session, session.timing(slow), expectations)?;
             if visit.revision.is_some() {
-                let obstacle = outlook::obstacle(session, &checked.findings);
-                open.push(OpenSession { session, start: visit.start, obstacle });
+                open.push(OpenSession::new(session, visit.start, &checked.findings));
             }
             checks.push(checked);
         }

@@ -4,8 +4,8 @@ use super::unseen::{self, list};
 use crate::analysis::check::{self, Findings, Gate};
 use crate::clients::{Client, Limits, Oddity, Reaction};
 use crate::protocol::{Symbol, Trial};
-use crate::session::{Era, ItemKind, Outcome, Session};
-use crate::text::units;
+use crate::session::{Era, FrameId, ItemKind, Outcome, Session};
+use crate::text::{self, units};
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -14,9 +14,20 @@ use std::time::Duration;
 /// A session in which the server opened.
 pub struct OpenSession<'a> {
     pub session: &'a Session,
-    pub start: Duration,
+    start: Duration,
     /// Why no client gets as far as its list of tools.
-    pub obstacle: Option<String>,
+    obstacle: Option<String>,
+    /// The rules of its other findings that fail the check.
+    faults: IndexSet<&'static str>,
+}
+
+impl<'a> OpenSession<'a> {
+    pub fn new(session: &'a Session, start: Duration, findings: &Findings) -> Self {
+        let gate = Gate::default();
+        let faults =
+            findings.findings.iter().filter(|finding| gate.fails(finding)).map(|finding| finding.rule);
+        Self { session, start, obstacle: obstacle(session, findings), faults: faults.collect() }
+    }
 }
 
 /// From best to worst.
@@ -58,6 +69,9 @@ impl Outlook {
         if let Some(obstacle) = &chosen.obstacle {
             outlook.add(State::Fails, obstacle.clone());
             return Ok(outlook);
+        }
+        if !chosen.faults.is_empty() {
+            outlook.add(State::MayFail, format!("see {}", text::some_of(&chosen.faults, 3)));
         }
         outlook.judge_connection(limits, chosen);
         outlook.judge_tools(limits, chosen.session);
@@ -158,7 +172,7 @@ impl Outlook {
 }
 
 /// A finding that fails the check, and is about the opening or the list of tools.
-pub fn obstacle(session: &Session, findings: &Findings) -> Option<String> {
+fn obstacle(session: &Session, findings: &Findings) -> Option<String> {
     let mut needed = Vec::new();
     for (id, call) in session.calls() {
         let is_needed = call.method.is_opening() || call.method == Symbol::TOOLS_LIST;
@@ -171,6 +185,8 @@ pub fn obstacle(session: &Session, findings: &Findings) -> Option<String> {
             needed.push(session.answer_frame(id).unwrap_or(call.request));
         }
     }
+    let is_initialized = |&frame: &FrameId| session.lead_message(frame).method == Some(Symbol::INITIALIZED);
+    needed.extend(session.frame_ids().find(is_initialized));
     let gate = Gate::default();
     let mut about_needed = needed.into_iter().flat_map(|frame| findings.of_frame(frame));
     let finding = about_needed.find(|finding| gate.fails(finding))?;

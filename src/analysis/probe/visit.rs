@@ -28,6 +28,7 @@ pub struct Visit {
 pub enum Opened {
     Yes,
     Refused,
+    Failed,
     Unanswered,
     /// The server's process ended, or never began.
     Ended,
@@ -44,7 +45,8 @@ impl Visit {
         let has_died = session.exit.is_some() && !ending::was_asked_to_end(session);
         let opened = match opening.map(|call| call.outcome()) {
             _ if revision.is_some() => Opened::Yes,
-            Some(Outcome::Ok | Outcome::Err | Outcome::Declined) => Opened::Refused,
+            Some(Outcome::Ok | Outcome::Declined) => Opened::Refused,
+            Some(Outcome::Err) => Opened::Failed,
             _ if has_died || matches!(session.exit, Some((_, Exit::NotStarted { .. }))) => Opened::Ended,
             _ => Opened::Unanswered,
         };

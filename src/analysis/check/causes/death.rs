@@ -170,6 +170,9 @@ fn from_trigger(evidence: &Evidence<'_>) -> Option<Diagnosis> {
         return is_prompt.then(|| Diagnosis::server(why, fix));
     }
     let call = trigger.call.filter(|&call| session[call].outcome() == Outcome::Pending)?;
+    if let Some(diagnosis) = session.trial(&session[call]).and_then(super::trials::of) {
+        return Some(diagnosis);
+    }
     if session[call].tool.is_none() {
         let why = format!(
             "It had been answering, and ended on {name}: it has no handler for that request, or the handler \

@@ -6,7 +6,7 @@ use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::Evidence;
 use crate::analysis::check::mechanisms::last_words::{LastWords, Occasion};
 use crate::analysis::check::quote::quoted;
-use crate::session::{Call, FrameId};
+use crate::session::{Call, FrameId, Kind};
 
 /// What the server wrote while it should have been answering.
 pub fn of_errors(evidence: &Evidence<'_>, call: &Call) -> Option<Diagnosis> {
@@ -80,7 +80,11 @@ pub fn describe_last_step(evidence: &Evidence<'_>, call: &Call) -> Option<String
     let start = if call.method.is_opening() { 0 } else { call.request.index() };
     let words = LastWords::among(session, start..end).ok()?;
     let line = words.last_line()?;
-    let time = session[words.frame_of(line)?].time.since(session[call.request].time);
+    let frame = &session[words.frame_of(line)?];
+    if frame.kind != Kind::Stderr {
+        return None;
+    }
+    let time = frame.time.since(session[call.request].time);
     if time > session.duration(call, evidence.timing) / 2 {
         return None;
     }

@@ -3,12 +3,13 @@
 use super::Evidence;
 use crate::json::JsonBuf;
 use crate::protocol::{EVENT_STREAM, Symbol, Trial, header, url};
+use crate::redact::WITHHELD;
 use crate::session::{
     CallId, Conversation, Exchange, ExchangeId, FrameId, Kind, Message, Outcome, Session, Side, Time,
 };
 use crate::text;
 use anyhow::Result;
-use mcpcap::{Credential, RequestHead, ResponseHead};
+use mcpcap::{Credential, Header, RequestHead, ResponseHead};
 use std::time::Duration;
 
 /// The most frames of an exchange that a finding marks, since a stream can have any number.
@@ -189,6 +190,16 @@ impl<'a> HttpExchange<'a> {
     /// True also if the capture has only the name of its `Authorization` header.
     pub fn has_credential(&self) -> bool {
         self.credential().is_some() || self.request_header("authorization").is_some()
+    }
+
+    /// Whether it had a key in another header than `Authorization`. One given with `--header` may be one.
+    pub fn may_have_key(&self) -> bool {
+        let is_key =
+            |(name, value): &Header| value == WITHHELD && name != "authorization" && name != "cookie";
+        match self.credential() {
+            Some(credential) => credential.header != "authorization",
+            None => self.request.headers.iter().any(is_key),
+        }
     }
 
     /// False if it had one, or if the capture would not show that.

@@ -61,6 +61,9 @@ fn capability_unavailable(message: &ParsedMessage<'_>, reporter: &mut Reporter<'
         _ => None,
     };
     let Some(capability) = missing else { return };
+    if message.call.is_some_and(|call| message.session.trial(call).is_some()) {
+        return;
+    }
     if message.is_at_least(Revision::Jun2025) {
         reporter.add_cause(message.from, capability, message.frames_with_request(), || {
             let name = message.describe();

@@ -236,7 +236,8 @@ fn tool_unknown(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     let Some(tool) = call.tool else { return };
     let name = message.session.text(tool);
     let tools = &message.evidence.tools;
-    if tools.contains(name) || !has_current_tool_list(message.session) {
+    let is_on_purpose = message.session.trial(call).is_some();
+    if tools.contains(name) || is_on_purpose || !has_current_tool_list(message.session) {
         return;
     }
     let frames = [Some(message.frame), call.end].into_iter().flatten();

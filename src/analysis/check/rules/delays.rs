@@ -202,6 +202,9 @@ const TIMEOUT_FIRED: Rule = Rule {
 
 fn timeout_fired(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
+    if session.is_from_probe() {
+        return Ok(());
+    }
     let is_open =
         |&id: &CallId| session[id].from == Side::Client && !reporter.is_explained(session[id].request);
     let Some(id) = hung_calls(evidence).into_iter().find(is_open) else { return Ok(()) };

@@ -2,12 +2,13 @@
 
 use crate::analysis::check::evidence::{Evidence, ParsedMessage};
 use crate::analysis::check::quote::quoted;
-use crate::analysis::check::reporter::Reporter;
+use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
 use crate::protocol::{Revision, Symbol};
 use crate::session::{
-    Call, CallId, ConversationId, Era, FrameId, ItemKind, MessageRef, Outcome, Session, Side, State,
+    Call, CallId, Conversation, ConversationId, Era, FrameId, ItemKind, MessageRef, Outcome, Session, Side,
+    State,
 };
 use crate::text;
 use anyhow::Result;
@@ -59,6 +60,8 @@ fn version_refused(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resu
                     format!("The client asked for protocol version {requested}, and the server {refusal}.")
                 });
             }
+        } else if session.is_from_probe() {
+            check_offer_to_probe(conversation, reporter, [call.request, answer.at.frame]);
         } else if last_success == Some(id) {
             check_counteroffer(evidence, reporter, call, answer.at.frame, &requested);
         }
@@ -81,6 +84,22 @@ fn describe_refusal(
         return Some(format!("refused it: {}", quoted(&evidence.summary(answer))));
     }
     None
+}
+
+/// A probe goes on whatever the server offers, where a client would leave.
+fn check_offer_to_probe(conversation: &Conversation, reporter: &mut Reporter<'_>, frames: [FrameId; 2]) {
+    /// Never published, but the TypeScript SDK takes it.
+    const DRAFT: &str = "2024-10-07";
+
+    let Some(offered) = &conversation.agreed else { return };
+    if conversation.revision().is_none() && offered != DRAFT {
+        reporter.add_cause(Side::Server, (), frames, || {
+            let offered = text::excerpt(offered, 40);
+            let what =
+                format!("The server offers the protocol version {offered}, which clients do not know.");
+            Wording::with_fix(what, "Answer with a revision's date, such as the one asked for.".to_owned())
+        });
+    }
 }
 
 /// Reports a client that left because the server answered with another version.

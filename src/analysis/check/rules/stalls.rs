@@ -101,7 +101,7 @@ fn list_not_retried(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Res
         return Ok(());
     };
     let has_failed = list.outcome() == Outcome::Err || session.is_hung(list, evidence.timing);
-    if !has_failed || !evidence.has_all_calls() {
+    if !has_failed || !evidence.has_all_calls() || session.is_from_probe() {
         return Ok(());
     }
     let wait = session.duration(list, evidence.timing);

@@ -3,7 +3,7 @@
 use crate::analysis::check::causes;
 use crate::analysis::check::causes::http::{self, cors};
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
-use crate::analysis::check::mechanisms::sign_in::{SignIn, Step, challenge_parameter};
+use crate::analysis::check::mechanisms::sign_in::SignIn;
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Rule, Signal};
@@ -14,6 +14,7 @@ use anyhow::Result;
 
 pub const RULES: &[Rule] = &[
     TRIAL_FAILED,
+    NOTIFICATION_HUNG,
     UNKNOWN_ACCEPTED,
     ORIGIN_UNCHECKED,
     SESSION_UNCHECKED,
@@ -31,7 +32,8 @@ fn trials(session: &Session) -> Vec<(CallId, &Call, Trial)> {
 
 fn exchange_of<'a>(evidence: &'a Evidence<'a>, wanted: Trial) -> Result<Option<HttpExchange<'a>>> {
     match trials(evidence.session).into_iter().find(|&(_, _, trial)| trial == wanted) {
-        Some((_, call, _)) => evidence.exchange_of(call.request),
+        // After a redirect, the answer is in another exchange than the first request.
+        Some((_, call, _)) => evidence.exchange_of(call.end.unwrap_or(call.request)),
         None => Ok(None),
     }
 }
@@ -54,6 +56,10 @@ fn trial_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<
     for (id, call, trial) in trials(session) {
         let is_unanswered = call.outcome() == Outcome::Pending && !has_died && evidence.is_complete;
         if !(is_unanswered || call.outcome() == Outcome::Err) || reporter.is_explained(call.request) {
+            continue;
+        }
+        // `server-unreachable` reports a server that is gone.
+        if evidence.exchange_of(call.request)?.is_some_and(|exchange| exchange.is_answered_by_proxy()) {
             continue;
         }
         let Some(diagnosis) = causes::trials::of(trial) else { continue };
@@ -82,6 +88,23 @@ fn describe_failure(evidence: &Evidence<'_>, id: CallId) -> String {
     match session.exchange_of(end.frame).and_then(|exchange| exchange.status) {
         Some(status @ 400..) => format!("{name} got HTTP {status}."),
         _ => format!("{name} failed: {}.", quoted(&evidence.summary(end))),
+    }
+}
+
+const NOTIFICATION_HUNG: Rule = Rule {
+    name: "notification-hung",
+    signal: Signal::Error,
+    about: "The POST of a notification gets no HTTP response.",
+    fix: "Answer a POST that holds no request with 202 and no body.",
+    check: Check::Exchange(notification_hung),
+};
+
+fn notification_hung(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
+    let is_notification = exchange.body_method().is_some() && !exchange.body_is_request();
+    if exchange.session.is_from_probe() && is_notification && exchange.status.is_none() {
+        reporter.add_cause(Side::Server, (), exchange.first_frames(), || {
+            format!("{} got no response. A client waits for that before it goes on.", exchange.describe())
+        });
     }
 }
 
@@ -189,10 +212,9 @@ const SIGN_IN_UNDISCOVERABLE: Rule = Rule {
 fn sign_in_undiscoverable(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let Some(refused) = exchange_of(evidence, Trial::NoCredentials)? else { return Ok(()) };
     let sign_in = SignIn::of(evidence)?;
-    // A server that takes a fixed key has no metadata, and needs none.
-    let has_oauth = challenge_parameter(&refused, "resource_metadata").is_some()
-        || sign_in.steps.iter().any(Step::has_succeeded);
-    if has_oauth && let Some(diagnosis) = http::of_discovery(&sign_in, Some(&refused)) {
+    if http::offers_oauth(&sign_in, &refused)
+        && let Some(diagnosis) = http::of_discovery(&sign_in, Some(&refused))
+    {
         reporter.add(Side::Server, (), refused.first_frames(), || {
             Wording::diagnosed("A client without a token could not sign in.", &diagnosis)
         });

@@ -16,7 +16,9 @@ mod status;
 pub mod streams;
 
 pub use endpoint::of_web_page;
-pub use oauth::{has_only_found_sign_in, of_discovery, of_refused_token, of_sign_in, was_only_about_sign_in};
+pub use oauth::{
+    has_only_found_sign_in, of_discovery, of_refused_token, of_sign_in, offers_oauth, was_only_about_sign_in,
+};
 
 use super::complaint::Complaint;
 use crate::analysis::check::diagnosis::Diagnosis;

@@ -10,7 +10,7 @@ pub use tokens::of_refused_token;
 use super::network;
 use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::{Evidence, HttpExchange};
-use crate::analysis::check::mechanisms::sign_in::{SignIn, Step, StepKind};
+use crate::analysis::check::mechanisms::sign_in::{SignIn, Step, StepKind, challenge_parameter};
 
 /// `refused` is the request that called for the sign-in, if there is one.
 pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -> Option<Diagnosis> {
@@ -41,9 +41,7 @@ pub fn of_sign_in(evidence: &Evidence<'_>, refused: Option<&HttpExchange<'_>>) -
         attempt.iter().rfind(|step| step.kind > StepKind::Registration && !is_restart(step, &attempt));
     let Some(step) = furthest.or(attempt.iter().rfind(|step| is_past_discovery(step.kind))) else {
         // Neither an old discovery nor a client with a key of its own says anything about OAuth.
-        let has_key =
-            refused.and_then(HttpExchange::credential).is_some_and(|key| key.header != "authorization");
-        if attempt.is_empty() || has_key {
+        if attempt.is_empty() || refused.is_some_and(HttpExchange::may_have_key) {
             return None;
         }
         let has_credential = refused.is_some_and(|refused| refused.request_header("authorization").is_some())
@@ -71,7 +69,7 @@ pub fn was_only_about_sign_in(evidence: &Evidence<'_>) -> bool {
     has_only_signed_in(evidence) || has_only_found_sign_in(evidence)
 }
 
-/// Whether a probe without a token got as far as it goes: to sound metadata.
+/// Whether a probe without a token got as far as it goes: to sound metadata, or to a server with none.
 pub fn has_only_found_sign_in(evidence: &Evidence<'_>) -> bool {
     if !evidence.session.is_from_probe() || evidence.last_success.is_some() {
         return false;
@@ -83,9 +81,16 @@ pub fn has_only_found_sign_in(evidence: &Evidence<'_>) -> bool {
     let (Ok(Some(refused)), Ok(sign_in)) = (evidence.exchange(id), SignIn::of(evidence)) else {
         return false;
     };
-    !refused.has_credential()
-        && sign_in.last_good(StepKind::ServerMetadata).is_some()
-        && discovery::of_faults(&sign_in, Some(&refused)).is_none()
+    let is_sound = sign_in.last_good(StepKind::ServerMetadata).is_some()
+        && discovery::of_faults(&sign_in, Some(&refused)).is_none();
+    let lacks_key = !offers_oauth(&sign_in, &refused) && !refused.may_have_key();
+    !refused.has_credential() && (is_sound || lacks_key)
+}
+
+/// A server that takes a fixed key has no metadata, and needs none.
+pub fn offers_oauth(sign_in: &SignIn<'_>, refused: &HttpExchange<'_>) -> bool {
+    challenge_parameter(refused, "resource_metadata").is_some()
+        || sign_in.steps.iter().any(Step::has_succeeded)
 }
 
 /// Whether the client was started just to sign in, as by `codex mcp login`, and has its token.
