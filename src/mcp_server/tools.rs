@@ -1,7 +1,7 @@
 //! The five tools: what a model reads of them, and how their arguments become questions.
 
 use crate::analysis::diff::Sides;
-use crate::app::agent::{Cursor, Question};
+use crate::app::agent::{Cursor, Part, Question};
 use anyhow::{Context, Result, bail};
 use rmcp::model::{self, JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
@@ -37,7 +37,8 @@ pub static ALL: [Tool; 5] = [
         name: "diagnose",
         description: "Start here when an MCP server or tool fails, hangs or misbehaves. With no argument: how \
                       far each recent server got, and the findings, likeliest cause first. With a session: \
-                      also its figures, and its frames (messages, stderr lines, events) in brief.",
+                      also its figures, the definitions of the tools that were called, and its frames \
+                      (messages, stderr lines, events) in brief.",
         parameters: &[optional(
             "session",
             "A session's id, a server's label for its newest session, or LABEL~1 for the one before.",
@@ -56,8 +57,8 @@ pub static ALL: [Tool; 5] = [
     },
     Tool {
         name: "find_frames",
-        description: "Search a session. Gives a line for each frame that matches, with its number and the start \
-                      of its content.",
+        description: "Search a session. Gives a line for each frame that matches, with its number, the start of \
+                      its content, and the first match.",
         parameters: &[
             SESSION,
             optional(
@@ -73,11 +74,16 @@ pub static ALL: [Tool; 5] = [
     },
     Tool {
         name: "read_frame",
-        description: "Read one frame in full, with its HTTP headers, or one part of its JSON.",
+        description: "Read one frame in full, with its HTTP headers, or only some parts of it.",
         parameters: &[
             SESSION,
             Parameter { kind: "integer", ..required("frame", "The frame's number.") },
-            optional("path", "A JSONPath, such as $.params.arguments or $.result.tools[?@.name=='search']."),
+            optional(
+                "path",
+                "A JSONPath, such as $.params.arguments or $.result.tools[?@.name=='add']. It may lead \
+                 into JSON in a text block: $.result.content[0].text.rows[*].id.",
+            ),
+            optional("search", "A regex. Gives only the lines that match, and their neighbours."),
         ],
         question: read_frame,
     },
@@ -116,7 +122,8 @@ fn read_frame(arguments: &Arguments) -> Result<Question> {
         .parse()
         .ok()
         .context("frame takes one frame's number, as find_frames gives it")?;
-    Ok(Question::Read { session: arguments.get("session"), frame, path: arguments.get("path") })
+    let part = Part { path: arguments.get("path"), search: arguments.get("search") };
+    Ok(Question::Read { session: arguments.get("session"), frame, part })
 }
 
 fn compare(arguments: &Arguments) -> Result<Question> {

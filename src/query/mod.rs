@@ -65,6 +65,14 @@ impl Query {
         })
     }
 
+    /// What a frame must contain.
+    pub fn wanted_texts(&self) -> impl Iterator<Item = &regex::bytes::Regex> {
+        self.terms.iter().filter_map(|term| match &term.test {
+            Test::Text(pattern) if !term.negated => Some(&pattern.regex),
+            _ => None,
+        })
+    }
+
     /// True if a frame can start or stop matching after it has arrived.
     pub fn depends_on_outcomes(&self) -> bool {
         self.conditions().any(Condition::depends_on_outcomes)

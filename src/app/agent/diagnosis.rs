@@ -5,11 +5,12 @@ use super::shelf::{NO_SESSIONS, Shelf, Shelved};
 use super::{WIDTH, frames};
 use crate::analysis::check::{CheckedSession, Expectations, Finding, Findings, Gate, Unchecked};
 use crate::app::{Analysis, stats};
-use crate::session::FrameId;
-use crate::text::units;
+use crate::json::Json;
+use crate::session::{Call, FrameId, ItemKind, Session};
+use crate::text::{self, units};
 use crate::view::{self, Page};
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -24,9 +25,11 @@ const SIZE_LIMIT: u64 = 4 << 20;
 /// A session with no more frames than this is shown whole.
 const WHOLE_LIMIT: usize = 45;
 const FIRST_FRAMES: usize = 4;
-const LAST_FRAMES: usize = 15;
+const LAST_FRAMES: usize = 8;
 const FRAMES_PER_FINDING: usize = 4;
 const FINDINGS_WITH_FRAMES: usize = 5;
+const TOOLS_SHOWN: usize = 8;
+const DEFINITION_LIMIT: usize = 600;
 
 pub fn of_one(analysis: &Analysis, draft: &mut Draft<'_>) -> Result<()> {
     let session = &*analysis.session;
@@ -42,21 +45,44 @@ pub fn of_one(analysis: &Analysis, draft: &mut Draft<'_>) -> Result<()> {
     page.gap();
     draft.add_page(&page);
 
-    let shown = telling_frames(analysis, findings);
+    let first_calls = first_call_of_each_tool(session);
+    write_definitions(session, &first_calls, draft);
+    let shown = telling_frames(session, findings, &first_calls);
     if shown.len() < session.frame_count() {
-        draft.add_line("Only the first frames, the last, and those of findings follow.");
+        draft.add_line(
+            "Only some frames follow: the first, the last, those of findings, and each tool's first call.",
+        );
     }
     draft.add_line(frames::LEGEND);
     draft.add_rows(&shown, |&frame| frames::line(analysis, frame))?;
     draft.advise(
         "Findings come from rules, which miss wrong answers and can mistake a cause. Confirm with read_frame, \
-         and set a failed call beside one that worked, or beside its tool's definition in tools/list.",
+         and set a failed call beside one that worked.",
     );
     Ok(())
 }
 
-fn telling_frames(analysis: &Analysis, findings: &Findings) -> Vec<FrameId> {
-    let session = &analysis.session;
+fn first_call_of_each_tool(session: &Session) -> Vec<&Call> {
+    let mut seen = HashSet::default();
+    let calls = session.calls().map(|(_, call)| call);
+    calls.filter(|call| call.tool.is_some_and(|tool| seen.insert(tool))).take(TOOLS_SHOWN).collect()
+}
+
+/// What a tool promises is often half of the cause.
+fn write_definitions(session: &Session, calls: &[&Call], draft: &mut Draft<'_>) {
+    for call in calls {
+        let name = session.call_name(call);
+        let Some(tool) = session.catalog.get(ItemKind::Tool, name) else { continue };
+        let definition = tool.definition.json();
+        let description = definition.str_at(&["description"]).unwrap_or_default();
+        let schema =
+            definition.get("inputSchema").unwrap_or(Json::EMPTY_OBJECT).without(&["$schema", "type"]);
+        let line = format!("Tool {name}: {description} {}", schema.json().compact());
+        draft.add_line(&text::excerpt(&line, DEFINITION_LIMIT));
+    }
+}
+
+fn telling_frames(session: &Session, findings: &Findings, first_calls: &[&Call]) -> Vec<FrameId> {
     if session.frame_count() <= WHOLE_LIMIT {
         return session.frame_ids().collect();
     }
@@ -64,6 +90,10 @@ fn telling_frames(analysis: &Analysis, findings: &Findings) -> Vec<FrameId> {
     frames.extend(session.frame_ids().rev().take(LAST_FRAMES));
     for finding in findings.findings.iter().take(FINDINGS_WITH_FRAMES) {
         frames.extend(finding.marked.iter().take(FRAMES_PER_FINDING));
+    }
+    for call in first_calls {
+        frames.insert(call.request);
+        frames.extend(call.end);
     }
     frames.into_iter().collect()
 }

@@ -1,16 +1,13 @@
-//! A session's frames, a line for each or one in full.
+//! A line for each of a session's frames.
 
-use super::WIDTH;
 use super::answer::Draft;
-use crate::app::{Analysis, JsonPath, parse_query, show};
-use crate::json::Json;
-use crate::redact;
+use super::{content, search};
+use crate::app::{Analysis, parse_query};
+use crate::query::Query;
 use crate::session::{FrameId, Kind, Time, summary};
 use crate::text::{self, units};
-use crate::view::Page;
-use crate::view::detail::{self, Content};
 use crate::view::row::Row;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 pub const LEGEND: &str = "Frames (number, seconds since the start, → from the client or ← from the server):";
 
@@ -28,7 +25,20 @@ pub fn find(analysis: &Analysis, query: &str, draft: &mut Draft<'_>) -> Result<(
     if !frames.is_empty() {
         draft.add_line(LEGEND);
     }
-    draft.add_rows(&frames, |&frame| line(analysis, frame))
+    draft.add_rows(&frames, |&frame| line_with_match(analysis, frame, &query))
+}
+
+/// A match deep inside the frame is shown too.
+fn line_with_match(analysis: &Analysis, frame: FrameId, query: &Query) -> Result<String> {
+    let line = line(analysis, frame)?;
+    let Some(pattern) = query.wanted_texts().find(|pattern| !pattern.is_match(line.as_bytes())) else {
+        return Ok(line);
+    };
+    let text = content::readable(&analysis.session, frame)?;
+    let Some(first) = pattern.find(text.as_bytes()) else { return Ok(line) };
+    let count = pattern.find_iter(text.as_bytes()).count();
+    let start = text::excerpt(&line, 200);
+    Ok(format!("{start} [match 1 of {count}: {}]", search::around(&text, first.range())))
 }
 
 /// `12 1.204 ← resp get_tide id=5 ERROR 15ms 129B: There is no such port.`
@@ -54,66 +64,4 @@ pub fn line(analysis: &Analysis, frame: FrameId) -> Result<String> {
     words.retain(|word| !word.is_empty());
     let summary = summary::of_frame(&mut session.payloads(), frame)?;
     Ok(format!("{}: {summary}", words.join(" ")).trim_end_matches([':', ' ']).to_owned())
-}
-
-pub fn read(analysis: &Analysis, number: u64, path: Option<&str>, draft: &mut Draft<'_>) -> Result<()> {
-    let session = &*analysis.session;
-    let frame = show::frame_numbered(session, number)?;
-    let mut payloads = session.payloads();
-    let content = Content::in_full(&mut payloads, frame)?;
-    let json = Json::parse(&content.text).ok().filter(|_| content.is_json);
-    if let Some(path) = path {
-        let json = json.with_context(|| format!("frame {number} is not JSON; leave the path out"))?;
-        return read_path(json, path, draft);
-    }
-
-    let mut page = Page::new(WIDTH);
-    detail::head(Row { session, frame, timing: analysis.timing }, &mut payloads, &mut page)?;
-    draft.add_page(&page);
-    match json {
-        Some(json) => draft.add_line(&json.compact()),
-        None => add_text(&content.text, draft),
-    }
-    Ok(())
-}
-
-fn add_text(text: &str, draft: &mut Draft<'_>) {
-    for line in text.split_terminator('\n') {
-        draft.add_line(line);
-    }
-}
-
-fn read_path(json: Json<'_>, path: &str, draft: &mut Draft<'_>) -> Result<()> {
-    let rooted = match path.chars().next() {
-        Some('$') => path.to_owned(),
-        Some('.' | '[') => format!("${path}"),
-        _ => format!("$.{path}"),
-    };
-    let JsonPath(parsed) = rooted.parse()?;
-    let spans = redact::select(json, &[parsed]);
-    ensure!(!spans.is_empty(), "nothing is at {path}; the frame has {}", text::some_of(outline(json), 30));
-    for span in spans {
-        let Ok(value) = Json::parse(&json.text()[span]) else { continue };
-        match value.as_str() {
-            Some(text) if text.contains('\n') => {
-                draft.add_line(&format!("A string of {}:", units::count(text.lines().count(), "line")));
-                add_text(&text, draft);
-            }
-            _ => draft.add_line(&value.compact()),
-        }
-    }
-    Ok(())
-}
-
-/// The paths of the first two levels.
-fn outline(json: Json<'_>) -> Vec<String> {
-    let mut paths = Vec::new();
-    for (key, value) in json.members() {
-        let count = paths.len();
-        paths.extend(value.members().map(|(inner, _)| format!("$.{key}.{inner}")));
-        if paths.len() == count {
-            paths.push(format!("$.{key}"));
-        }
-    }
-    paths
 }

@@ -4,12 +4,15 @@
 //! question's lines are cut to one [`Answer`], which marks them as data.
 
 mod answer;
+mod content;
 mod diagnosis;
 mod frames;
 mod listing;
+mod search;
 mod shelf;
 
 pub use answer::{Answer, Cursor};
+pub use content::Part;
 
 use super::Workspace;
 use crate::analysis::diff::{Diff, Gate, Options, Sides};
@@ -43,7 +46,7 @@ pub enum Question {
     Read {
         session: Option<String>,
         frame: u64,
-        path: Option<String>,
+        part: Part,
     },
     Compare(Sides<String>),
 }
@@ -88,8 +91,8 @@ impl Agent {
             Question::Find { session, query } => {
                 frames::find(&*shelf.open_named(session.as_deref())?, query, &mut draft)?
             }
-            Question::Read { session, frame, path } => {
-                frames::read(&*shelf.open_named(session.as_deref())?, *frame, path.as_deref(), &mut draft)?;
+            Question::Read { session, frame, part } => {
+                content::write(&*shelf.open_named(session.as_deref())?, *frame, part, &mut draft)?;
             }
             Question::Compare(names) => compare(shelf, names, &mut draft)?,
         }
