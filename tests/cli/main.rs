@@ -11,6 +11,7 @@ mod golden;
 mod har;
 mod logs;
 mod manual;
+mod mcp_server;
 mod names;
 mod next_hop;
 mod probe;

@@ -15,6 +15,17 @@ pub enum Era {
     Modern,
 }
 
+impl Era {
+    pub fn lifecycle(self) -> ClientLifecycleMode {
+        match self {
+            Self::Legacy => ClientLifecycleMode::Initialize,
+            Self::Modern => {
+                ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
+            }
+        }
+    }
+}
+
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(work)
@@ -25,14 +36,8 @@ pub async fn converse<E: std::error::Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     era: Era,
 ) -> Vec<Value> {
-    let lifecycle = match era {
-        Era::Legacy => ClientLifecycleMode::Initialize,
-        Era::Modern => {
-            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
-        }
-    };
     // `()` is the SDK's client with no handlers.
-    let client = ().serve_with_lifecycle(transport, lifecycle).await.unwrap();
+    let client = ().serve_with_lifecycle(transport, era.lifecycle()).await.unwrap();
     let mut results = vec![json!(client.list_all_tools().await.unwrap())];
     for (tool, arguments) in [
         ("add", json!({"a": 2, "b": 3})),

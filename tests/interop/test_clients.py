@@ -229,6 +229,17 @@ class ClientTests:
         self.assertIn("echo failed", self.ask())
         self.assertIn("on purpose", self.model_log.read_text())
 
+    def test_its_model_reads_a_capture_through_mcp_server(self):
+        offer = {"tools": [READ_ONLY_ECHO], "discovery": "refused"}
+        offer["result"] = {"content": [{"type": "text", "text": "Echo: high tide"}]}
+        (self.home / "offer.json").write_text(json.dumps(offer))
+        self.snoop("probe", "--call", "--", *node_script("scripted-server.mjs"), "offer.json")
+
+        self.add_command([MCPSNOOP, "mcp-server"])
+        self.assertIn("echo worked", self.ask())
+        for tool in ["list_sessions", "find_frames", "read_frame", "compare"]:
+            self.assertIn(tool, self.model_log.read_text())
+
     def name_in_request(self, prefix, tool):
         return f'"{prefix}{tool}"'
 
@@ -269,7 +280,7 @@ class ClaudeCode(ClientTests, Isolated):
         self.client("mcp", "add", "--transport", "http", "everything", url)
 
     def ask(self):
-        return self.client("-p", PROMPT, "--allowedTools", "mcp__everything__echo")
+        return self.client("-p", PROMPT, "--allowedTools", "mcp__everything")
 
     def assert_name_is_not_shortened(self, name, sent):
         """It leaves the tool out."""

@@ -1,27 +1,28 @@
-// A mock of four model APIs. It asks once for the MCP tool `echo`, and then says whether the tool's
-// result reached it. It prints its URL on stderr, and appends each request to the file that it is given.
+// A mock of four model APIs. It asks once for the MCP tool `echo`, or for `diagnose`, and then says whether
+// an echo reached it. It prints its URL on stderr, and appends each request to the file that it is given.
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
 
-const ARGUMENTS = { message: "high tide" };
 const RESULT = "Echo: high tide";
 
-const isEcho = (tool) => /(^|_)echo$/.test(tool.name ?? "");
+const isWanted = (tool) => /(^|_)(echo|diagnose)$/.test(tool.name ?? "");
+const argumentsFor = (tool) => (tool.name.endsWith("echo") ? { message: "high tide" } : {});
 const lastWords = (request) => (JSON.stringify(request).includes(RESULT) ? "echo worked" : "echo failed");
 
 function openAiResponses(request) {
   const tools = (request.tools ?? []).flatMap((tool) =>
     tool.type === "namespace" ? tool.tools.map((inner) => ({ ...inner, namespace: tool.name })) : [tool],
   );
-  const echo = tools.find(isEcho);
+  const wanted = tools.find(isWanted);
   const hasCalled = request.input.some((item) => item.type === "function_call_output");
 
   const content = [{ type: "output_text", text: lastWords(request) }];
   let item = { type: "message", role: "assistant", id: "message", content };
-  if (echo && !hasCalled) {
-    const { name, namespace } = echo;
-    item = { type: "function_call", call_id: "call", name, namespace, arguments: JSON.stringify(ARGUMENTS) };
+  if (wanted && !hasCalled) {
+    const { name, namespace } = wanted;
+    const text = JSON.stringify(argumentsFor(wanted));
+    item = { type: "function_call", call_id: "call", name, namespace, arguments: text };
   }
   const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
   return [
@@ -32,13 +33,13 @@ function openAiResponses(request) {
 }
 
 function openAiChat(request) {
-  const echo = (request.tools ?? []).map((tool) => tool.function).find(isEcho);
+  const wanted = (request.tools ?? []).map((tool) => tool.function).find(isWanted);
   const hasCalled = request.messages.some((message) => message.role === "tool");
 
   let delta = { content: lastWords(request) };
   let finish_reason = "stop";
-  if (echo && !hasCalled) {
-    const call = { name: echo.name, arguments: JSON.stringify(ARGUMENTS) };
+  if (wanted && !hasCalled) {
+    const call = { name: wanted.name, arguments: JSON.stringify(argumentsFor(wanted)) };
     delta = { tool_calls: [{ index: 0, id: "call", type: "function", function: call }] };
     finish_reason = "tool_calls";
   }
@@ -50,12 +51,12 @@ function openAiChat(request) {
 }
 
 function gemini(request) {
-  const echo = (request.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).find(isEcho);
+  const wanted = (request.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).find(isWanted);
   const hasCalled = request.contents.flatMap((content) => content.parts).some((part) => part.functionResponse);
 
   let part = { text: lastWords(request) };
-  if (echo && !hasCalled) {
-    part = { functionCall: { name: echo.name, args: ARGUMENTS } };
+  if (wanted && !hasCalled) {
+    part = { functionCall: { name: wanted.name, args: argumentsFor(wanted) } };
   }
   return [{ candidates: [{ finishReason: "STOP", content: { role: "model", parts: [part] } }] }];
 }
@@ -64,13 +65,13 @@ function nextAnthropicCall(request) {
   const blocks = request.messages.flatMap((message) => message.content);
   const calls = blocks.filter((block) => block.type === "tool_use");
   const tools = request.tools ?? [];
-  if (calls.some(isEcho)) return undefined;
+  if (calls.some(isWanted)) return undefined;
 
-  const echo = tools.find(isEcho);
-  if (echo) return { name: echo.name, input: ARGUMENTS };
+  const wanted = tools.find(isWanted);
+  if (wanted) return { name: wanted.name, input: argumentsFor(wanted) };
   // Claude Code holds MCP tools back until the model asks for them.
   if (calls.length === 0 && tools.some((tool) => tool.name === "ToolSearch")) {
-    return { name: "ToolSearch", input: { query: "select:mcp__everything__echo" } };
+    return { name: "ToolSearch", input: { query: "select:mcp__everything__echo,mcp__everything__diagnose" } };
   }
   return undefined;
 }
