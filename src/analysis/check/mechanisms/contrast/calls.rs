@@ -212,7 +212,10 @@ fn traits_of(params: Json<'_>) -> BTreeSet<Trait> {
     for (key, _) in params.get("_meta").unwrap_or(Json::NULL).members().take(ARGUMENTS_COMPARED) {
         traits.insert(Trait::Meta { key: text::excerpt(&key, 60).into_owned() });
     }
-    for (name, value) in params.get("arguments").unwrap_or(params).members().take(ARGUMENTS_COMPARED) {
+    // A tool or a prompt has its arguments beside its name. For other methods, the params are the arguments.
+    let arguments =
+        if params.get("name").is_some() { params.get("arguments").unwrap_or(Json::NULL) } else { params };
+    for (name, value) in arguments.members().take(ARGUMENTS_COMPARED) {
         let argument = || text::excerpt(&name, 60).into_owned();
         traits.insert(Trait::Has { argument: argument() });
         traits.insert(Trait::OfType { argument: argument(), kind: type_name(value) });
@@ -256,4 +259,15 @@ fn is_concurrent(session: &Session, id: CallId) -> bool {
     };
     let index = id.index();
     (index > 0 && overlap(index - 1)) || (index + 1 < session.calls().len() && overlap(index))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tools_name_is_not_among_its_arguments() {
+        assert!(traits_of(Json::parse(r#"{"name":"echo"}"#).unwrap()).is_empty());
+        assert!(!traits_of(Json::parse(r#"{"uri":"file:///a"}"#).unwrap()).is_empty());
+    }
 }
