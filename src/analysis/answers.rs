@@ -47,11 +47,18 @@ impl RequestKey {
         });
         Self { method, params_hash }
     }
+
+    fn without_task(method: Symbol, request: Json<'_>) -> Self {
+        let params = message::params(request).without(&["task"]);
+        Self::new(method, request.set(&["params"], params).json())
+    }
 }
 
 #[derive(Default)]
 pub struct Answers {
     by_params: HashMap<RequestKey, Repeats>,
+    /// The requests that asked for a task, by their other params.
+    tasks: HashMap<RequestKey, Repeats>,
     by_method: HashMap<Symbol, Repeats>,
 }
 
@@ -62,11 +69,18 @@ impl Answers {
         for call in calls {
             for round in session.rounds(call) {
                 let Some(method) = session.message(round.request).method else { continue };
-                let key =
-                    payloads.with_json(round.request, |request| Some(RequestKey::new(method, request)))?;
-                let Some(key) = key else { continue };
+                let keys = payloads.with_json(round.request, |request| {
+                    let as_task = message::params(request)
+                        .get("task")
+                        .map(|_| RequestKey::without_task(method, request));
+                    Some((RequestKey::new(method, request), as_task))
+                })?;
+                let Some((key, as_task)) = keys else { continue };
                 let request = RecordedRequest { call, round };
                 answers.by_params.entry(key).or_default().requests.push(request);
+                if let Some(key) = as_task {
+                    answers.tasks.entry(key).or_default().requests.push(request);
+                }
                 answers.by_method.entry(method).or_default().requests.push(request);
             }
         }
@@ -76,6 +90,12 @@ impl Answers {
     /// The next recorded request with the same method and params.
     pub fn next_matching(&mut self, method: Symbol, request: Json<'_>) -> Option<RecordedRequest> {
         self.by_params.get_mut(&RequestKey::new(method, request))?.next()
+    }
+
+    /// Like [`Self::next_matching`], whether or not either of the two asks for a task.
+    pub fn next_but_for_task(&mut self, method: Symbol, request: Json<'_>) -> Option<RecordedRequest> {
+        let key = RequestKey::without_task(method, request);
+        self.tasks.get_mut(&key).or(self.by_params.get_mut(&key))?.next()
     }
 
     /// The next recorded request with this method, whatever its params.
@@ -93,7 +113,9 @@ impl Answers {
 
     /// Serves repeated requests from their first answer again.
     pub fn rewind(&mut self) {
-        for repeats in self.by_params.values_mut().chain(self.by_method.values_mut()) {
+        for repeats in
+            self.by_params.values_mut().chain(self.tasks.values_mut()).chain(self.by_method.values_mut())
+        {
             repeats.served = 0;
         }
     }

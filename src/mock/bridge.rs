@@ -8,7 +8,7 @@ use super::recorded::RecordedServer;
 use super::state::{SharedState, Sink, State};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{code, message, meta};
-use crate::session::{CallId, Kind};
+use crate::session::{CallFlags, CallId, Kind};
 use serde_json::json;
 
 const STATE_PREFIX: &str = "mcpsnoop-mock:";
@@ -105,7 +105,9 @@ fn wanted_input(recorded: &RecordedServer, call: CallId) -> Vec<JsonBuf> {
         }
     }
     // Each poll of a task repeats what is still wanted.
-    wanted.dedup();
+    if session[call].flags.contains(CallFlags::TASK) {
+        wanted.dedup();
+    }
     wanted
 }
 

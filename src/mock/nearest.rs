@@ -50,18 +50,6 @@ pub fn stand_in(
     Some(most_similar(candidates, live)?.request)
 }
 
-/// The same call of a tool, though only one of the two clients asks for a task.
-pub fn same_but_for_task(
-    recorded: &RecordedServer,
-    answers: &Answers,
-    live: Json<'_>,
-) -> Option<RecordedRequest> {
-    let essence = |request: Json<'_>| message::params(request).canonical_without(&["_meta", "task"]);
-    let wanted = essence(live);
-    let candidates = of_same_name(recorded, answers, Symbol::TOOLS_CALL, live);
-    Some(candidates.iter().find(|candidate| essence(candidate.json.json()) == wanted)?.request)
-}
-
 /// What tells the rounds of one call apart.
 fn round_of(request: Json<'_>) -> (Option<String>, bool) {
     let params = message::params(request);

@@ -192,7 +192,7 @@ impl Mock {
             }
             Symbol::TOOLS_CALL => {
                 let exact = answers.next_matching(method, live);
-                exact.or_else(|| nearest::same_but_for_task(&self.recorded, answers, live))
+                exact.or_else(|| answers.next_but_for_task(method, live))
             }
             _ => answers.next_matching(method, live),
         }
