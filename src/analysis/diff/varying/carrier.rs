@@ -2,6 +2,7 @@
 
 use super::ids;
 use super::pieces::{Piece, texts_of};
+use super::source::{self, Place, Source, nouns};
 use crate::analysis::diff::{Ignore, Sides};
 use crate::json::{DEPTH_LIMIT, Json, JsonBuf, Type, hash_of, string};
 use crate::protocol::message;
@@ -9,29 +10,14 @@ use crate::session::{CallId, Reply, Session, Side};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
-use std::ops::Range;
 
 /// The most results that are remembered for one number or word, since many may hold it.
 const SOURCE_LIMIT: usize = 16;
 
-/// Where in the results of a tool a value stands. The indexes of arrays do not count.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place(u64);
-
-impl Place {
-    pub fn new(tool: &str, key: &str, label: &str) -> Self {
-        Self(hash_of((tool, key, label)))
-    }
-}
-
-/// A value in an earlier session's result.
-struct Source {
-    /// What the later session had there, which may be the same.
-    counterpart: String,
-    label: String,
-    /// The words of its tool's name and of the keys above it, which may say what it is the id of.
-    topics: Vec<String>,
-    place: Place,
+/// The calls that had some piece in their params.
+struct Sent {
+    first: CallId,
+    last: CallId,
 }
 
 /// The values that were carried from a result into a later call, and differed between the sessions.
@@ -44,8 +30,8 @@ pub struct Carried {
 
 #[derive(Default)]
 pub struct Carrier {
-    /// For the hash of each piece of the client's params, the first and the last call that had it.
-    sent: HashMap<u64, Range<CallId>>,
+    /// By the hash of each piece of the client's params.
+    sent: HashMap<u64, Sent>,
     sources: HashMap<String, Vec<Source>>,
     pub carried: Carried,
 }
@@ -54,7 +40,8 @@ pub struct Carrier {
 struct Position<'a> {
     call: CallId,
     tool: &'a str,
-    params: Json<'a>,
+    /// The hash of each key and value in the call's params.
+    params: HashSet<u64>,
     keys: Vec<&'a str>,
 }
 
@@ -79,7 +66,7 @@ impl Carrier {
 
     fn note_sent(&mut self, piece: Piece<'_>, call: CallId) {
         if ids::may_be_id(piece.text) {
-            self.sent.entry(hash_of(piece.text)).or_insert(call..call).end = call;
+            self.sent.entry(hash_of(piece.text)).or_insert(Sent { first: call, last: call }).last = call;
         }
         for part in piece.parts() {
             // Most words of a long text are none of our business.
@@ -98,7 +85,9 @@ impl Carrier {
         let later = Ignore::default().reply(Reply::Result(later));
 
         let tool = earlier.call_name(&earlier[call]);
-        let mut position = Position { call, tool, params: params.json(), keys: Vec::new() };
+        let params =
+            leaves(params.json()).iter().map(|(key, value)| hash_of((key, text_of(*value)))).collect();
+        let mut position = Position { call, tool, params, keys: Vec::new() };
         self.learn_values(Sides { before, after: &later["result"] }, &mut position);
         Ok(())
     }
@@ -149,15 +138,13 @@ impl Carrier {
     /// True if a later call sends this piece of a result, and the result does not just repeat it.
     fn is_given_out(&self, piece: Piece<'_>, position: &Position<'_>) -> bool {
         let Some(sent) = self.sent.get(&hash_of(piece.text)) else { return false };
-        if sent.end <= position.call {
+        if sent.last <= position.call {
             return false;
         }
         if ids::is_distinctive(piece.text) {
-            return sent.start > position.call && !self.sources.contains_key(piece.text);
+            return sent.first > position.call && !self.sources.contains_key(piece.text);
         }
-        let is_repeated =
-            |(key, value): &(String, Json<'_>)| key == piece.label && text_of(*value) == piece.text;
-        !leaves(position.params).iter().any(is_repeated)
+        !position.params.contains(&hash_of((piece.label, piece.text)))
     }
 
     fn add_source(&mut self, before: Piece<'_>, after: &str, position: &Position<'_>) {
@@ -194,7 +181,8 @@ impl Carrier {
     }
 
     fn translate_piece(&mut self, piece: Piece<'_>, tool: &str) -> String {
-        if let Some(source) = self.sources.get(piece.text).and_then(|all| best_source(all, piece, tool)) {
+        if let Some(source) = self.sources.get(piece.text).and_then(|all| source::likeliest(all, piece, tool))
+        {
             if source.counterpart != piece.text {
                 self.carried.pairs.insert((piece.text.to_owned(), source.counterpart.clone()));
                 self.carried.places.insert(source.place);
@@ -207,46 +195,6 @@ impl Carrier {
         }
         parts.into_iter().map(|part| self.translate_piece(part, tool)).collect()
     }
-}
-
-/// The result from which a call of `tool` most likely took this piece. For a number or a word, the names on
-/// both sides must bear that out: a `limit` of 1 is not the ticket whose `id` is 1.
-fn best_source<'a>(sources: &'a [Source], piece: Piece<'_>, tool: &str) -> Option<&'a Source> {
-    if ids::is_distinctive(piece.text) {
-        return sources.first();
-    }
-    let label_nouns = nouns(piece.label);
-    let tool_nouns = nouns(tool);
-    let is_id = ids::is_id_label(piece.label);
-
-    let mut best = None;
-    let mut best_fit = (0, 0);
-    for source in sources {
-        let shared =
-            |nouns: &[String], among: &[String]| nouns.iter().filter(|noun| among.contains(noun)).count();
-        let fit = (shared(&label_nouns, &source.topics), shared(&tool_nouns, &source.topics));
-        // As in "Opened ticket 17", for `close_ticket` or for `ticket_id`.
-        let is_named_in_text = ids::is_number(piece.text) && {
-            let before_it = nouns(&source.label);
-            shared(&before_it, &tool_nouns) > 0 || (is_id && shared(&before_it, &label_nouns) > 0)
-        };
-        let was_id = source.label.is_empty() || ids::is_id_label(&source.label) || is_named_in_text;
-        let was_worded_id = ids::is_id_label(&source.label) && !ids::is_number(piece.text);
-        let is_plausible = was_worded_id || (was_id && (is_id || fit.0 > 0));
-        // Of equals, a later one may only have repeated what an earlier one gave out.
-        if is_plausible && (best.is_none() || fit > best_fit) {
-            best = Some(source);
-            best_fit = fit;
-        }
-    }
-    best
-}
-
-/// The words of a name that may say what it is about, in the singular.
-fn nouns(name: &str) -> Vec<String> {
-    let mut words = ids::words(name);
-    words.retain(|word| !matches!(word.as_str(), "content" | "text" | "structured" | "id" | "ids"));
-    words.iter().map(|word| word.trim_end_matches('s').to_owned()).collect()
 }
 
 /// The strings and numbers in a request's params, in order, each with the key of the nearest member.

@@ -6,6 +6,7 @@
 mod carrier;
 mod ids;
 mod pieces;
+mod source;
 #[cfg(test)]
 mod tests;
 mod times;
@@ -16,12 +17,12 @@ use super::{CHANGE_LIMIT, Sides, Uncompared};
 use crate::json::hash_of;
 use crate::session::{CallId, Session, Side};
 use crate::text;
-use carrier::Place;
 use chrono::{DateTime, Utc};
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use pieces::{Piece, texts_of};
 use serde_json::Value;
+use source::Place;
 
 const PATHS_SHOWN: usize = 4;
 
