@@ -41,7 +41,7 @@ pub use load::Loader;
 pub use loss::Loss;
 pub use outcome::{Outcome, Status};
 pub use payloads::Payloads;
-pub use reply::{Reply, texts_for_model};
+pub use reply::{Reply, text_repeats_structure, texts_for_model};
 pub use time::{Time, Timing};
 
 use crate::protocol::{Symbol, Symbols};

@@ -1,6 +1,6 @@
 //! The result or error in a response.
 
-use crate::json::Json;
+use crate::json::{Json, nested_in};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -48,4 +48,18 @@ pub fn texts_for_model(result: Json<'_>) -> Vec<Cow<'_, str>> {
         texts.push(structured.text().into());
     }
     texts
+}
+
+/// Whether a tool's result has one text, which holds the same data as its `structuredContent`.
+pub fn text_repeats_structure(result: Json<'_>) -> bool {
+    let Some(structured) = result.get("structuredContent") else { return false };
+    let blocks = result.get("content").unwrap_or(Json::NULL).elements();
+    let texts: Vec<_> = blocks.filter_map(|block| block.str_at(&["text"])).collect();
+    let [text] = texts.as_slice() else { return false };
+    // SDKs wrap a plain value in an object with one member.
+    let is_wrapped = match structured.members().collect::<Vec<_>>()[..] {
+        [(_, value)] => value.text() == text || value.as_str().as_ref() == Some(text),
+        _ => false,
+    };
+    is_wrapped || nested_in(text).is_some_and(|nested| nested.canonical() == structured.canonical())
 }

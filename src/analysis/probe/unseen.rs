@@ -2,8 +2,8 @@
 
 use crate::analysis::check;
 use crate::clients::{Limits, ResultPart};
-use crate::json::{Json, nested_in};
-use crate::session::{ItemKind, Reply, Session, texts_for_model};
+use crate::json::Json;
+use crate::session::{ItemKind, Reply, Session, text_repeats_structure};
 use crate::text::{self, units};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
@@ -74,7 +74,7 @@ fn other_part(part: ResultPart, session: &Session) -> Result<Option<String>> {
     for (id, call) in session.calls() {
         let Some(tool) = call.tool else { continue };
         let differs = payloads.with_reply(id, |reply| match reply {
-            Reply::Result(result) => parts_differ(result),
+            Reply::Result(result) => result.get("structuredContent").map(|_| !text_repeats_structure(result)),
             Reply::Error(_) => None,
         })?;
         if let Some(differs) = differs.flatten() {
@@ -94,19 +94,4 @@ fn other_part(part: ResultPart, session: &Session) -> Result<Option<String>> {
 fn is_wrapper(schema: Json<'_>) -> bool {
     let keys = schema.get("properties").unwrap_or(Json::NULL).members().map(|(key, _)| key);
     keys.eq(["result"])
-}
-
-/// `None` for a result without `structuredContent`.
-fn parts_differ(result: Json<'_>) -> Option<bool> {
-    let structured = result.get("structuredContent")?;
-    let has_text = result.get("content").is_some_and(|content| content.elements().next().is_some());
-    let texts = texts_for_model(result);
-    let [text] = texts.as_slice() else { return Some(true) };
-    let is_copy = nested_in(text).is_some_and(|nested| nested.canonical() == structured.canonical());
-    // SDKs wrap a plain value in an object with one member.
-    let is_wrapped = match structured.members().collect::<Vec<_>>()[..] {
-        [(_, value)] => value.text() == text || value.as_str().as_ref() == Some(text),
-        _ => false,
-    };
-    Some(!has_text || !(is_copy || is_wrapped))
 }
