@@ -108,7 +108,7 @@ pub(super) fn captures_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))? {
         let path = entry?.path();

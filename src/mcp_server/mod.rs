@@ -10,7 +10,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use tokio::runtime::Builder;
 
 const INSTRUCTIONS: &str = "Reads the recorded traffic between the user's MCP clients and servers. If an MCP \
@@ -21,7 +21,7 @@ const INSTRUCTIONS: &str = "Reads the recorded traffic between the user's MCP cl
 pub fn serve(agent: Agent) -> Result<()> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        match Server(Arc::new(agent)).serve(rmcp::transport::stdio()).await {
+        match Server(Arc::new(Mutex::new(agent))).serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
             // A client may leave before it has opened a session.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -33,7 +33,8 @@ pub fn serve(agent: Agent) -> Result<()> {
     served
 }
 
-struct Server(Arc<Agent>);
+/// One question is answered at a time, so that two about one capture share its redacted copy.
+struct Server(Arc<Mutex<Agent>>);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -61,8 +62,10 @@ impl ServerHandler for Server {
         // On a thread of its own, so that a large capture holds up no ping.
         let answered =
             tokio::task::spawn_blocking(move || match tool.parse(request.arguments.unwrap_or_default()) {
-                Ok((question, cursor)) => agent.answer(&question, cursor),
-                Err(error) => agent.refuse(&error),
+                Ok((question, cursor)) => {
+                    agent.lock().unwrap_or_else(PoisonError::into_inner).answer(&question, cursor)
+                }
+                Err(error) => Answer::of_error(&format!("{error:#}")),
             });
         let Answer { text, is_error } =
             answered.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;

@@ -150,6 +150,13 @@ pub fn for_strangers(session: &Session, rules: Rules) -> Result<CaptureFile> {
     redacted(session, rules_for_strangers(&session.start, rules), &Progress::hidden())
 }
 
+/// A session's first record, redacted as far as it can be without the others.
+pub fn start_for_strangers(start: &Start, rules: Rules) -> Start {
+    let mut record = Record::unnumbered(0, Body::Start(start.clone().into()));
+    Redactor::new(rules_for_strangers(start, rules)).redact(&mut record);
+    if let Body::Start(redacted) = record.body { *redacted } else { Start::default() }
+}
+
 /// Any text, redacted as a shared copy's comment is.
 pub fn text_for_strangers(text: &str, rules: Rules) -> String {
     let mut record = Record::unnumbered(0, Body::Comment(text.to_owned()));

@@ -99,7 +99,10 @@ fn the_five_tools_lead_to_a_failure_in_either_era() {
             &agent.ask("list_sessions", json!({"since": "1h"})),
             &["tides (2)", "failing (call-failed)", ": ok"],
         );
-        assert_has(&agent.ask("diagnose", json!({})), &["call-failed", "The gauge is dry."]);
+        assert_has(
+            &agent.ask("diagnose", json!({})),
+            &["call-failed", "The gauge is dry.", "find_frames with the query"],
+        );
         assert_has(
             &agent.ask("diagnose", json!({"session": "tides~1"})),
             &["no findings", "Looks it up.", "High at noon."],
@@ -154,7 +157,7 @@ fn a_long_result_comes_in_pages_or_by_search_or_by_path() {
 
     let found = agent.pages("read_frame", json!({"frame": 7, "search": "READING 700 "}));
     assert_eq!(
-        found[0].lines().skip(1).collect::<Vec<_>>(),
+        found[0].lines().skip(2).collect::<Vec<_>>(),
         [format!("702- {}", log[699]), format!("703: {}", log[700]), format!("704- {}", log[701])]
     );
     assert_has(
@@ -164,7 +167,7 @@ fn a_long_result_comes_in_pages_or_by_search_or_by_path() {
 
     let ports =
         agent.pages("read_frame", json!({"frame": "9", "path": "$.result.content[0].text.rows[*].port"}));
-    assert_eq!(ports, ["\"Gullhaven\"\n\"Saltreach\""]);
+    assert!(ports[0].ends_with("(tides):\n\"Gullhaven\"\n\"Saltreach\""), "{ports:?}");
 }
 
 #[test]
@@ -173,7 +176,7 @@ fn no_tool_gives_a_secret_away() {
     let secret = format!("ghp_{}", "a1B2c3".repeat(6));
     tides().call("tide", json!({"password": "low-water-7"}), "ok").record(&home);
     tides().failed_call("tide", &format!("Bad token {secret} in {}", home.path("a").display())).record(&home);
-    Script::new(&secret, []).record(&home);
+    Script::new(&format!("{} {secret}", "x".repeat(40)), []).record(&home);
     let agent = Agent::of(&home);
     let answers = [
         agent.ask("list_sessions", json!({})),
@@ -186,7 +189,7 @@ fn no_tool_gives_a_secret_away() {
     ];
     for answer in answers {
         assert!(answer.contains("[redacted"), "{answer}");
-        for hidden in [&secret[4..], "low-water", home.path("").to_str().unwrap()] {
+        for hidden in [&secret[4..12], "low-water", home.path("").to_str().unwrap()] {
             assert!(!answer.contains(hidden), "{answer}");
         }
     }
@@ -211,9 +214,11 @@ fn it_opens_only_the_files_that_the_user_named() {
     Script::new("other", []).record_with(&home, "-w closed.mcpcap");
     std::os::unix::fs::symlink(home.path("closed.mcpcap"), home.path("given/link.mcpcap")).unwrap();
     std::fs::remove_dir_all(home.state("")).unwrap();
+    home.write("given/bad.har", "{");
 
     let agent = Agent::start(&home, "mcp-server given", Era::Legacy);
     assert_has(&agent.ask("diagnose", json!({"session": "given/open.mcpcap"})), &["tides"]);
+    assert_has(&agent.ask("list_sessions", json!({})), &["Unreadable: ", "bad.har", "1 of 1 session"]);
     for name in ["closed.mcpcap", "given/../closed.mcpcap", "given/link.mcpcap", "-"] {
         assert_has(&agent.refusal("diagnose", json!({"session": name})), &["command line"]);
     }

@@ -3,9 +3,9 @@
 use super::answer::Draft;
 use super::{WIDTH, search};
 use crate::app::{Analysis, JsonPath, show};
-use crate::json::{self, Json, JsonBuf};
+use crate::json::{self, Json, JsonBuf, Type};
 use crate::redact;
-use crate::session::{FrameId, Session};
+use crate::session::{FrameId, Session, text_repeats_structure, texts_for_model};
 use crate::text::{self, units};
 use crate::view::Page;
 use crate::view::detail::{self, Content};
@@ -29,6 +29,7 @@ pub fn write(analysis: &Analysis, number: u64, part: &Part, draft: &mut Draft<'_
         Some(path) => at_path(session, frame, path)?,
         None => readable(session, frame)?,
     };
+    draft.add_line(&format!("In session {} ({}):", session.start.id, session.start.label));
     if let Some(search) = &part.search {
         return search::write(&text, &search::pattern(search)?, draft);
     }
@@ -52,36 +53,28 @@ pub fn readable(session: &Session, frame: FrameId) -> Result<String> {
     let Some(message) = Json::parse(&content.text).ok().filter(|_| content.is_json) else {
         return Ok(content.text);
     };
-    let Some(blocks) = message.at(&["result", "content"]) else { return Ok(message.compact()) };
-    let structured = message.at(&["result", "structuredContent"]).filter(|_| blocks.elements().count() == 1);
-
-    let mut outline = message.to_buf();
-    let mut short_blocks = Vec::new();
-    let mut texts = String::new();
-    for (index, block) in blocks.elements().enumerate() {
-        let has_escapes = block.get("text").is_some_and(|text| text.text().contains('\\'));
-        let Some(text) = block.str_at(&["text"]).filter(|_| has_escapes) else {
-            short_blocks.push(block.to_buf());
-            continue;
-        };
-        if structured.is_some_and(|structured| is_same(structured, &text)) {
-            outline =
-                outline.set(&["result", "structuredContent"], format!("(the same data as text {index})"));
-        }
-        short_blocks.push(block.set(&["text"], format!("(text {index}, below)")));
-        texts += &format!("\nText {index}:\n{text}");
+    let result = message.get("result").unwrap_or(Json::NULL);
+    let blocks = result.get("content").unwrap_or(Json::NULL);
+    let has_escapes = blocks.kind() == Type::Array && blocks.text().contains('\\');
+    if !has_escapes || !blocks.elements().all(is_plain_text) {
+        return Ok(message.compact());
     }
-    if !texts.is_empty() {
-        outline = outline.set(&["result", "content"], short_blocks);
+    let texts = texts_for_model(result);
+    let note = format!("({}, below)", units::count(texts.len(), "text block"));
+    let mut outline = message.set(&["result", "content"], note);
+    if text_repeats_structure(result) {
+        outline = outline.set(&["result", "structuredContent"], "(the same data as the text)");
     }
-    Ok(outline.json().compact() + &texts)
+    let mut readable = outline.json().compact();
+    for (index, text) in texts.iter().enumerate() {
+        readable += &format!("\nText {index}:\n{text}");
+    }
+    Ok(readable)
 }
 
-fn is_same(structured: Json<'_>, text: &str) -> bool {
-    // The Python SDK wraps a string in an object.
-    let is_wrapped =
-        structured.members().count() == 1 && structured.str_at(&["result"]).as_deref() == Some(text);
-    is_wrapped || json::nested_in(text).is_some_and(|nested| nested.canonical() == structured.canonical())
+fn is_plain_text(block: Json<'_>) -> bool {
+    let has_only_text = block.members().all(|(key, _)| key == "type" || key == "text");
+    has_only_text && block.str_at(&["type"]).as_deref() == Some("text") && block.str_at(&["text"]).is_some()
 }
 
 /// Each value at the path starts a line.

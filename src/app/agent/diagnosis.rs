@@ -1,7 +1,8 @@
 //! What went wrong, in one session or in all the recent ones.
 
 use super::answer::Draft;
-use super::shelf::{NO_SESSIONS, Shelf, Shelved};
+use super::shelf::{NO_SESSIONS, Shelf};
+use super::shelved::Shelved;
 use super::{WIDTH, frames};
 use crate::analysis::check::{CheckedSession, Expectations, Finding, Findings, Gate, Unchecked};
 use crate::app::{Analysis, stats};
@@ -98,12 +99,12 @@ fn telling_frames(session: &Session, findings: &Findings, first_calls: &[&Call])
     frames.into_iter().collect()
 }
 
-pub fn of_recent(shelf: &Shelf, draft: &mut Draft<'_>) -> Result<()> {
+pub fn of_recent(shelf: &mut Shelf, draft: &mut Draft<'_>) -> Result<()> {
     let sessions = shelf.sessions()?;
     let recent = recent_among(&sessions);
     match recent[..] {
         [] => {
-            draft.add_line(NO_SESSIONS);
+            draft.advise(NO_SESSIONS);
             return Ok(());
         }
         [only] => return of_one(&*shelf.open(only)?, draft),
@@ -113,7 +114,7 @@ pub fn of_recent(shelf: &Shelf, draft: &mut Draft<'_>) -> Result<()> {
     let mut checks = Vec::new();
     let mut unchecked = Vec::new();
     for shelved in &recent {
-        let name = shelf.redact(&format!("session {} of {}", shelved.start.id, shelved.start.label));
+        let name = format!("session {} of {}", shelved.start.id, shelved.start.label);
         if shelved.version().bytes > SIZE_LIMIT {
             unchecked.push(Unchecked::new(name, "it is large; diagnose it by its id"));
             continue;
@@ -135,7 +136,7 @@ pub fn of_recent(shelf: &Shelf, draft: &mut Draft<'_>) -> Result<()> {
     Ok(())
 }
 
-fn check(shelf: &Shelf, shelved: &Shelved) -> Result<CheckedSession> {
+fn check(shelf: &mut Shelf, shelved: &Shelved) -> Result<CheckedSession> {
     let analysis = shelf.open(shelved)?;
     CheckedSession::of(&analysis.session, analysis.timing, &Expectations::default())
 }

@@ -1,12 +1,13 @@
 //! The servers and their sessions, with the state of each.
 
 use super::answer::Draft;
-use super::shelf::{self, NO_SESSIONS, Shelf, Shelved};
-use crate::analysis::check::{Findings, Gate, Signal};
+use super::names;
+use super::shelf::{NO_SESSIONS, Shelf};
+use super::shelved::Shelved;
 use crate::analysis::stats::Overview;
 use crate::text::{self, units};
 use anyhow::{Result, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use mcpcap::Traits;
 use std::time::Duration;
 
@@ -14,18 +15,19 @@ use std::time::Duration;
 const CHECKED_SIZE_LIMIT: u64 = 256 << 10;
 
 pub fn write(
-    shelf: &Shelf,
+    shelf: &mut Shelf,
     since: Option<Duration>,
     label: Option<&str>,
     draft: &mut Draft<'_>,
 ) -> Result<()> {
     let mut sessions = shelf.sessions()?;
+    draft.add_rows(&shelf.unreadable(), |why| Ok(format!("Unreadable: {why}")))?;
     if sessions.is_empty() {
-        draft.add_line(NO_SESSIONS);
+        draft.advise(NO_SESSIONS);
         return Ok(());
     }
     if let Some(label) = label {
-        let labels = shelf::labels(&sessions);
+        let labels = names::labels(&sessions);
         sessions.retain(|shelved| shelved.start.label == label);
         ensure!(!sessions.is_empty(), "no session has the label {label}; the labels are: {labels}");
     }
@@ -37,9 +39,9 @@ pub fn write(
         *counts.entry(&shelved.start.label).or_default() += 1;
     }
     let servers = counts.iter().map(|(label, count)| format!("{} ({count})", text::excerpt(label, 60)));
-    draft.add_line(&shelf.redact(&format!("Servers, with their sessions: {}", text::some_of(servers, 40))));
+    draft.add_line(&format!("Servers, with their sessions: {}", text::some_of(servers, 40)));
     draft.add_line(&format!("{} of {}, newest first:", sessions.len(), units::count(count, "session")));
-    draft.add_rows(&sessions, |shelved| Ok(shelf.redact(&row(shelf, shelved))))
+    draft.add_rows(&sessions, |shelved| Ok(row(shelf, shelved)))
 }
 
 /// `0123456789ab tides 2026-03-01 14:05:09 stdio, live: failing (call-hung)`.
@@ -55,7 +57,7 @@ fn row(shelf: &Shelf, shelved: &Shelved) -> String {
     ];
     row.extend(remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark));
     if shelved.is_named() {
-        row += &format!(", in {}", shelved.path.display());
+        row += &shelf.redact(&format!(", in {}", shelved.path.display()));
     }
     format!("{row}: {}", state(shelf, shelved).unwrap_or("unreadable".to_owned()))
 }
@@ -64,10 +66,8 @@ fn state(shelf: &Shelf, shelved: &Shelved) -> Result<String> {
     if shelved.version().bytes > CHECKED_SIZE_LIMIT {
         return Ok("large, so not checked yet".to_owned());
     }
-    let session = shelf.load_unredacted(shelved)?;
-    let findings = Findings::of(&session, session.timing(shelf.slow()))?.findings;
-    for (word, gate) in [("failing", Gate::default()), ("suspect", Gate(vec![Signal::Suspect]))] {
-        let rules: IndexSet<_> = findings.iter().filter(|it| gate.fails(it)).map(|it| it.rule).collect();
+    let broken = shelf.rules_broken(shelved)?;
+    for (word, rules) in [("failing", broken.failing), ("suspect", broken.suspect)] {
         if !rules.is_empty() {
             return Ok(format!("{word} ({})", text::some_of(rules, 2)));
         }

@@ -7,9 +7,12 @@ mod answer;
 mod content;
 mod diagnosis;
 mod frames;
+mod given;
 mod listing;
+mod names;
 mod search;
 mod shelf;
+mod shelved;
 
 pub use answer::{Answer, Cursor};
 pub use content::Part;
@@ -23,7 +26,6 @@ use answer::Draft;
 use anyhow::Result;
 use shelf::Shelf;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 /// A model needs no wrapping, and each line break costs a token.
@@ -54,33 +56,29 @@ pub enum Question {
 pub struct Agent {
     shelf: Shelf,
     /// Loaded when first needed, so that the server starts at once.
-    tokenizer: OnceLock<Tokenizer>,
+    tokenizer: Option<Tokenizer>,
 }
 
 impl Agent {
     /// `paths` are the files and folders that may be read besides the state folder.
     pub fn new(workspace: &Workspace, paths: Vec<PathBuf>) -> Result<Self> {
-        Ok(Self { shelf: Shelf::new(workspace, paths)?, tokenizer: OnceLock::new() })
+        Ok(Self { shelf: Shelf::new(workspace, paths)?, tokenizer: None })
     }
 
     /// A question that cannot be answered gets the reason, from which the model can correct it.
-    pub fn answer(&self, question: &Question, cursor: Cursor) -> Answer {
-        self.try_to_answer(question, cursor).unwrap_or_else(|error| self.refuse(&error))
+    pub fn answer(&mut self, question: &Question, cursor: Cursor) -> Answer {
+        match self.try_to_answer(question, cursor) {
+            Ok(answer) => answer,
+            Err(error) => Answer::of_error(&self.shelf.redact(&format!("{error:#}"))),
+        }
     }
 
-    pub fn refuse(&self, error: &anyhow::Error) -> Answer {
-        Answer::of_error(&self.shelf.redact(&format!("{error:#}")))
-    }
-
-    fn try_to_answer(&self, question: &Question, cursor: Cursor) -> Result<Answer> {
-        let tokenizer = match self.tokenizer.get() {
+    fn try_to_answer(&mut self, question: &Question, cursor: Cursor) -> Result<Answer> {
+        let tokenizer = match &mut self.tokenizer {
             Some(tokenizer) => tokenizer,
-            None => {
-                let loaded = Tokenizer::load()?;
-                self.tokenizer.get_or_init(|| loaded)
-            }
+            empty => empty.insert(Tokenizer::load()?),
         };
-        let shelf = &self.shelf;
+        let shelf = &mut self.shelf;
         let mut draft = Draft::new(tokenizer, cursor);
         match question {
             Question::List { since, label } => listing::write(shelf, *since, label.as_deref(), &mut draft)?,
@@ -100,7 +98,7 @@ impl Agent {
     }
 }
 
-fn compare(shelf: &Shelf, names: &Sides<String>, draft: &mut Draft<'_>) -> Result<()> {
+fn compare(shelf: &mut Shelf, names: &Sides<String>, draft: &mut Draft<'_>) -> Result<()> {
     let before = shelf.open_named(Some(&names.before))?;
     let after = shelf.open_named(Some(&names.after))?;
     let sessions = Sides { before: &*before.session, after: &*after.session };
