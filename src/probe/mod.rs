@@ -4,6 +4,7 @@
 
 mod headers;
 mod sign_in;
+mod trials;
 mod visit;
 
 use crate::caller::{Address, Caller, GRACE_PERIOD, LinkOptions, LocalServer, Responder, ServerSettings};
