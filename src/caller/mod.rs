@@ -56,9 +56,9 @@ impl<'a> Caller<'a> {
         Ok(Self { rpc: Rpc::new(link, incoming, responder, cancelled) })
     }
 
-    /// Ends the connection, and returns its capture. A process has `patience` to end by itself.
-    pub fn close(self, patience: Duration) -> Option<File> {
-        self.rpc.link.close(patience)
+    /// Ends the connection, and returns its capture. A process has `grace_period` to end by itself.
+    pub fn close(self, grace_period: Duration) -> Option<File> {
+        self.rpc.link.close(grace_period)
     }
 
     /// Returns the result of the opening request, which is null if `server/discover` was refused.

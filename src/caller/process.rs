@@ -35,14 +35,14 @@ pub fn command(server: &ServerCommand, variables: &[(String, String)]) -> Result
     Ok(command)
 }
 
-/// Waits for `patience`, then sends SIGTERM, then SIGKILL, as the SDKs do. The signals go to the whole
+/// Waits for `grace_period`, then sends SIGTERM, then SIGKILL, as the SDKs do. The signals go to the whole
 /// process group, so that no child of the server stays behind. `announce` hears of the first.
 #[cfg(unix)]
-pub fn stop(child: &mut Child, patience: Duration, announce: impl FnOnce(Signal)) {
+pub fn stop(child: &mut Child, grace_period: Duration, announce: impl FnOnce(Signal)) {
     use rustix::process::{self, Pid, kill_process_group};
 
     let group = Pid::from_child(child);
-    if !wait_for_exit(child, patience) {
+    if !wait_for_exit(child, grace_period) {
         announce(Signal::new(libc::SIGTERM, "SIGTERM"));
         let _ = kill_process_group(group, process::Signal::TERM);
         wait_for_exit(child, GRACE_PERIOD);
@@ -52,20 +52,20 @@ pub fn stop(child: &mut Child, patience: Duration, announce: impl FnOnce(Signal)
 
 /// The server's children are in our job object, and end when we do.
 #[cfg(windows)]
-pub fn stop(child: &mut Child, patience: Duration, announce: impl FnOnce(Signal)) {
+pub fn stop(child: &mut Child, grace_period: Duration, announce: impl FnOnce(Signal)) {
     const SIGKILL: i32 = 9;
 
-    if !wait_for_exit(child, patience) {
+    if !wait_for_exit(child, grace_period) {
         announce(Signal::new(SIGKILL, "SIGKILL"));
         let _ = child.kill();
     }
 }
 
 /// False if the server is still running.
-fn wait_for_exit(child: &mut Child, patience: Duration) -> bool {
+fn wait_for_exit(child: &mut Child, grace_period: Duration) -> bool {
     let started = Instant::now();
     while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > patience {
+        if started.elapsed() > grace_period {
             return false;
         }
         thread::sleep(EXIT_POLL);

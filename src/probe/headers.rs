@@ -33,7 +33,7 @@ pub fn send_preflight(link: &HttpLink, revision: Revision) {
 }
 
 /// The headers that a server should refuse.
-pub fn wrong_ones(link: &HttpLink) -> Vec<(Trial, Header)> {
+pub fn to_be_refused(link: &HttpLink) -> Vec<(Trial, Header)> {
     let mut headers = vec![(Trial::ForeignOrigin, header("origin", FOREIGN_ORIGIN))];
     if link.has_session() {
         headers.push((Trial::UnknownSession, header("mcp-session-id", UNKNOWN_SESSION)));

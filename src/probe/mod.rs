@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use mcpcap::{Body, Exit, Traits};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use visit::{Itinerary, Visited};
+use visit::{Plan, Visited};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -38,7 +38,7 @@ pub struct Options {
 /// Returns a session for each era that it tried. Setting `cancelled` ends it, and the server.
 pub fn run(options: &Options, cancelled: &AtomicBool) -> Result<Vec<Session>> {
     let _server = LocalServer::start(&options.address, &options.settings, options.timeout, cancelled)?;
-    let legacy = Itinerary {
+    let legacy = Plan {
         revision: Revision::Nov2025,
         start_timeout: options.timeout,
         timeout: options.timeout,
@@ -57,7 +57,7 @@ pub fn run(options: &Options, cancelled: &AtomicBool) -> Result<Vec<Session>> {
         Some(start) => 2 * start + SECOND_START_MARGIN,
         None => SECOND_START_MARGIN,
     };
-    let modern = Itinerary {
+    let modern = Plan {
         revision: Revision::Jul2026,
         start_timeout: start_timeout.min(options.timeout),
         calls_tools: options.calls_tools && !visited.has_opened,
@@ -65,17 +65,17 @@ pub fn run(options: &Options, cancelled: &AtomicBool) -> Result<Vec<Session>> {
         ..legacy
     };
     let had_to_be_killed = first.events().any(|(_, event)| matches!(event, Body::Signal(_)));
-    let patience = if had_to_be_killed { Duration::ZERO } else { GRACE_PERIOD };
+    let grace_period = if had_to_be_killed { Duration::ZERO } else { GRACE_PERIOD };
     let recording = second_recording(&options.recording, first.was_probed_in_other_era());
-    let (second, _) = record_visit(options, recording, &modern, patience, cancelled)?;
+    let (second, _) = record_visit(options, recording, &modern, grace_period, cancelled)?;
     Ok(vec![first, second])
 }
 
 fn record_visit(
     options: &Options,
     recording: Recording,
-    itinerary: &Itinerary,
-    patience: Duration,
+    plan: &Plan,
+    grace_period: Duration,
     cancelled: &AtomicBool,
 ) -> Result<(Session, Visited)> {
     let link = LinkOptions {
@@ -86,8 +86,8 @@ fn record_visit(
         plain_headers: Default::default(),
     };
     let mut caller = Caller::connect(link, Responder::default(), cancelled)?;
-    let visited = visit::make(&mut caller, itinerary);
-    let file = caller.close(patience);
+    let visited = visit::make(&mut caller, plan);
+    let file = caller.close(grace_period);
     ensure!(!cancelled.load(Ordering::Relaxed), "the probe was stopped");
     let file = file.context("the probe could not be recorded, so there is nothing to judge")?;
     Ok((Session::load(CaptureFile::finished(file))?, visited))

@@ -8,7 +8,7 @@ use crate::session::ItemKind;
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy)]
-pub struct Itinerary {
+pub struct Plan {
     pub revision: Revision,
     pub start_timeout: Duration,
     /// For each list or call.
@@ -28,15 +28,15 @@ pub struct Visited {
     pub was_left_waiting: bool,
 }
 
-pub fn make(caller: &mut Caller<'_>, itinerary: &Itinerary) -> Visited {
+pub fn make(caller: &mut Caller<'_>, plan: &Plan) -> Visited {
     let started = Instant::now();
-    let opened = caller.open(&Opening::own(itinerary.revision.name()), itinerary.start_timeout);
+    let opened = caller.open(&Opening::own(plan.revision.name()), plan.start_timeout);
     let mut visited = Visited::default();
     if !matches!(opened, Err(CallError::TimedOut)) {
         visited.start = Some(started.elapsed());
     }
 
-    let is_modern = itinerary.revision == Revision::Jul2026;
+    let is_modern = plan.revision == Revision::Jul2026;
     // Some older servers answer any request with an empty result.
     let offer = opened.ok().filter(|offer| !is_modern || offer.json().get("supportedVersions").is_some());
     let Some(offer) = offer else {
@@ -47,16 +47,16 @@ pub fn make(caller: &mut Caller<'_>, itinerary: &Itinerary) -> Visited {
 
     let plain_method = if is_modern { "server/discover" } else { "ping" };
     let mut visit =
-        Visit { caller, itinerary, plain_method, round_trip: Duration::ZERO, was_left_waiting: false };
+        Prober { caller, plan, plain_method, round_trip: Duration::ZERO, was_left_waiting: false };
     // The capture shows why, if the server is gone.
-    let _ = visit.go_through(offer.json().get("capabilities").unwrap_or(Json::NULL));
+    let _ = visit.list_and_try(offer.json().get("capabilities").unwrap_or(Json::NULL));
     visited.was_left_waiting = visit.was_left_waiting;
     visited
 }
 
-pub struct Visit<'a, 'c> {
+pub struct Prober<'a, 'c> {
     pub caller: &'a mut Caller<'c>,
-    pub itinerary: &'a Itinerary,
+    pub plan: &'a Plan,
     /// One that the server answers and that does nothing, for the trials that need any request.
     pub plain_method: &'static str,
     /// How long the server takes to answer when all is well.
@@ -64,16 +64,16 @@ pub struct Visit<'a, 'c> {
     pub was_left_waiting: bool,
 }
 
-impl Visit<'_, '_> {
+impl Prober<'_, '_> {
     /// Fails once nothing more can be sent.
-    fn go_through(&mut self, capabilities: Json<'_>) -> Result<(), CallError> {
+    fn list_and_try(&mut self, capabilities: Json<'_>) -> Result<(), CallError> {
         let declares = |name| capabilities.get(name).and_then(Json::present).is_some();
         let none = Json::EMPTY_OBJECT.to_buf();
 
         let started = Instant::now();
         let params = if declares("tools") { none.clone() } else { Trial::UndeclaredTools.mark(none.json()) };
         // Whether an undeclared list is refused or ignored matters little.
-        let timeout = if declares("tools") { self.itinerary.timeout } else { GRACE_PERIOD };
+        let timeout = if declares("tools") { self.plan.timeout } else { GRACE_PERIOD };
         let pages = self.call("tools/list", &params, timeout)?;
         if !pages.is_empty() {
             self.round_trip = started.elapsed() / pages.len() as u32;
@@ -86,14 +86,14 @@ impl Visit<'_, '_> {
             ("resources", "resources/templates/list"),
         ];
         for (_, method) in others.into_iter().filter(|&(capability, _)| declares(capability)) {
-            self.call(method, &none, self.itinerary.timeout)?;
+            self.call(method, &none, self.plan.timeout)?;
         }
-        if self.itinerary.calls_tools {
+        if self.plan.calls_tools {
             for (name, definition) in &tools {
                 self.call_if_read_only(name, *definition)?;
             }
         }
-        if self.itinerary.has_trials {
+        if self.plan.has_trials {
             self.make_trials(!tools.is_empty())?;
         }
         Ok(())
@@ -103,7 +103,7 @@ impl Visit<'_, '_> {
     fn call(&mut self, method: &str, params: &JsonBuf, timeout: Duration) -> Result<Vec<JsonBuf>, CallError> {
         let result = self.caller.call(method, params, RecordedInputs::default(), timeout);
         self.was_left_waiting |= matches!(result, Err(CallError::TimedOut));
-        Ok(unless_final(result)?.unwrap_or_default())
+        Ok(ignore_unless_final(result)?.unwrap_or_default())
     }
 
     fn call_if_read_only(&mut self, name: &str, definition: Json<'_>) -> Result<(), CallError> {
@@ -120,13 +120,13 @@ impl Visit<'_, '_> {
         if definition.str_at(&["execution", "taskSupport"]).as_deref() == Some("required") {
             params = params.set(&["task"], Json::EMPTY_OBJECT);
         }
-        self.call("tools/call", &params, self.itinerary.timeout)?;
+        self.call("tools/call", &params, self.plan.timeout)?;
         Ok(())
     }
 }
 
 /// `None` for a failure after which the visit can go on.
-pub fn unless_final<T>(result: Result<T, CallError>) -> Result<Option<T>, CallError> {
+pub fn ignore_unless_final<T>(result: Result<T, CallError>) -> Result<Option<T>, CallError> {
     match result {
         Err(error) if error.is_final() => Err(error),
         result => Ok(result.ok()),

@@ -79,8 +79,8 @@ pub trait Link {
     /// Starts to receive the messages that the server sends outside of any request.
     fn listen(&mut self) {}
 
-    /// Leaves nothing running, and returns the capture. A process has `patience` to end by itself.
-    fn close(self: Box<Self>, patience: Duration) -> Option<File>;
+    /// Leaves nothing running, and returns the capture. A process has `grace_period` to end by itself.
+    fn close(self: Box<Self>, grace_period: Duration) -> Option<File>;
 }
 
 pub struct LinkOptions<'a> {

@@ -67,13 +67,13 @@ impl Link for StdioLink {
         let _ = self.outgoing.send(lines.into_bytes());
     }
 
-    fn close(self: Box<Self>, patience: Duration) -> Option<File> {
+    fn close(self: Box<Self>, grace_period: Duration) -> Option<File> {
         let Self { process, outgoing, recorder } = *self;
         // This closes stdin, which asks the server to exit.
         drop(outgoing);
         match process {
             Process::Running { mut child, pipes } => {
-                process::stop(&mut child, patience, |signal| recorder.event(Body::Signal(signal)));
+                process::stop(&mut child, grace_period, |signal| recorder.event(Body::Signal(signal)));
                 let status = child.wait();
                 pipes.wait(GRACE_PERIOD);
                 if let Ok(status) = status {
