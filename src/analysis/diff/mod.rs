@@ -10,6 +10,7 @@ mod catalog;
 mod change;
 mod exit;
 mod fate;
+mod gaps;
 mod handshake;
 mod ignore;
 mod latency;
@@ -93,7 +94,7 @@ impl Diff {
         let mut diff = Self::of_matched(sessions, matched, Vec::new(), options)?;
         diff.changes.extend(exit::changes(sessions));
         diff.rank();
-        diff.add_uncompared(uncompared::of_failed_sessions(sessions));
+        diff.add_uncompared(gaps::of_failed_sessions(sessions));
         Ok(diff)
     }
 
@@ -125,9 +126,9 @@ impl Diff {
 
         let mut diff = Self { compared: matched.count_compared(sessions.before), changes, ..Self::default() };
         diff.rank();
-        diff.add_uncompared(uncompared::of_captures(sessions));
-        diff.add_uncompared(uncompared::of_lists(sessions));
-        diff.add_uncompared(uncompared::of_calls(sessions, &matched));
+        diff.add_uncompared(gaps::of_captures(sessions));
+        diff.add_uncompared(gaps::of_lists(sessions));
+        diff.add_uncompared(gaps::of_calls(sessions, &matched));
         diff.add_uncompared(varying.into_uncompared());
         Ok(diff)
     }
