@@ -138,6 +138,11 @@ pub fn direct_signal(session: &Session) -> Option<&'static str> {
     if was_asked_to_end(session) { None } else { stop_signal(session) }
 }
 
+/// Whether the server's process ended though nobody had asked it to.
+pub fn has_ended_unasked(session: &Session) -> bool {
+    session.exit.is_some() && !was_asked_to_end(session)
+}
+
 /// Whether the server ended because the client closed stdin or sent the shim a signal.
 pub fn was_asked_to_end(session: &Session) -> bool {
     request_to_end(session).is_some()

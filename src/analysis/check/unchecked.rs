@@ -202,8 +202,7 @@ fn lost_answers(evidence: &Evidence<'_>) -> Option<Unchecked> {
 
 fn open_calls(evidence: &Evidence<'_>) -> Option<Unchecked> {
     let session = evidence.session;
-    let has_died =
-        ending::is_failure(session) || (session.exit.is_some() && !ending::was_asked_to_end(session));
+    let has_died = ending::is_failure(session) || ending::has_ended_unasked(session);
     if has_died {
         return None;
     }

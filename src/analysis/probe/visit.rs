@@ -42,7 +42,7 @@ impl Visit {
         let revision =
             conversation.agreed.clone().filter(|_| conversation.era == Era::Legacy || has_discovered);
 
-        let has_died = session.exit.is_some() && !ending::was_asked_to_end(session);
+        let has_died = ending::has_ended_unasked(session);
         let opened = match opening.map(|call| call.outcome()) {
             _ if revision.is_some() => Opened::Yes,
             Some(Outcome::Ok | Outcome::Declined) => Opened::Refused,

@@ -187,7 +187,7 @@ fn nothing_worked(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Resul
     if session.was_probed_in_other_era() || http::has_only_found_sign_in(evidence) {
         return Ok(());
     }
-    if http::was_only_about_sign_in(evidence) {
+    if http::has_only_signed_in(evidence) {
         reporter.skip("whether the new token works".to_owned(), "the client only signed in, and then ended");
         return Ok(());
     }

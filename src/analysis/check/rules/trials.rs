@@ -50,7 +50,7 @@ const TRIAL_FAILED: Rule = Rule {
 fn trial_failed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
     // `server-died` reports the requests that it left open.
-    let has_died = session.exit.is_some() && !ending::was_asked_to_end(session);
+    let has_died = ending::has_ended_unasked(session);
     let last_answer = evidence.last_answer();
     let mut stuck_since = None;
     for (id, call, trial) in trials(session) {

@@ -17,7 +17,8 @@ pub mod streams;
 
 pub use endpoint::of_web_page;
 pub use oauth::{
-    has_only_found_sign_in, of_discovery, of_refused_token, of_sign_in, offers_oauth, was_only_about_sign_in,
+    has_only_found_sign_in, has_only_signed_in, of_discovery, of_refused_token, of_sign_in, offers_oauth,
+    was_only_about_sign_in,
 };
 
 use super::complaint::Complaint;

@@ -94,7 +94,7 @@ pub fn offers_oauth(sign_in: &SignIn<'_>, refused: &HttpExchange<'_>) -> bool {
 }
 
 /// Whether the client was started just to sign in, as by `codex mcp login`, and has its token.
-fn has_only_signed_in(evidence: &Evidence<'_>) -> bool {
+pub fn has_only_signed_in(evidence: &Evidence<'_>) -> bool {
     let session = evidence.session;
     if session.start.client.is_none() || session.calls().len() > 0 {
         return false;
