@@ -147,13 +147,14 @@ impl Mock {
         let call = &session[recorded.call];
         let was_modern = session[call.conversation].era == Era::Modern;
         let is_other_era = !call.method.is_opening() && was_modern != message::is_modern(live.json());
+        let is_first_round = recorded.round.request == call.request_ref();
         // Up to 2025-11-25, only a client that asks for a task may get one.
         let is_unwanted_task = call.flags.contains(CallFlags::TASK)
             && !was_modern
-            && recorded.round.request == call.request_ref()
+            && is_first_round
             && live.json().at(&["params", "task"]).is_none();
-        let lacks_input = recorded.round.request == call.request_ref()
-            && bridge::lacks_input(&self.recorded, recorded.call, live.json(), state);
+        let lacks_input =
+            is_first_round && bridge::lacks_input(&self.recorded, recorded.call, live.json(), state);
         if is_other_era || is_unwanted_task || lacks_input {
             return Job::Bridge { progress: Progress { call: recorded.call, answered: 0 }, live };
         }
@@ -180,21 +181,27 @@ impl Mock {
             Symbol::DISCOVER if self.recorded.is_modern() => answers.next_with_method(method),
             // The opening request of the other era.
             Symbol::INITIALIZE | Symbol::DISCOVER => None,
+            _ => answers.next_matching(method, live).or_else(|| self.find_stand_in(answers, method, live)),
+        }
+    }
+
+    /// For a request that was not recorded just so.
+    fn find_stand_in(
+        &self,
+        answers: &mut Answers,
+        method: Symbol,
+        live: Json<'_>,
+    ) -> Option<RecordedRequest> {
+        match method {
             Symbol::TOOLS_CALL | Symbol::PROMPTS_GET if self.matching == Matching::Tool => {
-                let exact = answers.next_matching(method, live);
-                exact.or_else(|| nearest::stand_in(&self.recorded, answers, method, live))
+                nearest::stand_in(&self.recorded, answers, method, live)
             }
+            Symbol::TOOLS_CALL => answers.next_but_for_task(method, live),
             // Clients spell the request for a first page in several ways.
             _ if ItemKind::listed_by(method).is_some() && live.str_at(&["params", "cursor"]).is_none() => {
-                answers
-                    .next_matching(method, live)
-                    .or_else(|| answers.all_with_method(method).first().copied())
+                answers.all_with_method(method).first().copied()
             }
-            Symbol::TOOLS_CALL => {
-                let exact = answers.next_matching(method, live);
-                exact.or_else(|| answers.next_but_for_task(method, live))
-            }
-            _ => answers.next_matching(method, live),
+            _ => None,
         }
     }
 
