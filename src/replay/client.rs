@@ -45,7 +45,11 @@ pub fn run<'p>(
     timeouts: Timeouts,
     progress: &Progress,
 ) -> Result<RunLog<'p>> {
-    let mut log = RunLog { carrier: Carrier::new(recorded)?, ..RunLog::default() };
+    let mut log = RunLog::default();
+    // A lone call has no earlier one to take an id from, so the recording need not be read.
+    if plan.steps.len() > 1 {
+        log.carrier = Carrier::new(recorded)?;
+    }
     let started = Instant::now();
     let timeout = timeouts.call.min(timeouts.whole_run);
     if let Err(error) = caller.open(&plan.opening, timeout) {

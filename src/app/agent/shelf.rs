@@ -53,7 +53,9 @@ impl Shelf {
             sessions.iter().filter_map(|given| given.path.canonicalize().ok()).collect();
         if let Ok(store) = self.workspace.store() {
             for saved in store::sessions(&store.entries()?) {
-                if saved.path.canonicalize().is_ok_and(|path| given_files.contains(&path)) {
+                if !given_files.is_empty()
+                    && saved.path.canonicalize().is_ok_and(|path| given_files.contains(&path))
+                {
                     continue;
                 }
                 let start = saved.start.clone();
