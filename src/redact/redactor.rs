@@ -2,7 +2,8 @@
 
 use super::edit::{self, Edit};
 use super::finder::Finder;
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command, private_key};
+use super::text::private_key;
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{header, message, peek, routing, sse};
 use foldhash::HashMap;

@@ -1,7 +1,7 @@
 //! Finds the value after a secret's name in free text, as logs, settings, code and URLs write it.
 
-use super::names;
-use super::scan::{
+use crate::redact::names;
+use crate::redact::scan::{
     ends_value, is_word_byte, looks_generated, scheme_len, skip_colours, skip_quotes, skip_spaces,
     skip_while, token_at,
 };

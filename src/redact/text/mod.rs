@@ -3,10 +3,13 @@
 //! This is a scanner over words, not a set of regular expressions, because the shim runs it on its
 //! command line and compiling those would take longer than the rest of its start.
 
-use super::named::{self, Grounds};
+mod named;
+pub(super) mod private_key;
+
 use super::scan::{ends_value, is_word_byte, looks_generated, skip_colours, skip_while, token_at};
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, private_key};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD};
 use memchr::{memchr, memrchr};
+use named::Grounds;
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
