@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "dpop "];
+const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "dpop ", "apikey ", "api-key ", "key ", "bot "];
 
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
@@ -18,13 +18,39 @@ pub fn skip_while(text: &[u8], start: usize, accepts: impl Fn(u8) -> bool) -> us
     start + text[start..].iter().take_while(|&&byte| accepts(byte)).count()
 }
 
+/// The same, but it stops after `limit` bytes, so that a search from every word stays linear.
+pub fn skip_within(text: &[u8], start: usize, limit: usize, accepts: impl Fn(u8) -> bool) -> usize {
+    skip_while(&text[..text.len().min(start + limit)], start, accepts)
+}
+
+/// `range` without the white space at its ends.
+pub fn trim(text: &[u8], range: Range<usize>) -> Range<usize> {
+    let end = range.start + text[range.clone()].trim_ascii_end().len();
+    end - text[range.start..end].trim_ascii_start().len()..end
+}
+
 /// Skips a terminal's colour codes, which would otherwise look like the start of a word.
 pub fn skip_colours(text: &[u8], mut at: usize) -> usize {
     while text[at..].starts_with(b"\x1b[") {
-        let final_byte = skip_while(text, at + 2, |byte| byte.is_ascii_digit() || byte == b';');
-        at = text.len().min(final_byte + 1);
+        at += escape_len(&text[at..]);
     }
     at
+}
+
+/// The length of the escape that `text` begins with, or 0: `\n`, `\u00e9`, `%20` or a colour code.
+pub fn escape_len(text: &[u8]) -> usize {
+    let is_hex =
+        |digits: Range<usize>| text.get(digits).is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit));
+    match text {
+        [b'\\', b'n' | b'r' | b't' | b'/', ..] => 2,
+        [b'\\', b'u', ..] if is_hex(2..6) => 6,
+        [b'%', ..] if is_hex(1..3) => 3,
+        [b'\x1b', b'[', ..] => {
+            let final_byte = skip_while(text, 2, |byte| byte.is_ascii_digit() || byte == b';');
+            final_byte + usize::from(text.get(final_byte).is_some_and(u8::is_ascii))
+        }
+        _ => 0,
+    }
 }
 
 /// Skips spaces and tabs, and colour codes on either side of them.

@@ -2,7 +2,10 @@
 //! the decoded form and replaced in the original.
 
 use super::edit::Edit;
+use super::scan::escape_len;
 use crate::json::string::{self, Piece};
+use percent_encoding::percent_decode;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The length of `\u0041`.
@@ -64,25 +67,49 @@ impl View {
         view
     }
 
+    /// `None` if the text has no escape such as `%3D`.
+    pub fn of_percent_encoded(text: &[u8]) -> Option<Self> {
+        let mut view = Self::default();
+        let mut copied_to = 0;
+        for start in memchr::memchr_iter(b'%', text) {
+            let escape = start..start + escape_len(&text[start..]);
+            if !escape.is_empty() {
+                view.push(&text[copied_to..start], copied_to..start, Spelling::Verbatim);
+                copied_to = escape.end;
+                view.push(&Cow::from(percent_decode(&text[escape.clone()])), escape, Spelling::Encoded);
+            }
+        }
+        if copied_to == 0 {
+            return None;
+        }
+        view.push(&text[copied_to..], copied_to..text.len(), Spelling::Verbatim);
+        Some(view)
+    }
+
     pub fn push(&mut self, bytes: &[u8], source: Range<usize>, spelling: Spelling) {
         let decoded = self.bytes.len()..self.bytes.len() + bytes.len();
         self.parts.push(Part { decoded, source, spelling });
         self.bytes.extend_from_slice(bytes);
     }
 
-    /// Turns an edit of the view into an edit of its source, which never splits an escape.
+    /// Turns an edit of the view into an edit of its source.
     pub fn to_source(&self, edit: Edit, encode: impl Fn(&str) -> String) -> Edit {
-        let first = self.part_at(edit.range.start);
+        Edit { range: self.source_of(&edit.range), kind: edit.kind, replacement: encode(&edit.replacement) }
+    }
+
+    /// Where a part of the view, which must not be empty, came from. That never splits an escape.
+    pub fn source_of(&self, range: &Range<usize>) -> Range<usize> {
+        let first = self.part_at(range.start);
         let start = match first.spelling {
-            Spelling::Verbatim => first.source.start + (edit.range.start - first.decoded.start),
+            Spelling::Verbatim => first.source.start + (range.start - first.decoded.start),
             Spelling::Encoded => first.source.start,
         };
-        let last = self.part_at(edit.range.end - 1);
+        let last = self.part_at(range.end - 1);
         let end = match last.spelling {
-            Spelling::Verbatim => last.source.end - (last.decoded.end - edit.range.end),
+            Spelling::Verbatim => last.source.end - (last.decoded.end - range.end),
             Spelling::Encoded => last.source.end,
         };
-        Edit { range: start..end, kind: edit.kind, replacement: encode(&edit.replacement) }
+        start..end
     }
 
     fn part_at(&self, at: usize) -> &Part {
