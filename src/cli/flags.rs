@@ -132,7 +132,7 @@ impl Judge {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Redacting")]
 pub struct Redact {
-    /// Remove credentials, which are recognized by their names and shapes
+    /// Remove credentials: strings that look random, and values under a secret's name
     #[arg(long)]
     redact_secrets: bool,
     /// Remove the values under this JSON key, in any spelling (apiKey is also api_key)
@@ -144,6 +144,9 @@ pub struct Redact {
     /// Remove the values at this path, as in '$.params.arguments.card'
     #[arg(long, value_name = "JSONPATH")]
     redact_path: Vec<JsonPath>,
+    /// Do not take the text that matches this regular expression for a credential
+    #[arg(long, value_name = "REGEX")]
+    keep_value: Vec<regex::bytes::Regex>,
     /// Ignore the redaction rules in config.toml
     #[arg(long)]
     no_redact: bool,
@@ -156,6 +159,7 @@ impl Redact {
             keys: self.redact_key.iter().map(|key| key.trim().to_owned()).collect(),
             values: self.redact_value.clone(),
             paths: self.redact_path.iter().map(|path| path.0.clone()).collect(),
+            kept: self.keep_value.clone(),
             ..Rules::default()
         };
         Redaction { given, ignores_settings: self.no_redact }

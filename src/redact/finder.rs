@@ -5,11 +5,13 @@
 
 use super::edit::{self, Edit};
 use super::known::{CommonWords, Known};
+use super::names::{self, Strength};
 use super::view::{Spelling, View};
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, names, paths, scan, text};
-use crate::json::Json;
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, embedded, paths, random, scan, text, values};
+use crate::json::{Json, hash_of};
 use crate::protocol::sse;
-use foldhash::HashMap;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use std::ops::Range;
 
@@ -17,37 +19,90 @@ use std::ops::Range;
 const NESTING_LIMIT: usize = 6;
 const CACHED_NAMES: usize = 4096;
 const CACHED_NAME_LEN: usize = 100;
+/// Further ids are removed like any random string.
+const PUBLIC_LIMIT: usize = 2_000_000;
+
+/// What a key, flag or header says about its value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// It is an id or a digest, so it stays though it looks random.
+    Public,
+    Secret(Strength),
+    /// The user has named the key.
+    Requested,
+}
 
 pub struct Finder {
     pub rules: Rules,
     pub known: Known,
     /// The highest placeholder number that the input already has. New numbers start above it.
     pub numbers_taken: u32,
-    /// A cache for [`Self::kind_of_name`].
-    name_kinds: HashMap<String, Option<SecretKind>>,
+    /// A cache for [`Self::judge_name`].
+    verdicts: HashMap<String, Option<Verdict>>,
+    /// The hashes of the random strings that are ids. They stay wherever they appear.
+    public: HashSet<u64>,
 }
 
 impl Finder {
     pub fn new(rules: Rules) -> Self {
-        Self { rules, known: Known::default(), numbers_taken: 0, name_kinds: HashMap::default() }
+        Self {
+            rules,
+            known: Known::default(),
+            numbers_taken: 0,
+            verdicts: HashMap::default(),
+            public: HashSet::default(),
+        }
     }
 
-    /// Why the value of a key, flag or header with this name must be removed, if it must.
-    pub fn kind_of_name(&mut self, name: &str) -> Option<SecretKind> {
-        if let Some(&kind) = self.name_kinds.get(name) {
-            return kind;
+    pub fn judge_name(&mut self, name: &str) -> Option<Verdict> {
+        if let Some(&verdict) = self.verdicts.get(name) {
+            return verdict;
         }
-        let kind = if self.rules.has_key(name) {
-            Some(SecretKind::Requested)
-        } else if self.rules.secrets && names::is_secret(name) {
-            Some(SecretKind::Named)
-        } else {
+        let verdict = if self.rules.has_key(name) {
+            Some(Verdict::Requested)
+        } else if !self.rules.secrets {
             None
+        } else if names::is_public(name) {
+            Some(Verdict::Public)
+        } else {
+            names::strength(name).map(Verdict::Secret)
         };
-        if self.name_kinds.len() < CACHED_NAMES && name.len() < CACHED_NAME_LEN {
-            self.name_kinds.insert(name.to_owned(), kind);
+        if self.verdicts.len() < CACHED_NAMES && name.len() < CACHED_NAME_LEN {
+            self.verdicts.insert(name.to_owned(), verdict);
         }
-        kind
+        verdict
+    }
+
+    /// Removes all of a value if the verdict on its name calls for that. Otherwise it is still to be searched.
+    pub fn under_name(&mut self, value: &[u8], verdict: Option<Verdict>) -> Option<Vec<Edit>> {
+        match verdict? {
+            Verdict::Requested => Some(self.remove_whole(value, SecretKind::Requested)),
+            Verdict::Secret(strength) => {
+                let secret = scan::scheme_len(value)..value.len();
+                let is_secret = values::is_secret(strength, &String::from_utf8_lossy(&value[secret.clone()]));
+                if !is_secret || is_within(&secret, &self.kept_ranges(value)) {
+                    return None;
+                }
+                Some(self.remove_whole(value, SecretKind::Named))
+            }
+            Verdict::Public => {
+                self.declare_public(value);
+                None
+            }
+        }
+    }
+
+    fn declare_public(&mut self, value: &[u8]) {
+        if self.rules.secrets && self.public.len() < PUBLIC_LIMIT {
+            self.public.extend(random::find(value).into_iter().map(|range| hash_of(&value[range])));
+        }
+    }
+
+    /// For each of the user's patterns of what to keep, its matches in order.
+    fn kept_ranges(&self, text: &[u8]) -> Vec<Vec<Range<usize>>> {
+        let matches =
+            |pattern: &regex::bytes::Regex| pattern.find_iter(text).map(|found| found.range()).collect();
+        self.rules.kept.iter().map(matches).collect()
     }
 
     fn placeholder(&self, number: u32) -> String {
@@ -103,15 +158,29 @@ impl Finder {
         ranges.into_iter().map(|range| self.remove(text, range, SecretKind::Requested)).collect()
     }
 
-    /// Finds new secrets, then known ones, then home folders.
+    /// Finds secrets by name and shape, then random strings, then known secrets, then home folders.
     fn search(&mut self, text: &[u8], common_words: CommonWords) -> Vec<Edit> {
+        let kept = self.kept_ranges(text);
         let mut edits = Vec::new();
         for secret in text::find(text, &self.rules) {
-            edits.push(self.remove(text, secret.range, secret.kind));
+            if secret.kind == SecretKind::Requested || !is_within(&secret.range, &kept) {
+                edits.push(self.remove(text, secret.range, secret.kind));
+            }
+        }
+        if self.rules.secrets {
+            let taken = [edits.iter().map(|edit| edit.range.clone()).collect()];
+            for range in random::find(text) {
+                let is_public = self.public.contains(&hash_of(&text[range.clone()]));
+                if !is_public && !is_within(&range, &kept) && !is_within(&range, &taken) {
+                    edits.push(self.remove(text, range, SecretKind::Random));
+                }
+            }
         }
         for repeat in self.known.find(text, common_words) {
-            let replacement = self.placeholder(repeat.number);
-            edits.push(Edit { range: repeat.range, kind: SecretKind::Repeat, replacement });
+            if !is_within(&repeat.range, &kept) {
+                let replacement = self.placeholder(repeat.number);
+                edits.push(Edit { range: repeat.range, kind: SecretKind::Repeat, replacement });
+            }
         }
         for home in &self.rules.homes {
             if home.len() <= text.len() {
@@ -125,24 +194,45 @@ impl Finder {
     pub fn in_anything(&mut self, bytes: &[u8], nesting: usize) -> Vec<Edit> {
         let trimmed = bytes.trim_ascii_start();
         let may_be_json = matches!(trimmed.first(), Some(b'{' | b'[' | b'"'));
-        if nesting > NESTING_LIMIT || !may_be_json {
+        if nesting > NESTING_LIMIT {
             return self.in_text(bytes);
         }
         let is_outermost = nesting == 0;
-        if let Some(json) = Json::from_bytes(bytes) {
+        if may_be_json && let Some(json) = Json::from_bytes(bytes) {
             let selected = if is_outermost { paths::select(json, &self.rules.paths) } else { Vec::new() };
             let edits = self.in_json(json.text(), &selected, nesting);
             return edit::shift_all(edits, bytes.len() - trimmed.len()).collect();
         }
         let mut edits = self.in_text(bytes);
+        let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         // A message that is cut off or malformed still has its keys.
-        if is_outermost
-            && bytes.starts_with(b"{")
-            && let Some(chunk) = bytes.utf8_chunks().next()
-        {
-            edits.extend(self.in_json(chunk.valid(), &[], nesting));
+        if is_outermost && bytes.starts_with(b"{") {
+            edits.extend(self.in_json(valid, &[], nesting));
+            return edits;
+        }
+        for range in embedded::find(valid) {
+            edits.extend(edit::shift_all(self.in_json(&valid[range.clone()], &[], nesting + 1), range.start));
         }
         edits
+    }
+
+    /// Searches what base64 holds. Only text can be searched, so anything else is removed.
+    pub fn in_base64(&mut self, encoded: &[u8], nesting: usize) -> Vec<Edit> {
+        let Ok(decoded) = BASE64_STANDARD.decode(encoded) else { return self.in_text(encoded) };
+        let whole = 0..encoded.len();
+        if str::from_utf8(&decoded).is_err() {
+            let is_removed = self.rules.secrets && !is_within(&whole, &self.kept_ranges(encoded));
+            return if is_removed {
+                self.remove_whole(encoded, SecretKind::Random)
+            } else {
+                self.by_patterns(encoded)
+            };
+        }
+        let mut edits = self.in_anything(&decoded, nesting);
+        edit::merge(&mut edits);
+        let Some(first) = edits.first() else { return self.by_patterns(encoded) };
+        let replacement = BASE64_STANDARD.encode(edit::apply(&decoded, &edits));
+        vec![Edit { range: whole, kind: first.kind, replacement }]
     }
 
     /// Searches a text that is not a message, such as a header or an argument, like a string in one.
@@ -176,6 +266,9 @@ impl Finder {
                 data.push(value, start..end, Spelling::Verbatim);
                 previous_data_end = Some(end);
             } else if sse::is_field(name) {
+                if name == b"id" {
+                    self.declare_public(value);
+                }
                 let is_comment = name.is_empty();
                 let common_words = if is_comment { CommonWords::Match } else { CommonWords::Ignore };
                 edits.extend(edit::shift_all(self.search(value, common_words), start));
@@ -189,6 +282,14 @@ impl Finder {
         }
         edits
     }
+}
+
+/// True if `range` lies inside a range of one of the lists, each of which is in order.
+fn is_within(range: &Range<usize>, lists: &[Vec<Range<usize>>]) -> bool {
+    lists.iter().any(|list| {
+        let index = list.partition_point(|other| other.end < range.end);
+        list.get(index).is_some_and(|other| other.start <= range.start)
+    })
 }
 
 fn is_placeholder(value: &[u8]) -> bool {

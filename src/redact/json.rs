@@ -1,10 +1,13 @@
 //! Finds what to remove from JSON. It goes token by token, so that any depth and a cut end are fine.
 
+use super::arguments::Arguments;
+use super::columns::Columns;
 use super::edit::Edit;
-use super::finder::Finder;
+use super::finder::{Finder, Verdict};
+use super::siblings::{Siblings, Word};
 use super::structure::{USER_DATA, Zone};
 use super::view::View;
-use super::{SecretKind, WITHHELD, command};
+use super::{SecretKind, WITHHELD, names};
 use crate::json::{Token, string, tokens};
 use crate::protocol::meta;
 use std::borrow::Cow;
@@ -14,31 +17,32 @@ use std::ops::Range;
 #[rustfmt::skip]
 const PROTOCOL_KEYS: &[&str] = &[
     "type", "method", "mimeType", "role", "status", "resultType", "cacheScope", "protocolVersion", "level",
-    "mode", "action", "code", "requestId", "progressToken", "required", meta::SUBSCRIPTION_ID,
+    "mode", "action", "code", "requestId", "required",
 ];
 /// The keywords of a schema that hold values of the property that it describes.
 const EXAMPLE_KEYS: &[&str] = &["default", "const", "examples", "example"];
-/// A shorter key is searched only when the user has given patterns.
+/// The members that list a table's columns.
+const HEADING_KEYS: &[&str] = &["columns", "fields", "header", "headers", "cols"];
+/// A shorter word is searched as a key only when the user has given patterns.
 const SHORTEST_SEARCHED_KEY: usize = 8;
+/// A wider array is not taken for a table's row.
+const ROW_LIMIT: usize = 200;
 
-/// What may be removed from a string or a number.
+/// How a string or a number is searched, unless its name has it removed whole.
 #[derive(Clone, Copy)]
 enum Treatment {
-    /// All of it.
-    Remove(SecretKind),
-    /// Whatever is found in it.
+    /// For whatever is in it.
     Text,
     /// It is a key, or a value such as a `type`, in the user's data. Chance matches stay.
     Label,
     /// It is a label that the protocol gives a meaning. Matches of the user's patterns stay too.
     ProtocolLabel,
-}
-
-/// A token's text, and its offset in the JSON.
-#[derive(Clone, Copy)]
-struct Word<'a> {
-    text: &'a str,
-    start: usize,
+    /// It is a resource's content in base64.
+    Blob,
+    /// It is an image or a sound in base64, so only the user's patterns apply.
+    Media,
+    /// Not at all.
+    Nothing,
 }
 
 /// An object or array that is open.
@@ -50,18 +54,21 @@ struct Level<'a> {
     key: Cow<'a, str>,
     /// Its members are schemas or requests, so their keys only name what those ask for.
     holds_schemas: bool,
-    /// Set if all values in it are removed.
-    secret: Option<SecretKind>,
-    /// Set if it is the schema of a property whose values are removed.
-    secret_property: Option<SecretKind>,
-    /// Its last element was a flag such as `--token`.
-    after_secret_flag: bool,
-    /// Set if it is a pair with a secret's name, such as `{"name": "API_KEY", "value": …}`.
-    secret_pair: Option<SecretKind>,
-    /// The pair's value, which may come before its name.
-    pair_value: Option<Word<'a>>,
-    /// How many scalars it has had, if it is an array in an array, as the pair `["Cookie", …]` is.
-    row_length: Option<usize>,
+    /// The verdict on a key around it, which holds for all values in it.
+    inherited: Option<Verdict>,
+    /// The verdict on the property that it is the schema of.
+    of_property: Option<Verdict>,
+    /// It is a call or a definition of a tool or a prompt, whose `name` is an id.
+    names_tool: bool,
+    /// Of an array, which may be a command.
+    arguments: Arguments,
+    siblings: Siblings<'a>,
+    /// A `data` or `blob` that waits until the object's type is known.
+    encoded: Option<(Word<'a>, Treatment)>,
+    /// Its scalars, if it may be a table's heading or row.
+    cells: Option<Vec<Word<'a>>>,
+    /// The heading of the table in it, once that has been read.
+    columns: Option<Columns>,
     /// Its keys are the user's, and not the protocol's.
     is_user_data: bool,
     zone: Zone,
@@ -95,6 +102,10 @@ impl Finder {
             walk.visit(token, Word { text, start });
             start += text.len();
         }
+        // What is cut off is never closed.
+        while !walk.outer.is_empty() {
+            walk.close();
+        }
         walk.edits
     }
 }
@@ -127,45 +138,113 @@ impl<'a> Walk<'a> {
     }
 
     fn open(&mut self, bracket: &str) {
-        let kind = self.kind_of_member();
+        let verdict = self.judge_member().filter(|&verdict| verdict != Verdict::Public);
         let parent = std::mem::take(&mut self.level);
         let is_object = bracket == "{";
-        let is_schema = is_object && parent.holds_schemas && parent.secret.is_none();
-        let is_row = !is_object && !parent.is_object && !self.outer.is_empty();
+        let is_schema = is_object && parent.holds_schemas && parent.inherited.is_none();
         let key = &*parent.key;
+        let is_row = !parent.is_object && !self.outer.is_empty();
+        let has_cells = !is_object && (is_row || HEADING_KEYS.contains(&key));
         self.level = Level {
             is_object,
             expects_key: is_object,
             key: if is_object { Cow::default() } else { parent.key.clone() },
             holds_schemas: !is_schema
                 && matches!(key, "properties" | "$defs" | "definitions" | "inputRequests"),
-            secret: if is_schema { None } else { kind },
-            secret_property: if is_schema { kind } else { None },
-            row_length: if is_row { Some(0) } else { None },
+            inherited: if is_schema { None } else { verdict },
+            of_property: if is_schema { verdict } else { None },
+            names_tool: self.nesting == 0 && matches!(key, "params" | "tools" | "prompts"),
+            cells: has_cells.then(Vec::new),
             is_user_data: parent.is_user_data
                 || USER_DATA.contains(&key)
-                || matches!(key, "properties" | "required"),
+                || matches!(key, "properties" | "required" | "_meta"),
             zone: if is_object { parent.zone.in_object(key) } else { parent.zone.in_array(key) },
             ..Level::default()
         };
+        // What the protocol keeps in `_meta` is its own again.
+        if key.starts_with(meta::PREFIX) {
+            self.level.is_user_data = false;
+        }
         self.outer.push(parent);
     }
 
     fn close(&mut self) {
-        if let Some(kind) = self.level.secret_pair
-            && let Some(value) = self.level.pair_value
-        {
-            self.search(value, Treatment::Remove(kind));
+        let closed = std::mem::replace(&mut self.level, self.outer.pop().unwrap_or_default());
+        for (word, verdict) in closed.siblings.judged() {
+            self.search(word, Some(verdict), Treatment::Nothing);
         }
-        self.level = self.outer.pop().unwrap_or_default();
+        if let Some((word, treatment)) = closed.encoded {
+            self.search(word, None, if closed.siblings.is_media { Treatment::Media } else { treatment });
+        }
+        if let Some(cells) = closed.cells {
+            self.read_cells(&cells);
+        } else if let Some(name) = closed.siblings.name
+            && HEADING_KEYS.contains(&&*self.level.key)
+        {
+            // A column may be an object with a name.
+            self.add_cell(Word { text: name, start: 0 });
+        }
+    }
+
+    fn add_cell(&mut self, word: Word<'a>) {
+        if let Some(cells) = &mut self.level.cells
+            && cells.len() < ROW_LIMIT
+        {
+            cells.push(word);
+        }
+    }
+
+    /// Reads an array that has just closed: a table's heading, its row, or a pair such as `["Cookie", …]`.
+    fn read_cells(&mut self, cells: &[Word<'a>]) {
+        let texts: Vec<&str> = cells.iter().map(|cell| unquote(cell.text)).collect();
+        if self.level.is_object {
+            self.level.columns = Columns::of_heading(&texts);
+            return;
+        }
+        if let [name, _] = texts[..] {
+            let verdict = self.finder.judge_name(name);
+            let is_heading = self.finder.judge_name(texts[1]).is_some() && self.level.columns.is_none();
+            if verdict.is_some() && !is_heading {
+                self.search(cells[1], verdict, Treatment::Nothing);
+                self.level.columns.get_or_insert_default();
+                return;
+            }
+        }
+        let heading = self.outer.last().and_then(|table| table.columns.as_ref());
+        let named_columns = heading.filter(|columns| columns.width() > 0 && columns.width() == texts.len());
+        let Some(columns) = named_columns.or(self.level.columns.as_ref()) else {
+            self.level.columns = Some(Columns::of_heading(&texts).unwrap_or_default());
+            return;
+        };
+        if self.finder.rules.secrets {
+            for index in columns.secrets_in(&texts) {
+                self.search(
+                    cells[index],
+                    Some(Verdict::Secret(names::Strength::Password)),
+                    Treatment::Nothing,
+                );
+            }
+        }
     }
 
     fn visit_key(&mut self, word: Word<'a>) {
         self.level.expects_key = false;
         self.level.key = string::decode(unquote(word.text));
-        if self.level.key.len() >= SHORTEST_SEARCHED_KEY || !self.finder.rules.values.is_empty() {
-            self.search(word, self.level.label_treatment());
+        let key = &*self.level.key;
+        let is_reserved = key.starts_with(meta::PREFIX) || key == "progressToken";
+        // The protocol's own keys are plain words, so one with a slash or a space is the user's.
+        let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte));
+        if is_plain && key.len() < SHORTEST_SEARCHED_KEY && self.finder.rules.values.is_empty() {
+            return;
         }
+        let treatment = if is_reserved {
+            Treatment::ProtocolLabel
+        } else if is_plain {
+            self.level.label_treatment()
+        } else {
+            Treatment::Label
+        };
+        self.search(word, None, treatment);
     }
 
     fn visit_value(&mut self, token: Token, word: Word<'a>) {
@@ -182,25 +261,35 @@ impl<'a> Walk<'a> {
             self.blank(token, word);
             return;
         }
+        if in_envelope {
+            self.search(word, Some(Verdict::Public), self.level.label_treatment());
+            return;
+        }
+        let treatment = if key == "progressToken" || key.starts_with(meta::PREFIX) {
+            Treatment::ProtocolLabel
+        } else if PROTOCOL_KEYS.contains(&key) {
+            self.level.label_treatment()
+        } else if key == "blob" {
+            Treatment::Blob
+        } else {
+            Treatment::Text
+        };
+        let may_be_media = self.level.is_object && matches!(key, "data" | "blob");
+        if self.level.is_object {
+            self.level.siblings.add(&self.level.key, word, unquote(word.text), self.finder);
+        }
+        self.add_cell(word);
         if token == Token::Literal {
             return;
         }
 
-        let is_protocol_key = PROTOCOL_KEYS.contains(&key);
-        let kind = self.kind_of_scalar(word.text);
-        self.track_pair(word);
-        let treatment = if in_envelope {
-            self.level.label_treatment()
-        } else if self.is_selected(word.start) {
-            Treatment::Remove(SecretKind::Requested)
-        } else if let Some(kind) = kind {
-            Treatment::Remove(kind)
-        } else if is_protocol_key {
-            self.level.label_treatment()
+        let verdict =
+            if self.is_selected(word.start) { Some(Verdict::Requested) } else { self.judge_scalar(word) };
+        if may_be_media && verdict.is_none() && self.level.encoded.is_none() {
+            self.level.encoded = Some((word, treatment));
         } else {
-            Treatment::Text
-        };
-        self.search(word, treatment);
+            self.search(word, verdict, treatment);
+        }
     }
 
     fn is_selected(&mut self, at: usize) -> bool {
@@ -210,53 +299,37 @@ impl<'a> Walk<'a> {
         self.selected.first().is_some_and(|span| span.contains(&at))
     }
 
-    /// Why the current member or element must be removed, judging by its key and those around it.
-    fn kind_of_member(&mut self) -> Option<SecretKind> {
+    /// The verdict on the current member or element, by its key and those around it.
+    fn judge_member(&mut self) -> Option<Verdict> {
         let level = &self.level;
-        if level.secret.is_some() {
-            level.secret
-        } else if level.secret_property.is_some() && EXAMPLE_KEYS.contains(&&*level.key) {
-            level.secret_property
-        } else if level.is_object {
-            self.finder.kind_of_name(&level.key)
-        } else {
-            None
+        if !level.is_object {
+            return level.inherited;
+        }
+        let own = self.finder.judge_name(&level.key);
+        match level.inherited {
+            None if EXAMPLE_KEYS.contains(&&*level.key) => own.max(level.of_property),
+            None if level.names_tool && level.key == "name" => own.max(Some(Verdict::Public)),
+            // In `"credentials": {"type": "basic", …}`, the type is no secret.
+            Some(Verdict::Secret(_)) if names::is_metadata(&level.key) => own,
+            inherited => own.max(inherited),
         }
     }
 
-    /// The same for a string or number, which may also follow a flag in a list of arguments.
-    fn kind_of_scalar(&mut self, text: &str) -> Option<SecretKind> {
-        // In `"credentials": {"type": "basic", …}`, the type is no secret.
-        let is_label =
-            self.level.secret == Some(SecretKind::Named) && matches!(&*self.level.key, "type" | "action");
-        let kind = if is_label { None } else { self.kind_of_member() };
-        if self.level.is_object {
-            return kind;
+    /// The same for a string or number, which may also be part of a command.
+    fn judge_scalar(&mut self, word: Word<'_>) -> Option<Verdict> {
+        let verdict = self.judge_member();
+        if self.level.is_object || !self.finder.rules.secrets {
+            return verdict;
         }
-        let is_flag_value = self.level.after_secret_flag && !text.starts_with("\"--");
-        self.level.after_secret_flag = self.finder.rules.secrets && command::takes_secret(unquote(text));
-        if kind.is_none() && is_flag_value { Some(SecretKind::Named) } else { kind }
-    }
-
-    /// Remembers the name and the value of what may turn out to be a pair.
-    fn track_pair(&mut self, word: Word<'a>) {
-        let level = &mut self.level;
-        if level.is_object {
-            match &*level.key {
-                "name" | "key" | "Name" | "Key" => {
-                    level.secret_pair = self.finder.kind_of_name(unquote(word.text))
-                }
-                "value" | "Value" => level.pair_value = Some(word),
-                _ => {}
-            }
-        } else if let Some(length) = &mut level.row_length {
-            *length += 1;
-            match length {
-                1 => level.secret_pair = self.finder.kind_of_name(unquote(word.text)),
-                2 => level.pair_value = Some(word),
-                _ => level.pair_value = None,
-            }
+        let content = unquote(word.text);
+        let Some(argument) = self.level.arguments.secret_in(content) else { return verdict };
+        let of_argument = Some(Verdict::Secret(argument.strength));
+        if argument.range.len() == content.len() {
+            return verdict.max(of_argument);
         }
+        let start = word.start + 1 + argument.range.start;
+        self.search_string(&content[argument.range], start, of_argument, Treatment::Nothing);
+        verdict
     }
 
     /// Replaces a value with one of the same type that says nothing.
@@ -275,52 +348,52 @@ impl<'a> Walk<'a> {
         self.edits.push(Edit { range: word.start..word.start + word.text.len(), kind, replacement });
     }
 
-    fn search(&mut self, word: Word<'_>, treatment: Treatment) {
+    fn search(&mut self, word: Word<'_>, verdict: Option<Verdict>, treatment: Treatment) {
         if word.text.starts_with('"') {
-            self.search_string(word, treatment);
-        } else {
-            self.search_number(word, treatment);
+            self.search_string(unquote(word.text), word.start + 1, verdict, treatment);
+        } else if !matches!(word.text, "true" | "false" | "null") {
+            self.search_number(word, verdict, treatment);
         }
     }
 
     /// A placeholder cannot be part of a number, so the whole number becomes a string.
-    fn search_number(&mut self, word: Word<'_>, treatment: Treatment) {
+    fn search_number(&mut self, word: Word<'_>, verdict: Option<Verdict>, treatment: Treatment) {
         let digits = word.text.as_bytes();
-        let found = match treatment {
-            Treatment::Remove(kind) => self.finder.remove_whole(digits, kind).pop(),
-            Treatment::Text => {
-                let mut edits = self.finder.in_text(digits).into_iter();
-                edits.rfind(|edit| edit.kind == SecretKind::Requested || edit.range.len() == digits.len())
-            }
-            Treatment::Label => self.finder.by_patterns(digits).pop(),
-            Treatment::ProtocolLabel => None,
+        let mut edits = match (self.finder.under_name(digits, verdict), treatment) {
+            (Some(edits), _) => edits,
+            (None, Treatment::ProtocolLabel | Treatment::Nothing) => Vec::new(),
+            (None, Treatment::Label) => self.finder.by_patterns(digits),
+            (None, _) => self.finder.in_text(digits),
         };
-        if let Some(edit) = found {
+        edits.retain(|edit| edit.kind == SecretKind::Requested || edit.range.len() == digits.len());
+        if let Some(edit) = edits.pop() {
             self.replace(word, edit.kind, string::quote(&edit.replacement));
         }
     }
 
-    fn search_string(&mut self, word: Word<'_>, treatment: Treatment) {
-        let inner = unquote(word.text);
+    /// `inner` is a string's text between its quotes, or a part of that, which begins at `start`.
+    fn search_string(&mut self, inner: &str, start: usize, verdict: Option<Verdict>, treatment: Treatment) {
         let decoded = string::decode(inner);
         let text = decoded.as_bytes();
-        let edits = match treatment {
-            Treatment::Remove(kind) => self.finder.remove_whole(text, kind),
-            Treatment::Text => self.finder.in_anything(text, self.nesting + 1),
-            Treatment::Label => {
+        let edits = match (self.finder.under_name(text, verdict), treatment) {
+            (Some(edits), _) => edits,
+            (None, Treatment::Text) => self.finder.in_anything(text, self.nesting + 1),
+            (None, Treatment::Label) => {
                 let mut edits = self.finder.by_patterns(text);
                 edits.extend(self.finder.in_protocol_word(text));
                 edits
             }
-            Treatment::ProtocolLabel => self.finder.in_protocol_word(text),
+            (None, Treatment::ProtocolLabel) => self.finder.in_protocol_word(text),
+            (None, Treatment::Blob) => self.finder.in_base64(text, self.nesting + 1),
+            (None, Treatment::Media) => self.finder.by_patterns(text),
+            (None, Treatment::Nothing) => Vec::new(),
         };
         if edits.is_empty() {
             return;
         }
         let view = View::of_string(inner);
-        let after_quote = word.start + 1;
         for edit in edits {
-            self.edits.push(view.to_source(edit, string::escape).shifted(after_quote));
+            self.edits.push(view.to_source(edit, string::escape).shifted(start));
         }
     }
 }

@@ -15,7 +15,14 @@ const LONGEST: usize = 16 << 10;
 const VALUE_LIMIT: usize = 2_000_000;
 const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// What to do about a known value that ordinary text could hold too, such as the password `postgres`.
+/// Passwords that are also the names of programs and accounts. They are removed only where they were found:
+/// the gaps that they left elsewhere would spoil the text, and tell the password.
+const DEFAULT_PASSWORDS: &str = "admin administrator airflow cassandra clickhouse database default demo \
+    docker elastic example grafana guest influxdb keycloak localhost manager mariadb minio mongo mongodb mysql \
+    neo4j oracle pass password postgres postgresql rabbitmq redis root secret server system test testing token \
+    ubuntu user vagrant wordpress";
+
+/// What to do about a known value that ordinary text could hold too, such as the password `dragon`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CommonWords {
     /// Match it, but only as a whole word.
@@ -70,7 +77,10 @@ impl Known {
     /// Adds a spelling of the newest value.
     fn add_spelling(&mut self, value: &[u8]) {
         self.numbers.entry(self.hasher.hash_one(value)).or_insert(self.count);
+        let is_default =
+            || DEFAULT_PASSWORDS.split(' ').any(|word| word.as_bytes().eq_ignore_ascii_case(value));
         if let Some(&prefix) = value.first_chunk()
+            && !is_default()
             && value.len() <= LONGEST
         {
             let lengths = self.lengths.entry(prefix).or_default();

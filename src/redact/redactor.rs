@@ -1,9 +1,10 @@
 //! Applies the rules to each kind of record, and counts what it removes.
 
+use super::arguments::Arguments;
 use super::edit::{self, Edit};
-use super::finder::Finder;
+use super::finder::{Finder, Verdict};
 use super::text::private_key;
-use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, command};
+use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{header, message, peek, routing, sse};
 use foldhash::HashMap;
@@ -200,30 +201,25 @@ impl Redactor {
     }
 
     fn redact_command(&mut self, command: &mut [String]) {
+        let mut arguments = Arguments::default();
         let mut previous = String::new();
         for word in command {
-            let kind = self.kind_of_argument(&previous, word);
+            let argument = arguments.secret_in(word).filter(|_| self.finder.rules.secrets);
+            let is_requested =
+                previous.starts_with('-') && self.finder.rules.has_key(&previous) && !word.starts_with("--");
             previous.clone_from(word);
-            match kind {
-                Some(kind) => {
-                    self.edit_text(word, Place::CommandLine, |finder, bytes| {
-                        finder.remove_whole(bytes, kind)
-                    });
+            self.edit_text(word, Place::CommandLine, |finder, bytes| {
+                if is_requested {
+                    return finder.remove_whole(bytes, SecretKind::Requested);
                 }
-                None => self.redact_field(word, Place::CommandLine),
-            }
-        }
-    }
-
-    /// Why `word` must be removed, if `previous` is a flag that takes it as its value.
-    fn kind_of_argument(&mut self, previous: &str, word: &str) -> Option<SecretKind> {
-        let flag = previous.strip_prefix('-')?;
-        if word.starts_with("--") {
-            return None;
-        }
-        match self.finder.kind_of_name(flag) {
-            Some(SecretKind::Named) if !command::takes_secret(previous) => None,
-            kind => kind,
+                let mut edits = finder.in_field(bytes);
+                if let Some(argument) = &argument {
+                    let found = finder
+                        .under_name(&bytes[argument.range.clone()], Some(Verdict::Secret(argument.strength)));
+                    edits.splice(..0, edit::shift_all(found.unwrap_or_default(), argument.range.start));
+                }
+                edits
+            });
         }
     }
 
@@ -321,8 +317,9 @@ fn in_argument_header(finder: &mut Finder, name: &str, value: &[u8]) -> Vec<Edit
         return drop_text(value);
     }
     let argument = name.strip_prefix("mcp-param-").unwrap_or(name);
-    if let Some(kind) = finder.kind_of_name(argument) {
-        finder.remove_whole(value, kind)
+    let verdict = finder.judge_name(argument);
+    if let Some(edits) = finder.under_name(value, verdict) {
+        edits
     } else if finder.known.number(value).is_some() {
         finder.remove_whole(value, SecretKind::Repeat)
     } else {
@@ -331,8 +328,10 @@ fn in_argument_header(finder: &mut Finder, name: &str, value: &[u8]) -> Vec<Edit
 }
 
 fn in_header(finder: &mut Finder, name: &str, value: &[u8]) -> Vec<Edit> {
-    if let Some(kind) = finder.kind_of_name(name) {
-        finder.remove_whole(value, kind)
+    // It names a tool or a prompt.
+    let verdict = if name == "mcp-name" { Some(Verdict::Public) } else { finder.judge_name(name) };
+    if let Some(edits) = finder.under_name(value, verdict) {
+        edits
     } else if matches!(name, "accept" | "content-type" | "mcp-method" | "mcp-protocol-version") {
         Vec::new()
     } else {

@@ -1,5 +1,7 @@
 //! Which values of a message survive when only its structure is kept.
 
+use crate::protocol::meta;
+
 /// Members of `params` or `result` that describe the two sides, the catalog, or the call's course.
 #[rustfmt::skip]
 const KEPT_IN_BODY: &[&str] = &[
@@ -76,5 +78,5 @@ impl Zone {
 }
 
 fn steers_protocol(key: &str) -> bool {
-    KEPT_ANYWHERE.contains(&key) || key.starts_with("io.modelcontextprotocol/")
+    KEPT_ANYWHERE.contains(&key) || key.starts_with(meta::PREFIX)
 }

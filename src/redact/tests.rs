@@ -3,16 +3,19 @@
 use super::{Redactor, Rules};
 use crate::json::Json;
 use crate::testing;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpcap::{Body, Channel, Payload, PayloadFlags, Record, RequestHead, Stream};
 use proptest::prelude::*;
 use regex::Regex;
+
+const TOKEN: &str = "Zq7Zq7Zq7Zq7Zq7Zq7Zq7";
 
 fn secrets() -> Rules {
     Rules { secrets: true, homes: vec!["/home/kim".into()], ..Rules::default() }
 }
 
 fn redact_line(redactor: &mut Redactor, line: &str) -> String {
-    let bytes = line.replace('§', "Zq7Zq7Zq7Zq7Zq7Zq7Zq7").into_bytes();
+    let bytes = line.replace('§', TOKEN).into_bytes();
     let mut payload = Payload::new(Stream::stdio(Channel::ServerToClient), bytes);
     payload.flags.set(PayloadFlags::SSE, line.contains("data:"));
     let mut record = Record::frame(0, Body::Payload(payload));
@@ -28,7 +31,7 @@ fn assert_redacts(rules: Rules, lines: &[&str]) {
     let marked = Regex::new(r"«(.*?)»(\d)").unwrap();
     for line in lines {
         let given = marked.replace_all(line, "$1");
-        let expected = marked.replace_all(line, "[redacted-$2]");
+        let expected = marked.replace_all(line, "[redacted-$2]").replace('§', TOKEN);
         assert_eq!(redact_line(&mut redactor, &given), expected);
     }
 }
@@ -38,14 +41,14 @@ fn secrets_go_and_every_other_byte_stays() {
     assert_redacts(
         secrets(),
         &[
-            r#"{"id" : 1.0,"a":{"echo":"x «p\u00e4ss\"§»1 \ud83c", "API-Key" : "«päss\"§»1"}}"#,
+            r#"{"id" : 1.0,"a":{"echo":"x «p\u00e4ss\"word»1 \ud83c", "API-Key" : "«päss\"word»1"}}"#,
             r#"{"a":{"text":"{\"inner\":{\"password\":\"«hunter2»2\",\"n\":1}}"}}"#,
             "login «hunter2»2 failed, unlike hunter22",
             r#"{"a":{"env":[{"value":"«v§»3","name":"DB_PASS"}],"args":["--token","«t§»4","x"]}}"#,
             r#"{"a":{"Authorization":"Bearer «b§»5","credentials":{"type":"basic","user":"«kim-7»6"}}}"#,
             "id: 7\r\ndata: {\"a\":\r\ndata: [\"«b§»5\"]}\r\n\r\n",
             r#"{"a":{"secret":"«cut off»7"#,
-            "GET /?q=«p%C3%A4ss%22§»1",
+            "GET /?q=«p%C3%A4ss%22word»1",
             r#"{"a":{"headers":[["Accept","*"],["Cookie","«c§»8"]],"rows":[["token","user","age"]]}}"#,
         ],
     );
@@ -86,6 +89,76 @@ fn what_only_looks_secret_stays() {
             "/home/kimberly",
         ],
     );
+}
+
+#[test]
+fn a_random_string_goes_whatever_stands_before_it() {
+    assert_redacts(
+        secrets(),
+        &[
+            r#"{"a":{"x":"«§»1","«k§»2":1,"text":"a\\n«§»1 %20«§»1 /v1/«§»1/b.js \u001b[1m«§»1"}}"#,
+            r#"{"a":{"stripe_key":"«550e8400-e29b-41d4-a716-446655440000»3"}}"#,
+        ],
+    );
+}
+
+#[test]
+fn ids_digests_and_images_stay() {
+    let commit = "0f".repeat(20);
+    let digest = "0f".repeat(32);
+    assert_redacts(
+        secrets(),
+        &[
+            r#"{"jsonrpc":"2.0","id":"a§","params":{"name":"b§","cursor":"c§","_meta":{"x":"toolu_§"}}}"#,
+            "request a§ failed, trace id: d§",
+            &format!("HEAD is at {commit}, image tides@sha256:{digest}"),
+            &format!("{digest}  tides.tar"),
+            r#"{"a":[{"data":"§§","type":"image"},{"text":"![](data:image/png;base64,§/abc/§)"}]}"#,
+            r#"{"a":{"data":"«e§»1","type":"text"}}"#,
+        ],
+    );
+}
+
+#[test]
+fn a_name_may_stand_beside_its_value() {
+    assert_redacts(
+        secrets(),
+        &[
+            r#"{"a":{"text":"«ebb tide»1","element":"Password field","b":{"element":"User","text":"kim"}}}"#,
+            r#"{"a":"Result:\n[{\"value\":\"«flood»2\",\"name\":\"DB_PASSWORD\"}]"}"#,
+            r#"{"a":{"columns":["id","password"],"rows":[[1,"«neap»3"],[2,"«spring»4"]]}}"#,
+            r#"{"a":{"columns":[{"name":"password"},{"name":"user"}],"rows":[["«slack»5","kim"]]}}"#,
+            r#"{"a":[["user","password"],["kim","«swell»6"]]}"#,
+            r#"{"a":{"args":["-u","kim:«surge»7"],"tokens":["«hunter22»8","quick"]}}"#,
+        ],
+    );
+}
+
+#[test]
+fn a_common_word_under_an_unsure_name_stays() {
+    assert_redacts(secrets(), &[r#"{"a":{"pass":4812,"token":"USDC","key":"TIDE-1234","secrets":3}}"#]);
+}
+
+#[test]
+fn a_default_password_goes_only_where_it_is_one() {
+    assert_redacts(secrets(), &["postgres://postgres:«postgres»1@db, image postgres:17"]);
+}
+
+#[test]
+fn a_resource_in_base64_is_searched_or_else_removed() {
+    let mut redactor = Redactor::new(secrets());
+    let resource = |content: &[u8]| format!(r#"{{"a":{{"blob":"{}"}}}}"#, BASE64_STANDARD.encode(content));
+    let redacted = redact_line(&mut redactor, &resource(b"USER=kim\nPASSWORD=letmein\n"));
+    assert_eq!(redacted, resource(b"USER=kim\nPASSWORD=[redacted-1]\n"));
+    let harmless = resource(b"High water is at noon.");
+    assert_eq!(redact_line(&mut redactor, &harmless), harmless);
+    assert_eq!(redact_line(&mut redactor, &resource(b"\xff\x00")), r#"{"a":{"blob":"[redacted-2]"}}"#);
+}
+
+#[test]
+fn the_user_can_keep_a_value() {
+    let rules = Rules { kept: vec![r"cus_\w+|ebb7".parse().unwrap()], ..secrets() };
+    assert_redacts(rules, &[r#"{"a":{"x":"cus_§ «k§»1","password":"ebb7","secret":"«ebb7x»2"}}"#]);
 }
 
 #[test]
@@ -135,6 +208,7 @@ fn the_users_patterns_reach_every_key_and_value_but_the_protocols_own() {
             ),
             r#"{"jsonrpc":"2.0","result":{"content":[{"type":"text","text":"{\"status\":\"«ACME1»1\"}"}]}}"#,
             r#"{"level":"«ACME2»2","«ACME1»1":0}"#,
+            r#"{"jsonrpc":"2.0","params":{"_meta":{"workspaces":{"/srv/«ACME1»1":{"«ACME2»2":1}}}}}"#,
         ],
     );
 }

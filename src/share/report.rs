@@ -195,6 +195,7 @@ fn kind_name(kind: SecretKind) -> &'static str {
         SecretKind::Bearer => "bearer token",
         SecretKind::PrivateKey => "private key",
         SecretKind::UrlPassword => "password in a URL",
+        SecretKind::Random => "random string",
         SecretKind::Repeat => "repeat of a secret",
         SecretKind::Requested => "match of your rules",
         SecretKind::Home => "home folder",

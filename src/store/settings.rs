@@ -30,6 +30,7 @@ struct Redact {
     keys: Vec<String>,
     values: Vec<Parsed<Regex>>,
     paths: Vec<Parsed<redact::Path>>,
+    keep: Vec<Parsed<Regex>>,
 }
 
 /// The `[retention]` table.
@@ -131,6 +132,7 @@ impl Settings {
             keys: self.redact.keys.clone(),
             values: self.redact.values.iter().map(|Parsed(pattern)| pattern.clone()).collect(),
             paths: self.redact.paths.iter().map(|Parsed(redact::Path(path))| path.clone()).collect(),
+            kept: self.redact.keep.iter().map(|Parsed(pattern)| pattern.clone()).collect(),
             ..Rules::default()
         }
     }
