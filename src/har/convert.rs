@@ -125,7 +125,7 @@ fn body_of<'a>(
 }
 
 fn lack_of(what: &str, exchange: &Exchange) -> Part<'static> {
-    let path = redact::text::withhold(url::path(&exchange.head.url));
+    let path = redact::url::withhold(url::path(&exchange.head.url));
     Part::Gap(format!("the HAR lacks {what} {} {}", exchange.head.method, text::excerpt(&path, 100)))
 }
 

@@ -56,7 +56,7 @@ impl Echoes {
 }
 
 /// `None` if the text has none of them.
-fn without(secrets: &[String], text: &str) -> Option<String> {
+pub fn without(secrets: &[String], text: &str) -> Option<String> {
     if !secrets.iter().any(|secret| text.contains(secret)) {
         return None;
     }

@@ -1,7 +1,8 @@
 //! HTTP heads, and the URL that an event stream announces, without their credentials.
 
 use super::echo::Echoes;
-use super::{WITHHELD, credential, names, text};
+use super::target::TargetKeys;
+use super::{WITHHELD, credential, names, text, values};
 use crate::protocol::sse;
 use chrono::{DateTime, Utc};
 use mcpcap::{Body, Flaw, Header, Payload, PayloadFlags, Record, RequestHead};
@@ -12,6 +13,7 @@ const SCHEMES: [&str; 3] = ["Bearer", "Basic", "DPoP"];
 #[derive(Default)]
 pub struct Withholder {
     echoes: Echoes,
+    target_keys: TargetKeys,
 }
 
 impl Withholder {
@@ -19,6 +21,7 @@ impl Withholder {
     #[inline]
     pub fn withhold(&mut self, record: &mut Record<'_>, now: impl Fn() -> DateTime<Utc>) {
         self.echoes.withhold(record);
+        self.target_keys.withhold(record);
         match &mut record.body {
             Body::RequestHead(head) => self.withhold_request(head, now()),
             Body::ResponseHead(head) => withhold_headers(&mut head.headers),
@@ -55,7 +58,12 @@ fn withhold_endpoint(event: &mut Payload<'_>) {
 fn is_credential(name: &str, value: &str) -> bool {
     // A header that the proxy adds has already lost its value, and so may one in a HAR.
     let has_value = !value.ends_with(WITHHELD);
-    has_value && !is_harmless(name) && !mirrors_body(name) && names::is_secret_parameter(name)
+    has_value && !is_harmless(name) && !mirrors_body(name) && has_secret(name, value)
+}
+
+fn has_secret(name: &str, value: &str) -> bool {
+    names::is_secret_parameter(name)
+        || names::strength(name).is_some_and(|strength| values::is_secret(strength, value))
 }
 
 fn withhold_headers(headers: &mut [Header]) {
@@ -65,7 +73,7 @@ fn withhold_headers(headers: &mut [Header]) {
         }
         *value = if matches!(name.as_str(), "authorization" | "proxy-authorization") {
             scheme_only(value)
-        } else if names::is_secret_parameter(name) {
+        } else if has_secret(name, value) {
             WITHHELD.to_owned()
         } else {
             text::withhold(value)

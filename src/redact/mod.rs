@@ -1,15 +1,21 @@
 //! Finding credentials, and keeping them out of captures.
 //!
-//! [`command`], [`http`] and [`outline`] withhold the credentials that are never recorded. The [`Redactor`]
-//! applies a user's [`Rules`] to whole records. It asks a `Finder` for edits of byte ranges, so that all else
-//! keeps its bytes. The finder walks JSON in `json`, scans free text in [`text`], and remembers secrets in
-//! `known`.
+//! [`command`], [`http`], [`url`] and [`outline`] withhold the credentials that are never recorded. The
+//! [`Redactor`] applies a user's [`Rules`] to whole records. It asks a `Finder` for edits of byte ranges, so
+//! that all else keeps its bytes. The finder walks JSON in `json`, and remembers secrets in `known`.
+//!
+//! A secret is found in one of two ways. `random` takes any string that looks generated, whatever stands
+//! around it. A weak password has no such look, so [`text`] and `json` search for a name beside it, and
+//! [`names`] and `values` judge the two together.
 
+mod arguments;
+mod columns;
 pub mod command;
 mod credential;
 pub mod display;
 mod echo;
 mod edit;
+mod embedded;
 mod finder;
 pub mod http;
 mod json;
@@ -17,12 +23,18 @@ mod known;
 pub mod names;
 pub mod outline;
 mod paths;
+mod random;
+mod randomness;
 mod redactor;
 mod scan;
+mod siblings;
 mod structure;
+mod target;
 #[cfg(test)]
 mod tests;
 pub mod text;
+pub mod url;
+mod values;
 mod view;
 
 pub use paths::select;
@@ -48,6 +60,8 @@ pub enum SecretKind {
     Bearer,
     PrivateKey,
     UrlPassword,
+    /// A string that looks generated.
+    Random,
     /// A value that was found elsewhere.
     Repeat,
     /// By one of the user's own rules.
@@ -60,7 +74,7 @@ pub enum SecretKind {
 /// What to remove.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    /// Credentials, by their names and shapes.
+    /// Credentials, by their names and shapes, and random strings.
     pub secrets: bool,
     /// The values of these keys.
     pub keys: Vec<String>,
@@ -68,6 +82,8 @@ pub struct Rules {
     pub values: Vec<Regex>,
     /// Whatever these paths select.
     pub paths: Vec<JsonPath>,
+    /// What these patterns match is not taken for a credential.
+    pub kept: Vec<Regex>,
     /// Folders that become `~`.
     pub homes: Vec<String>,
     /// The values of all arguments and results, and all free text.
@@ -91,6 +107,7 @@ impl Rules {
         self.keys.extend(other.keys);
         self.values.extend(other.values);
         self.paths.extend(other.paths);
+        self.kept.extend(other.kept);
         self.homes.extend(other.homes);
         self
     }

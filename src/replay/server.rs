@@ -112,7 +112,7 @@ impl Server {
                 if let Some(command) = command {
                     self.describe_command(command, page);
                 }
-                page.field("sends to", Line::of(Tone::Strong, redact::text::withhold(url)));
+                page.field("sends to", Line::of(Tone::Strong, redact::url::withhold(url)));
                 let repeated = headers::plain(recorded);
                 if !repeated.is_empty() {
                     let names = text::some_of(repeated.keys(), MISSING_LIMIT);

@@ -1,7 +1,7 @@
 //! A server's URL.
 
 use super::guard::is_loopback;
-use crate::redact::text::withhold;
+use crate::redact::url::withhold;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Uri;
@@ -67,6 +67,11 @@ impl fmt::Display for Target {
 }
 
 impl Target {
+    /// The URL with any keys in its path and query, so not for showing.
+    pub fn with_keys(&self) -> String {
+        format!("{}://{}{}", self.scheme, self.authority, self.path)
+    }
+
     /// The URL of `path` on this server.
     pub fn uri_for(&self, path: PathAndQuery) -> Result<Uri, hyper::http::Error> {
         Uri::builder()

@@ -14,6 +14,11 @@ fn secret(number: u32) -> String {
     format!("{MARK}{number:02}{}", "Kp4".repeat(10))
 }
 
+/// Too short to be known by its look.
+fn weak_secret() -> String {
+    format!("{MARK}ebb")
+}
+
 /// In parts, so that secret scanners do not flag this file.
 fn private_key(body: &str) -> String {
     format!("-----BEGIN {0}-----\n{body}\n-----END {0}-----", "PRIVATE KEY")
@@ -40,7 +45,7 @@ fn notification(params: Value) -> Value {
 
 /// A line for a server, with a secret of each kind in its arguments.
 fn call_with_secrets(home: &Home) -> String {
-    let inner = json!({"client_secret": secret(2)}).to_string();
+    let inner = json!({"client_secret": weak_secret()}).to_string();
     let arguments = json!({
         "API-Key": secret(1),
         "nested": json!({"inner": inner}).to_string(),
@@ -49,6 +54,7 @@ fn call_with_secrets(home: &Home) -> String {
         "prose": format!("sent Bearer {} to postgres://app:{}@db.tides.test/x", secret(5), secret(6)),
         "file": format!("HOST=a\nDB_PASSWORD={}\n", secret(7)),
         "pem": private_key(&secret(8)),
+        "note": secret(12),
         "path": home.path("notes.txt"),
         "maxTokens": 100,
     });
@@ -81,9 +87,9 @@ fn write_server_with_secrets(home: &Home) {
 fn no_planted_secret_is_in_any_byte_of_a_copy() {
     let home = Home::new();
     write_server_with_secrets(&home);
-    // Only later text shows that the first line and the last argument are secrets.
+    // Only later text shows that the last argument is a secret.
     let input = format!("{}\n{}", secret(9), call_with_secrets(&home));
-    home.feed(&format!("-w t.mcpcap -- sh -c 'read first; . ./server' {}", secret(2)), input).exits(0);
+    home.feed(&format!("-w t.mcpcap -- sh -c 'read first; . ./server' {}", weak_secret()), input).exits(0);
 
     let report = home.run("share t.mcpcap -o bug.mcpcap --comment 'it hangs'").exits(0).out;
     assert_no_secret_in(&home, "bug.mcpcap");
@@ -91,6 +97,7 @@ fn no_planted_secret_is_in_any_byte_of_a_copy() {
     for expected in [
         "API key",
         "JWT",
+        "random string",
         "bearer token",
         "private key",
         "password in a URL",
@@ -151,21 +158,43 @@ fn the_users_rules_apply_to_recording_exporting_and_viewing() {
 #[test]
 fn a_secret_is_found_across_fragments() {
     let home = Home::new();
-    let password = secret(1);
+    let password = weak_secret();
     let (start, rest) = password.split_at(2);
     let mut shim = home.spawn("-w t.mcpcap -- cat");
     shim.send(format!("PASSWORD={start}"));
     wait_until("the fragments", || home.frames("t.mcpcap").len() == 2);
-    shim.send(format!("{rest} accepted\n"));
+    shim.send(format!("{rest} USER=kim\n"));
     shim.finish();
 
     home.run("share t.mcpcap -o bug.mcpcap").exits(0);
-    assert_eq!(home.run("show bug.mcpcap --raw s2c").out, "PASSWORD=[redacted-1] accepted\n");
+    let line = home.run("show bug.mcpcap --raw s2c").out;
+    assert_eq!(line.replace(char::is_numeric, "N"), "PASSWORD=[redacted-N] USER=kim\n");
 }
 
 fn password() -> String {
     // Not ASCII, so that a header must carry it in base64.
     format!("é{}", secret(1))
+}
+
+#[test]
+fn a_key_in_the_targets_path_is_never_recorded() {
+    let home = Home::new();
+    let upstream = Upstream::new();
+    let path = format!("/s/{}/mcp", secret(1));
+    let proxy = Listening::start(&home, &format!("http -w t.mcpcap --target {}{path}", upstream.origin));
+    for asked in ["/", &path] {
+        let mut client = proxy.ask(&format!("POST {asked}"), &tool_call(json!({"name": "t"})).to_string());
+        let mut server = upstream.accept();
+        assert!(server.until("}}").contains(&path));
+        let body = format!("Cannot POST {path}");
+        let length = body.len();
+        server.send(format!(
+            "HTTP/1.1 404 Not Found\r\nLink: <{path}>\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{body}"
+        ));
+        client.until(&body);
+    }
+    proxy.interrupt();
+    assert_no_secret_in(&home, "t.mcpcap");
 }
 
 /// Records one call as `t.mcpcap`, with secrets in its URL, headers, body and event stream.

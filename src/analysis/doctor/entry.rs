@@ -116,8 +116,8 @@ impl Entry<'_> {
         let start = &profile.start;
         let has_same_command = self.launch().is_some_and(|launch| launch.was_recorded_as(&start.command));
         let has_own_label = self.is_wrapped() && self.launch().is_some_and(|launch| launch.label().is_none());
-        let is_target = start.target.is_some()
-            && self.server.connection.url().map(redact::text::withhold) == start.target;
+        let is_target =
+            start.target.is_some() && self.server.connection.url().map(redact::url::withhold) == start.target;
         if self.server.label() != start.label && !(has_own_label && has_same_command) && !is_target {
             return None;
         }

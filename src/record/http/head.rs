@@ -11,7 +11,7 @@ const PROTOCOL_HEADERS: [&str; 5] = ["accept", "content-type", "host", "origin",
 pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
     let mut start = Start::default();
     start.transport = Transport::Http;
-    start.target = Some(redact::text::withhold(&server.address.to_string()));
+    start.target = Some(redact::url::withhold(&server.address.to_string()));
     start.label = match &server.name {
         Some(name) => name.clone(),
         None => label::of_host(&server.address.origin.host, &server.address.origin.authority()),
@@ -19,7 +19,7 @@ pub fn start(server: &Server, is_taken: impl Fn(&str) -> bool) -> Start {
     if server.name.is_some() || !is_taken(&start.label) {
         return start;
     }
-    let with_path = start.label + &redact::text::withhold(server.address.path());
+    let with_path = start.label + &redact::url::withhold(server.address.path());
     start.label = with_path.clone();
     let mut number = 1;
     while is_taken(&start.label) {

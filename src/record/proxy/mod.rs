@@ -83,7 +83,8 @@ impl Proxy {
         let mut start = Start::default();
         start.transport = Transport::Http;
         start.traits = traits;
-        start.target = Some(upstream.target.to_string());
+        // The recorder withholds the keys, here and wherever the server repeats them.
+        start.target = Some(upstream.target.with_keys());
         let authority = &upstream.target.authority;
         start.label = label::of_host(authority.host(), authority.as_str());
         let recorder = Recorder::start(recording, || start);
