@@ -6,6 +6,7 @@
 //! | `+MS`, `gap` | a pause, and a frame that was not recorded |
 //! | `eof`, `signal NAME` | the client closes stdin, or sends a signal |
 //! | `stdout-closed`, `exit STATUS`, `killed SIGNAL` | the server ends |
+//! | `comment TEXT` | the note of a shared copy |
 //! | `req N METHOD URL NAME=VALUE…`, `res N STATUS NAME=VALUE…` | the heads of HTTP exchange N |
 //! | `N> BODY`, `N< BODY`, `N<< DATA`, `N<! BLOCK`, `end N`, `close N`, `drop N` | its bodies, an event, a raw one, its end, that of a GET stream, a disconnect |
 //!
@@ -53,6 +54,7 @@ fn record(line: &str, time: u64) -> Record<'static> {
         "gap" => Record::frame(time, Body::Gap(Gap::new(1, 1, "a test"))),
         "killed" => Record::frame(time, Body::Exit(Exit::Signal(Signal::new(15, rest)))),
         "signal" => Record::frame(time, Body::Signal(Signal::new(15, rest))),
+        "comment" => Record::unnumbered(time, Body::Comment(rest.to_owned())),
         "exit" => Record::frame(time, Body::Exit(Exit::Code(rest.parse().unwrap()))),
         "drop" => Record::frame(time, end_of_response(EndCause::Abandoned)),
         "close" => Record::frame(time, end_of_response(EndCause::Finished)),

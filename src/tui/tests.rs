@@ -89,6 +89,14 @@ fn the_stream_filters_sorts_and_keeps_its_selection() {
 }
 
 #[test]
+fn the_first_screen_has_the_comment_of_a_shared_copy() {
+    let short = format!("comment the forecast hangs\n{HANDSHAKE}");
+    Driver::new(&[&short], 80, 24).expect("", &["Comment: the forecast hangs", "initialize"]);
+    let long = format!("comment {}\n{HANDSHAKE}", "ebb ".repeat(200));
+    Driver::new(&[&long], 80, 24).expect("", &["Comment: ebb", "s shows all of it", "initialize"]);
+}
+
+#[test]
 fn all_merges_sessions_by_time() {
     let mut driver = Driver::new(&["! a1\n+10\n! a2", "+5\n! b1"], 100, 24);
     let screen = driver.press(":all\n");

@@ -7,6 +7,7 @@ use super::stream_rows::{Rows, Source};
 use super::stream_sessions::StreamSessions;
 use super::stream_table::{Column, Layout};
 use crate::app::library::{Library, SessionKey, Version};
+use crate::text;
 use crate::tui::canvas::{Canvas, below, inside_border, padded, split_for_preview};
 use crate::tui::context::{Check, Context};
 use crate::tui::cursor::{Cursor, Motion};
@@ -17,7 +18,7 @@ use crate::tui::order::{Order, SortColumn};
 use crate::tui::sheet::Sheet;
 use crate::view::detail::Form;
 use crate::view::row::Row;
-use crate::view::{Line, Tone, findings, state};
+use crate::view::{Line, Page, Tone, findings, state};
 use anyhow::Result;
 use ratatui::layout::Rect;
 use std::ops::Range;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 const BY_TIME: Order<Column> = Order { column: Column::Time, descending: false };
 /// How long one draw may spend on reading summaries. The rest follow in the next.
 const SUMMARY_BUDGET: Duration = Duration::from_millis(12);
+const COMMENT_LINES: usize = 4;
 
 pub struct Stream {
     sessions: StreamSessions,
@@ -189,6 +191,26 @@ impl Stream {
         self.listing_error.clone()
     }
 
+    /// Shows what whoever shared the capture said about it. Returns the area that is left.
+    fn draw_comments(&self, canvas: &mut Canvas<'_>, area: Rect, library: &Library) -> Rect {
+        let Coverage::One(key) = self.sessions.coverage else { return area };
+        let Some(session) = library[key].session() else { return area };
+        let mut page = Page::new(area.width.into());
+        for comment in session.comments().take(COMMENT_LINES) {
+            let comment = text::excerpt(comment, COMMENT_LINES * usize::from(area.width));
+            page.hanging(10, Line::of(Tone::Dim, " Comment: ").and(Tone::Strong, comment));
+        }
+        let room = COMMENT_LINES.min(usize::from(area.height) / 3);
+        if page.lines.len() > room && room > 0 {
+            page.lines[room - 1] = Line::of(Tone::Dim, "          … s shows all of it");
+        }
+        page.lines.truncate(room);
+        for (row, line) in page.lines.iter().enumerate() {
+            canvas.line(area, row, line);
+        }
+        below(area, page.lines.len() as u16)
+    }
+
     fn draw_table(&self, canvas: &mut Canvas<'_>, area: Rect, window: Range<usize>, context: &Context) {
         let library = &context.library;
         let sessions: Vec<_> =
@@ -271,7 +293,7 @@ impl Pane for Stream {
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, context: &mut Context) {
         self.update(context);
         let (area, preview) = if self.preview.is_some() { split_for_preview(area) } else { (area, None) };
-        let mut table = inside_border(area);
+        let mut table = self.draw_comments(canvas, inside_border(area), &context.library);
         if let Some(failure) = self.failure(&context.library) {
             table = canvas.at_bottom(table, &Line::of(Tone::Error, failure));
         } else if self.rows.len() == 0
