@@ -4,6 +4,9 @@ use super::{FrameId, Session, Side, State};
 use crate::text::units;
 use mcpcap::{Body, Channel, End, EndCause, Exit, Gap, Signal, Stream, Traits, Transport};
 
+/// How a session ended, if nothing in its capture tells.
+pub const UNKNOWN: &str = "the capture does not say";
+
 /// Signals that only someone who wants a process to end sends it, with their numbers.
 const STOP_SIGNALS: [(&str, i32); 3] = [("SIGHUP", 1), ("SIGINT", 2), ("SIGTERM", 15)];
 /// Signals that end a server whose client has left, but also one that is out of memory or has lost a socket.
@@ -205,7 +208,7 @@ fn without_exit(session: &Session, was_asked_to_end: bool) -> &'static str {
         State::Closed if session.start.transport == Transport::Http && session.start.client.is_some() => {
             "the client ended"
         }
-        State::Closed => "the capture does not say",
+        State::Closed => UNKNOWN,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Line, Page, Tone};
 use crate::analysis::check::{Findings, Story};
+use crate::session::ending;
 use crate::text::units;
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -16,7 +17,10 @@ pub fn progress(story: &Story) -> Line {
 /// What was due, and how the session ended.
 pub fn end(story: &Story) -> String {
     let due = story.next.as_ref().map(|next| format!("Next was {next}. ")).unwrap_or_default();
-    let mut letters = story.ending.chars();
+    // It answers "how did it end?", which a sentence of its own must spell out.
+    let ending =
+        if story.ending == ending::UNKNOWN { "the capture does not say how it ended" } else { &story.ending };
+    let mut letters = ending.chars();
     let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
     format!("{due}{first}{}.", letters.as_str())
 }
