@@ -10,7 +10,6 @@ use crate::progress::Progress;
 use crate::query::Query;
 use crate::share;
 use anyhow::{Context, Result, ensure};
-use std::ffi::OsStr;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -95,11 +94,8 @@ pub fn post_live(
 fn load(workspace: &Workspace, capture: &Capture, request: &Request) -> Result<Analysis> {
     let rules = workspace.redaction_rules(request.redaction.clone())?;
     let mut capture = capture.redacted(rules, workspace)?;
-    // An export goes to other people, so the commands in its fixes name no folder of this machine.
-    if capture.command_name.is_some() {
-        let file_name = capture.path.file_name().map(OsStr::to_string_lossy);
-        capture.command_name = file_name.map(|name| shell_words::quote(&name).into_owned());
-    }
+    // An export goes to other people, so its findings name no file of this machine.
+    capture.command_name = None;
     capture.analyze(workspace)
 }
 

@@ -93,12 +93,13 @@ fn captured_text_is_never_markup() {
 }
 
 #[test]
-fn the_commands_on_a_page_name_no_folder() {
+fn a_page_names_no_command_and_no_folder() {
     let home = Home::new();
     converse_with(home.command("-w t.mcpcap -- PEER serve"), Era::Legacy);
     home.write("private/bug.mcpcap", home.read("t.mcpcap"));
     let page = home.run("export private/bug.mcpcap -T html").exits(0).out;
-    assert!(page.contains("mcpsnoop show bug.mcpcap"));
+    assert!(page.contains("href=\"#call-"));
+    assert!(!page.contains("mcpsnoop show"));
     assert!(!page.contains("private/bug"));
 }
 

@@ -1,6 +1,7 @@
-//! The part of the page that needs no script, and the empty sections that the script fills.
+//! The page's sections, in order. The scripts fill the last two.
 
-use super::style::{class, styled};
+use super::style::styled;
+use super::{diagnosis, tools};
 use crate::analysis::check::{Finding, Findings};
 use crate::analysis::stats::Stats;
 use crate::export::Export;
@@ -10,12 +11,8 @@ use crate::view::{self, Line, state};
 use chrono::Local;
 use maud::{Markup, html};
 
-const TOOL_LIMIT: usize = 200;
-const TOOL_NAME_LIMIT: usize = 200;
-const TOOL_COLUMNS: [&str; 8] = ["Tool", "Calls", "Errors", "p50", "p95", "Max", "Results", "Definition"];
 /// The most clients, servers or revisions that are named.
 const NAME_LIMIT: usize = 6;
-const FRAME_LINK_LIMIT: usize = 8;
 
 /// `findings` are those of `all` that concern the page.
 pub fn render(export: &Export<'_>, all: &Findings, findings: &[&Finding]) -> Markup {
@@ -23,83 +20,123 @@ pub fn render(export: &Export<'_>, all: &Findings, findings: &[&Finding]) -> Mar
     let calls = export.calls.iter().map(|&call| (call, &session[call]));
     let stats = Stats::of_calls(session, export.frames.len(), calls, export.timing);
     html! {
-        (page_header(&session.start.label))
-        @for story in &all.stories {
-            p #story {
-                (styled(&view::story::progress(story))) " "
-                span.dim { (text::safe(&view::story::end(story))) }
+        (page_header(&session.start.label, &stats))
+        main {
+            (diagnosis::render(export, all, findings))
+            section #session {
+                h2 { "Session" }
+                (overview(session, &stats))
+            }
+            section #tools {
+                h2 { "Tools" }
+                (tools::render(export, &stats))
+            }
+            div #traffic {
+                (filters())
+                (calls_section())
+                (frames_section())
             }
         }
-        (overview(session, &stats))
-        section #findings {
-            h2 { "Findings" }
-            @if findings.is_empty() {
-                p.good { "No findings." }
-            }
-            @for finding in findings {
-                (finding_card(finding))
-            }
-            @for unchecked in &all.unchecked {
-                p.dim { "Not checked: " (text::safe(&view::findings::unchecked_line(unchecked))) }
-            }
-        }
-        section #tools {
-            h2 { "Tools" }
-            (tool_table(&stats))
-        }
-        (scripted_sections())
-        footer.dim {
+        footer.dim.note {
             "Exported by mcpsnoop " (env!("CARGO_PKG_VERSION"))
             ". This page loads nothing and sends nothing."
         }
     }
 }
 
-fn page_header(label: &str) -> Markup {
+fn page_header(label: &str, stats: &Stats) -> Markup {
     html! {
         header {
-            h1 { (text::safe(label)) }
-            nav {
+            div {
+                h1 { (text::safe(label)) }
+                p.dim {
+                    "A recording of MCP traffic between " (styled(&list_names(&stats.overview.clients, "a client")))
+                    " and " (styled(&list_names(&stats.overview.servers, "a server"))) "."
+                }
+            }
+            nav.links {
                 a href="#findings" { "Findings" }
                 a href="#tools" { "Tools" }
-                a href="#waterfall" { "Waterfall" }
+                a href="#calls" { "Calls" }
                 a href="#frames" { "Frames" }
             }
         }
     }
 }
 
-fn scripted_sections() -> Markup {
+fn filters() -> Markup {
     html! {
-        section #waterfall {
-            h2 { "Waterfall" }
-            p.axis.dim {}
-            div.rows {}
-            div.pager {}
+        div #filters role="search" {
+            input #search type="search" placeholder="Search messages and headers" aria-label="Search";
+            select #tool aria-label="Tool or method" { option value="" { "Any tool or method" } }
+            select #status aria-label="Status" { option value="" { "Any status" } }
+            label { input #problems type="checkbox"; " Problems only" }
+            button #clear type="button" hidden { "Show all" }
         }
+        noscript { p { "The calls and the frames need JavaScript." } }
+    }
+}
+
+fn calls_section() -> Markup {
+    let sortable = |key: &str, title: &str| html! { button type="button" data-sort=(key) { (title) } };
+    html! {
+        section #calls {
+            h2 #waterfall { "Calls" }
+            table {
+                thead {
+                    tr {
+                        th.number { (sortable("start", "Request")) }
+                        th.name { (sortable("name", "Tool or method")) }
+                        th.status { (sortable("status", "Status")) }
+                        th.amount.number { (sortable("duration", "Duration")) }
+                        th.amount.number { "Response" }
+                        th.wide { "Timeline " span.axis {} }
+                    }
+                }
+                tbody.rows {}
+            }
+            (pager())
+        }
+    }
+}
+
+fn frames_section() -> Markup {
+    const COLUMNS: [&str; 9] =
+        ["#", "Time", "", "Tool or method", "Id", "Duration", "Status", "Size", "Summary"];
+
+    html! {
         section #frames {
             h2 { "Frames" }
-            div.tools {
-                input #search type="search" placeholder="Search the frames" aria-label="Search the frames";
-                label { input #problems type="checkbox"; " Problems only" }
+            p.dim.note { "A frame is a message, a line of stderr or an event. → is from the client, and ← from the server." }
+            div.row.headings {
+                @for title in COLUMNS { span { (title) } }
             }
-            noscript { p { "The waterfall and the frames need JavaScript." } }
             div.rows {}
-            div.pager {}
+            (pager())
+        }
+    }
+}
+
+fn pager() -> Markup {
+    html! {
+        div.pager {
+            button.previous type="button" { "Previous" }
+            button.next type="button" { "Next" }
+            span.count.dim role="status" {}
         }
     }
 }
 
 fn overview(session: &Session, stats: &Stats) -> Markup {
     let overview = &stats.overview;
-    let protocol = format!("{} over {}", list_names(&overview.revisions), overview.transport);
+    let protocol = format!("{} over {}", list_names(&overview.revisions, "unknown"), overview.transport);
     let server_address = match &session.start.target {
         Some(url) => url.clone(),
         None => shell_words::join(&session.start.command),
     };
     let mut facts = vec![
-        ("Client", list_names(&overview.clients)),
-        ("Server", list_names(&overview.servers)),
+        ("Client", list_names(&overview.clients, "unknown")),
+        ("Server", list_names(&overview.servers, "unknown")),
         ("Protocol", Line::from(protocol)),
         ("Runs", Line::from(server_address)),
         ("Started", Line::from(start_and_length(session))),
@@ -107,9 +144,6 @@ fn overview(session: &Session, stats: &Stats) -> Markup {
         ("Calls", view::stats::outcomes(&stats.calls)),
         ("Frames", Line::from(frame_counts(session, stats))),
     ];
-    for comment in &overview.comments {
-        facts.push(("Comment", Line::from(comment)));
-    }
     facts.retain(|(_, value)| value.width() > 0);
     html! {
         dl {
@@ -121,8 +155,8 @@ fn overview(session: &Session, stats: &Stats) -> Markup {
     }
 }
 
-fn list_names(names: &[String]) -> Line {
-    if names.is_empty() { Line::from("unknown") } else { Line::from(text::some_of(names, NAME_LIMIT)) }
+fn list_names(names: &[String], otherwise: &str) -> Line {
+    if names.is_empty() { Line::from(otherwise) } else { Line::from(text::some_of(names, NAME_LIMIT)) }
 }
 
 fn start_and_length(session: &Session) -> String {
@@ -139,72 +173,4 @@ fn frame_counts(session: &Session, stats: &Stats) -> String {
         counts += &format!(", and {} not recorded", units::grouped(stats.dropped));
     }
     counts
-}
-
-fn finding_card(finding: &Finding) -> Markup {
-    let tone = view::findings::tone(finding);
-    html! {
-        article class={ "finding " (class(tone)) } {
-            h3 {
-                (finding.rule)
-                small {
-                    (finding.signal.name()) " · " (finding.side.name())
-                    @if finding.count > 1 { " · ×" (finding.count) }
-                }
-                small {
-                    @for number in finding.frames.iter().take(FRAME_LINK_LIMIT) {
-                        a href={ "#frame-" (number) } { "#" (number) } " "
-                    }
-                }
-            }
-            p { (text::safe(&finding.message)) }
-            @for effect in &finding.effects {
-                p { (text::safe(&view::findings::effect_line(effect))) }
-            }
-            p { b { "Fix: " } (with_code_spans(&text::safe(&finding.fix))) }
-        }
-    }
-}
-
-/// Shows what stands between backticks as code.
-fn with_code_spans(sentence: &str) -> Markup {
-    html! {
-        @for (index, part) in sentence.split('`').enumerate() {
-            @if index % 2 == 0 { (part) } @else { code { (part) } }
-        }
-    }
-}
-
-fn tool_table(stats: &Stats) -> Markup {
-    if stats.tools.is_empty() {
-        return html! { p.dim { "No tools were listed or called." } };
-    }
-    let hidden = stats.tools.len().saturating_sub(TOOL_LIMIT);
-    html! {
-        table {
-            tr {
-                @for title in TOOL_COLUMNS { th { (title) } }
-            }
-            @for tool in stats.tools.iter().take(TOOL_LIMIT) {
-                @let group = &tool.group;
-                tr.dim[group.calls == 0] {
-                    td { (text::safe(&text::excerpt(&group.name, TOOL_NAME_LIMIT))) }
-                    td { (group.calls) }
-                    td.error[group.errors > 0] { (group.errors) }
-                    @for time in [group.p50, group.p95, group.max] {
-                        (optional_cell(time.map(units::duration)))
-                    }
-                    td { (units::size(group.result_bytes)) }
-                    (optional_cell(tool.definition_bytes.map(|bytes| units::size(bytes as u64))))
-                }
-            }
-        }
-        @if hidden > 0 {
-            p.dim { "and " (hidden) " more" }
-        }
-    }
-}
-
-fn optional_cell(value: Option<String>) -> Markup {
-    html! { td { (value.as_deref().unwrap_or("–")) } }
 }

@@ -20,3 +20,12 @@ pub fn styled(line: &Line) -> Markup {
         }
     }
 }
+
+/// Shows what stands between backticks as code.
+pub fn with_code_spans(sentence: &str) -> Markup {
+    html! {
+        @for (index, part) in sentence.split('`').enumerate() {
+            @if index % 2 == 0 { (part) } @else { code { (part) } }
+        }
+    }
+}
