@@ -4,24 +4,35 @@
 //! to `textContent`. The page's content security policy forbids everything else.
 
 mod body;
+mod diagnosis;
+mod fix;
 mod rows;
 mod style;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use super::Export;
 use crate::analysis::check::{Finding, Findings};
 use crate::progress::Progress;
+use crate::session::FrameId;
 use crate::store::random_hex;
 use crate::text;
 use anyhow::Result;
+use foldhash::HashMap;
+use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 use rows::{CallRow, FrameRow};
 use serde::Serialize;
 use std::io::Write;
 
 const STYLE_SHEET: PreEscaped<&str> = PreEscaped(include_str!("page.css"));
-const SCRIPT: PreEscaped<&str> = PreEscaped(include_str!("page.js"));
+const SCRIPT: PreEscaped<&str> = PreEscaped(concat!(
+    include_str!("elements.js"),
+    include_str!("tree.js"),
+    include_str!("lists.js"),
+    include_str!("page.js"),
+));
 
 pub fn write(
     export: &Export<'_>,
@@ -40,10 +51,17 @@ pub fn write(
     for &call in &export.calls {
         write_data(output, "call", &CallRow::new(session, call, export.timing))?;
     }
+    let mut findings_by_frame = HashMap::<FrameId, Vec<usize>>::default();
+    for (index, finding) in relevant.iter().enumerate() {
+        for frame in frames_of(finding) {
+            findings_by_frame.entry(frame).or_default().push(index + 1);
+        }
+    }
     let mut payloads = session.payloads();
     for (index, &frame) in export.frames.iter().enumerate() {
         progress.tick(index);
-        write_data(output, "frame", &FrameRow::new(&mut payloads, frame, export.timing)?)?;
+        let findings = findings_by_frame.remove(&frame).unwrap_or_default();
+        write_data(output, "frame", &FrameRow::new(&mut payloads, frame, export.timing, findings)?)?;
     }
 
     let script = html! { script nonce=(nonce) { (SCRIPT) } };
@@ -53,7 +71,12 @@ pub fn write(
 
 /// True if the finding is about the whole session, or about a frame on the page.
 fn is_relevant(export: &Export<'_>, finding: &Finding) -> bool {
-    finding.marked.is_empty() || finding.marked.iter().any(|&frame| export.includes(frame))
+    finding.marked.is_empty() || frames_of(finding).iter().any(|&frame| export.includes(frame))
+}
+
+/// The finding's own frames, and then those of its effects.
+fn frames_of(finding: &Finding) -> IndexSet<FrameId> {
+    finding.with_effects().flat_map(|finding| finding.marked.iter().copied()).collect()
 }
 
 fn head(label: &str, nonce: &str) -> Markup {

@@ -1,128 +1,165 @@
-"use strict";
-const PAGE = 300;
-const OPEN_DEPTH = 4;
-const read = (kind) => Array.from(document.querySelectorAll(`script.${kind}`), (data) => JSON.parse(data.textContent));
-const frames = read("frame");
-const [search, problems] = ["search", "problems"].map((id) => document.getElementById(id));
+// Filters and sorts the lists, and follows the page's addresses.
 
-// Control codes, and the invisible characters that reorder or hide text.
-const UNSAFE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
-const visible = (text) => text.replace(UNSAFE, (letter) => `\\u{${letter.codePointAt(0).toString(16)}}`);
-
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  for (const child of children) element.append(typeof child === "string" ? visible(child) : child);
-  return element;
-}
-
-// A list that shows one page at a time. Gives the function that sets its items.
-function paged(section, draw) {
-  const [rows, pager] = [".rows", ".pager"].map((part) => document.querySelector(`${section} ${part}`));
-  return function show(items, from = 0) {
-    const page = items.slice(from, from + PAGE);
-    const button = (title, to) => Object.assign(make("button", "", title), { disabled: to < 0 || to >= items.length, onclick: () => show(items, to) });
-    const count = make("span", "dim", items.length ? `${from + 1}–${from + page.length} of ${items.length}` : "None.");
-    rows.replaceChildren(...draw(page));
-    pager.replaceChildren(...(items.length > PAGE ? [button("Previous", from - PAGE), button("Next", from + PAGE)] : []), count);
-  };
-}
-
-// JSON.parse would round big integers and drop repeated keys, so values keep their spelling.
-function parse(text) {
-  const top = { members: [] };
-  const open = [top];
-  for (let at = 0, key; at < text.length; ) {
-    const [letter, holder] = [text[at], open.at(-1)];
-    let end = at + 1;
-    if (letter === '"') {
-      while (text[end] !== '"') end += text[end] === "\\" ? 2 : 1;
-      end++;
-    } else if (/[\w-]/.test(letter)) {
-      while (/[\w.+-]/.test(text[end] ?? "")) end++;
-    }
-    const token = text.slice(at, end);
-    at = end;
-    if ("}]".includes(letter)) open.pop();
-    else if (/[\s,:]/.test(letter)) continue;
-    else if (holder.token === "{" && key === undefined) key = token;
-    else {
-      holder.members.push({ key, token, members: [] });
-      if ("{[".includes(letter)) open.push(holder.members.at(-1));
-      key = undefined;
-    }
-  }
-  return top.members[0];
-}
-
-function whenOpened(details, fill) {
-  details.fill = () => details.children.length === 1 && details.append(fill());
-  details.ontoggle = details.fill;
-  return details;
-}
-
-function tree({ key, token, members }, depth) {
-  const name = key === undefined ? "" : make("span", "key", `${JSON.parse(key)}: `);
-  if (token[0] === '"') return make("div", "", name, make("span", "string", `"${JSON.parse(token)}"`));
-  const brackets = { "{": "{}", "[": "[]" }[token];
-  if (!members.length) return make("div", "", name, make("span", "literal", brackets ?? token));
-  const details = make("details", "", make("summary", "", name, make("span", "dim", brackets[0] + members.length + brackets[1])));
-  whenOpened(details, () => members.reduce((all, member) => (all.append(tree(member, depth + 1)), all), make("div", "members")));
-  details.open = depth < OPEN_DEPTH && members.length <= 50;
-  if (details.open) details.fill();
-  return details;
-}
-
-function content(text) {
-  try {
-    JSON.parse(text);
-  } catch {
-    return make("div", "", text);
-  }
-  return tree(parse(text), 0);
-}
-
-const showFrames = paged("#frames", (page) =>
-  page.map((frame) => {
-    const classes = ["dim", frame.tone, frame.tone, "dim amount", "amount", frame.status, "dim amount", ""];
-    const row = make("summary", "row", make("span", "dim amount", `${frame.n}`), ...frame.cells.map((cell, index) => make("span", classes[index], cell)));
-    const details = Object.assign(make("details", "frame", row), { id: `frame-${frame.n}` });
-    return whenOpened(details, () => make("div", "detail", make("div", "dim", frame.head.join("\n")), content(frame.text)));
-  }),
+const [search, tool, outcome, problems, clear] = ["search", "tool", "status", "problems", "clear"].map((id) =>
+  document.getElementById(id),
 );
+const GRAVITY = ["error", "warning"];
+const SORT_KEYS = {
+  start: (call) => call.startMicros,
+  name: (call) => call.name,
+  status: (call) => (GRAVITY.includes(call.tone) ? `${GRAVITY.indexOf(call.tone)}${call.status}` : call.status),
+  duration: (call) => -call.durationMicros,
+};
 
-// The axis spans the calls on the page.
-paged("#waterfall", (page) => {
-  const from = Math.min(...page.map((call) => call.start));
-  const span = Math.max(1, ...page.map((call) => call.start + call.length - from));
-  document.querySelector(".axis").textContent = page.length ? `${(from / 1e6).toFixed(3)} s to ${((from + span) / 1e6).toFixed(3)} s` : "";
-  return page.map(({ n, tone, cells, start, length }) => {
-    const bar = make("span", `bar ${tone}`);
-    Object.assign(bar.style, { left: `${(99.5 * (start - from)) / span}%`, width: `${(99.5 * length) / span}%` });
-    const labels = cells.map((cell, index) => make("span", ["", "amount", tone][index], cell));
-    return Object.assign(make("a", "row call", make("span", "dim amount", `${n}`), ...labels, make("span", "track", bar)), { href: `#frame-${n}` });
+// Set by an address such as #call-7: { title, has(frame) }.
+let scope;
+let order = { key: "start", isReversed: false };
+
+function hasFailed(call) {
+  return call.tone === "error";
+}
+
+function isProblem(frame) {
+  const isBad = [frame.tone, frame.statusTone].some((tone) => tone === "error" || tone === "invalid");
+  return isBad || frame.findings.length > 0 || frame.calls.some(hasFailed);
+}
+
+// What a frame is searched by: its text as it is shown, without the escapes of JSON, or of JSON in JSON.
+function searchedText(frame) {
+  const unescaped = frame.text.replace(/\\+(?:u([0-9a-fA-F]{4})|(["/]))?/g, (_, digits, character) => {
+    if (digits) return String.fromCharCode(parseInt(digits, 16));
+    return character ?? "\\";
   });
-})(read("call"));
+  return [frame.name, frame.status, frame.summary, ...frame.head, unescaped].join("\n").toLowerCase();
+}
+
+function hasWord(frame, word) {
+  frame.searched ??= searchedText(frame);
+  // The tree shows a key without its quotes.
+  const spellings = [word, word.replace(":", '":'), word.replace(/\\+(")|(\\)+/g, "$1$2")];
+  return spellings.some((spelling) => frame.searched.includes(spelling));
+}
+
+function isChosen({ name, status }) {
+  return (!tool.value || tool.value === name) && (!outcome.value || outcome.value === status);
+}
 
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const isProblem = (frame) => [frame.tone, frame.status].some((tone) => ["error", "warning", "invalid"].includes(tone));
-  const has = (frame, word) => (frame.folded ??= `${frame.cells.join(" ")} ${frame.text}`.toLowerCase()).includes(word);
-  showFrames(frames.filter((frame) => (!problems.checked || isProblem(frame)) && words.every((word) => has(frame, word))));
+  const isFound = (frame) => (!scope || scope.has(frame)) && words.every((word) => hasWord(frame, word));
+  const keepsFrame = (frame) =>
+    (isChosen(frame) || frame.calls.some(isChosen)) && (!problems.checked || isProblem(frame)) && isFound(frame);
+  const isProblemCall = (call) => hasFailed(call) || call.frames.some((frame) => frame.findings.length > 0);
+  const keepsCall = (call) => isChosen(call) && (!problems.checked || isProblemCall(call)) && call.frames.some(isFound);
+
+  frameList.show(frames.filter(keepsFrame));
+  callList.show(sorted(calls.filter(keepsCall)));
+  clear.hidden = !(scope || search.value || tool.value || outcome.value || problems.checked);
+  clear.textContent = scope ? `Only ${scope.title}. Show all` : "Show all";
 }
 
-function reveal() {
-  const index = frames.findIndex((frame) => location.hash === `#frame-${frame.n}`);
-  if (index < 0) return;
-  [search.value, problems.checked] = ["", false];
-  showFrames(frames, index - (index % PAGE));
-  const details = document.getElementById(location.hash.slice(1));
-  details.open = true;
-  details.fill();
-  details.scrollIntoView();
+function resetFilters() {
+  scope = undefined;
+  search.value = "";
+  tool.value = "";
+  outcome.value = "";
+  problems.checked = false;
 }
 
-search.oninput = problems.oninput = filter;
-window.onhashchange = reveal;
+function sorted(list) {
+  const keyOf = SORT_KEYS[order.key];
+  const direction = order.isReversed ? -1 : 1;
+  return list.sort((first, second) => {
+    if (keyOf(first) === keyOf(second)) return first.request - second.request;
+    return keyOf(first) < keyOf(second) ? -direction : direction;
+  });
+}
+
+function sortBy(key, isReversed) {
+  order = { key, isReversed };
+  for (const heading of document.querySelectorAll("[data-sort]")) {
+    // The slowest call comes first.
+    const isDescending = isReversed !== (key === "duration");
+    const direction = isDescending ? "descending" : "ascending";
+    heading.parentElement.ariaSort = heading.dataset.sort === key ? direction : null;
+  }
+  callList.show(sorted(callList.items));
+}
+
+function revealFrame(frame) {
+  if (!frameList.items.includes(frame)) {
+    resetFilters();
+    filter();
+  }
+  const element = () => document.getElementById(`frame-${frame.number}`);
+  if (!element()) frameList.show(frameList.items, frameList.items.indexOf(frame));
+  frame.open();
+  element().querySelector("summary").focus({ preventScroll: true });
+  element().scrollIntoView();
+}
+
+function showFrames(choose) {
+  resetFilters();
+  choose();
+  filter();
+  frameList.section.scrollIntoView();
+}
+
+// Returns false for an address that the browser can follow by itself.
+function follow(address) {
+  const [, kind, digits] = address.match(/^#(.*?)(?:-(\d+))?$/) ?? [];
+  const number = Number(digits);
+  if (kind === "frame" && framesByNumber.has(number)) {
+    revealFrame(framesByNumber.get(number));
+  } else if (kind === "call") {
+    const has = (frame) => frame.calls.some((call) => call.request === number) || isOutputDuring(frame, number);
+    showFrames(() => (scope = { title: `call #${number}`, has }));
+  } else if (kind === "frames-of-finding") {
+    showFrames(() => (scope = { title: `finding ${number}`, has: (frame) => frame.findings.includes(number) }));
+  } else if (kind === "problems") {
+    showFrames(() => (problems.checked = true));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// True for stderr, a notification or an event while the call that begins at frame `request` was open.
+function isOutputDuring(frame, request) {
+  const call = framesByNumber.get(request)?.calls[0];
+  return frame.calls.length === 0 && frame.number > request && frame.number < (call?.response ?? Infinity);
+}
+
+function offer(select, values) {
+  for (const value of [...new Set(values)].filter(Boolean).sort()) select.append(new Option(visible(value), value));
+}
+
+// The browser reports no change of address when a link is clicked a second time.
+document.addEventListener("click", (event) => {
+  const clicked = event.target.closest("a");
+  if (!clicked || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (clicked.dataset.tool !== undefined) {
+    resetFilters();
+    tool.value = clicked.dataset.tool;
+    filter();
+  } else if (clicked.hash === location.hash && follow(clicked.hash)) {
+    event.preventDefault();
+  }
+});
+window.addEventListener("hashchange", () => follow(location.hash));
+document.getElementById("filters").addEventListener("input", filter);
+clear.addEventListener("click", () => {
+  resetFilters();
+  filter();
+  search.focus();
+});
+for (const heading of document.querySelectorAll("[data-sort]")) {
+  const key = heading.dataset.sort;
+  heading.addEventListener("click", () => sortBy(key, order.key === key && !order.isReversed));
+}
+
+offer(tool, [...calls, ...frames].map((row) => row.name));
+offer(outcome, [...calls, ...frames].map((row) => row.status));
 filter();
-reveal();
+sortBy("start", false);
+follow(location.hash);
