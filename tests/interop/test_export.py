@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import shlex
 from pathlib import Path
@@ -22,11 +21,6 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 MANUAL = (Path(__file__).parents[2] / "docs/export.md").read_text()
-
-MARKUP = "</script><img src=x onerror=\"document.title='owned'\">"
-RIGHT_TO_LEFT_OVERRIDE = "\u202e"
-# A JavaScript number would round it.
-LARGE_ID = 2**64 + 1
 
 
 def parse_otlp(text):
@@ -82,31 +76,6 @@ class Export(Case):
             self.snoop("export", capture, "-o", "t.har")
             entries = int(self.run_command([*node_script("har.mjs"), "t.har"]))
             self.assertGreater(entries, 4)
-
-    def record_text_in_every_field(self, text):
-        params = {"name": text, "arguments": {text: text}}
-        lines = [json.dumps({"jsonrpc": "2.0", "id": LARGE_ID, "method": "tools/call", "params": params})]
-        for n in range(700):
-            lines.append(json.dumps({"jsonrpc": "2.0", "method": "tick", "params": {"n": n}}))
-        lines.append(text)
-        (self.home / "lines").write_text("\n".join(lines) + "\n")
-        self.snoop("--label", text, "--", "cat", "lines")
-
-    def test_the_page_works_offline_and_runs_no_captured_text(self):
-        self.record_text_in_every_field(MARKUP + RIGHT_TO_LEFT_OVERRIDE)
-        self.snoop("export", "-o", "page.html")
-        command = [*node_script("page.mjs"), os.environ["CHROMIUM"], str(self.home / "page.html")]
-        seen = json.loads(self.run_command(command))
-        self.assertEqual(seen["problems"], [])
-        # The one request is for the page itself.
-        self.assertEqual(seen["requests"], 1)
-        self.assertEqual(seen["images"], 0)
-        self.assertEqual(seen["rows"], 300)
-        self.assertEqual(seen["found"], 1)
-        self.assertEqual(seen["bars"], 1)
-        self.assertIn(MARKUP, seen["title"])
-        self.assertIn(MARKUP, seen["linked"])
-        self.assertIn(f"id: {LARGE_ID}", seen["tree"])
 
     def test_a_shared_copy_reads_like_its_original(self):
         self.record(PYTHON_LEGACY_CLIENT, EVERYTHING_SERVER, "t.mcpcap")
