@@ -67,6 +67,7 @@ impl Arguments {
     fn read_flag(&mut self, flag: &str) -> Option<Argument> {
         if let Some(password_flag) = self.password_flag
             && flag.starts_with(password_flag)
+            && !matches!(flag, "-password" | "-pass")
         {
             if flag.len() > password_flag.len() {
                 return Some(Argument {
@@ -108,6 +109,7 @@ impl Arguments {
             // It is the command that `sshpass` runs, and has a `-p` of its own.
             "ssh" => self.password_flag = None,
             "mkdir" | "cp" | "tsc" | "cargo" | "git" | "compose" | "pytest" => self.has_other_p = true,
+            "curl" => self.runs_container = false,
             "docker" | "podman" => self.runs_container = true,
             "set" | "setx" | "setenv" | "ENV" => self.expected = Expected::SettingName,
             _ => self.named = self.named.max(names::strength(word)),
@@ -140,48 +142,4 @@ impl Arguments {
             || word.starts_with("python");
         !is_port_or_path && !has_version && (self.has_user || values::looks_secret(word))
     }
-}
-
-/// The words of a shell's script, each with its quotes. A command ends at a word that [`ends_command`].
-pub fn split(script: &[u8]) -> Vec<Range<usize>> {
-    /// A quote that is not closed by then is an apostrophe.
-    const QUOTE_LOOKAHEAD: usize = 1024;
-
-    let mut words = Vec::new();
-    let mut start = 0;
-    let mut at = 0;
-    while let Some(&byte) = script.get(at) {
-        let may_open_quote = at == start || b"=[(p".contains(&script[at - 1]);
-        if b"'\"".contains(&byte) && may_open_quote {
-            let ahead = &script[at + 1..script.len().min(at + QUOTE_LOOKAHEAD)];
-            if let Some(length) = memchr::memchr2(byte, b'\n', ahead).filter(|&end| ahead[end] == byte) {
-                at += length + 1;
-            }
-        } else if byte.is_ascii_whitespace() {
-            words.push(start..at);
-            if byte == b'\n' {
-                words.push(at..at + 1);
-            }
-            start = at + 1;
-        }
-        at += 1;
-    }
-    words.push(start..script.len());
-    words.retain(|word| !word.is_empty());
-    words
-}
-
-pub fn ends_command(word: &str) -> bool {
-    matches!(word, "\n" | "&&" | "||" | "|") || word.ends_with(';')
-}
-
-/// The part of a word inside its quotes. As an element of a printed list, it has a comma or brackets too.
-pub fn unquoted(word: &str) -> Range<usize> {
-    let bare = word.trim_start_matches(['[', '(']).trim_end_matches([',', ']', ')', ';']);
-    let is_quoted = matches!(bare.as_bytes(), [first @ (b'"' | b'\''), .., last] if first == last);
-    if !is_quoted {
-        return 0..word.trim_end_matches([';', '`']).len();
-    }
-    let start = word.len() - word.trim_start_matches(['[', '(']).len();
-    start + 1..start + bare.len() - 1
 }

@@ -1,15 +1,16 @@
 //! A command line without its credentials.
 
-use super::arguments::{self, Arguments};
+use super::arguments::Arguments;
 use super::names::{self, Strength};
-use super::{WITHHELD, random, text, url, values};
+use super::{WITHHELD, random, shell, text, url, values};
 
 pub fn withhold(command: &[String]) -> Vec<String> {
     let mut arguments = Arguments::default();
     let mut kept = Vec::with_capacity(command.len());
     let mut previous = "";
     for word in command {
-        let is_script = matches!(previous, "-c" | "-lc" | "-ec") && word.contains(' ');
+        let is_script =
+            matches!(previous, "-c" | "-lc" | "-ic" | "-lic" | "-ec" | "/c" | "/C") && word.contains(' ');
         kept.push(if is_script { withhold_script(word) } else { withhold_word(&mut arguments, word) });
         previous = word;
     }
@@ -20,13 +21,13 @@ fn withhold_script(script: &str) -> String {
     let mut arguments = Arguments::default();
     let mut kept = String::new();
     let mut copied_to = 0;
-    for range in arguments::split(script.as_bytes()) {
+    for range in shell::words(script.as_bytes()) {
         let word = &script[range.clone()];
-        let inside = arguments::unquoted(word);
+        let inside = shell::unquoted(word);
         kept += &script[copied_to..range.start + inside.start];
         copied_to = range.start + inside.end;
         kept += &withhold_word(&mut arguments, &word[inside]);
-        if arguments::ends_command(word) {
+        if shell::ends_command(word) {
             arguments = Arguments::default();
         }
     }
@@ -109,6 +110,9 @@ mod tests {
             "db-server -u kim -p §",
             "mysql -p§ tides",
             "redis-cli -a §",
+            "docker run tides curl -u kim:§",
+            "login -password §",
+            "cmd /c 'server --token §'",
             "sh -c 'aws configure set aws_secret_access_key § && server'",
             "sh -c 'PGPASSWORD=§ server'",
             "server postgres://kim:§@db/tides",

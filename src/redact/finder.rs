@@ -4,7 +4,7 @@
 //! teaches the finder the secrets that it meets, so the order of the calls decides their numbers.
 
 use super::edit::{self, Edit};
-use super::known::{CommonWords, Known};
+use super::known::{CommonWords, Known, Reach};
 use super::names::{self, Strength};
 use super::view::{Spelling, View};
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD, embedded, paths, random, scan, text, values};
@@ -83,7 +83,7 @@ impl Finder {
                 if !is_secret || is_within(&secret, &self.kept_ranges(value)) {
                     return None;
                 }
-                Some(self.remove_whole(value, SecretKind::Named))
+                Some(self.remove_whole(value, SecretKind::under(strength)))
             }
             Verdict::Public => {
                 self.declare_public(value);
@@ -111,7 +111,8 @@ impl Finder {
     }
 
     fn remove(&mut self, text: &[u8], range: Range<usize>, kind: SecretKind) -> Edit {
-        let replacement = match self.known.learn(&text[range.clone()]) {
+        let value = &text[range.clone()];
+        let replacement = match self.known.learn(value, reach_of(value, kind)) {
             Some(number) => self.placeholder(number),
             None => WITHHELD.to_owned(),
         };
@@ -121,7 +122,8 @@ impl Finder {
     /// Removes a whole value, in one edit at most. A scheme such as `Bearer` stays, so that the bare
     /// token is recognised elsewhere.
     pub fn remove_whole(&mut self, value: &[u8], kind: SecretKind) -> Vec<Edit> {
-        let start = if kind == SecretKind::Named { scan::scheme_len(value) } else { 0 };
+        let is_named = matches!(kind, SecretKind::Named | SecretKind::Password);
+        let start = if is_named { scan::scheme_len(value) } else { 0 };
         let secret = &value[start..];
         let mut edits = Vec::new();
         if !secret.is_empty() && !is_placeholder(secret) {
@@ -129,7 +131,8 @@ impl Finder {
         }
         // A password inside a connection string may turn up alone later.
         for inner in text::find(value, &self.rules) {
-            self.known.learn(&value[inner.range]);
+            let secret = &value[inner.range];
+            self.known.learn(secret, reach_of(secret, inner.kind));
         }
         edits
     }
@@ -151,7 +154,7 @@ impl Finder {
         for pattern in &self.rules.values {
             for found in pattern.find_iter(text) {
                 if !found.is_empty() {
-                    ranges.push(widen_to_characters(text, found.range()));
+                    ranges.push(scan::widen_to_characters(text, found.range()));
                 }
             }
         }
@@ -214,6 +217,12 @@ impl Finder {
             edits.extend(edit::shift_all(self.in_json(&valid[range.clone()], &[], nesting + 1), range.start));
         }
         edits
+    }
+
+    /// Only the user's patterns apply to an image or a sound, but its `data` may turn out to be text.
+    pub fn in_media(&mut self, data: &[u8], nesting: usize) -> Vec<Edit> {
+        let is_base64 = data.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(byte));
+        if is_base64 { self.by_patterns(data) } else { self.in_anything(data, nesting) }
     }
 
     /// Searches what base64 holds. Only text can be searched, so anything else is removed.
@@ -284,6 +293,18 @@ impl Finder {
     }
 }
 
+/// What reads like a name in code may have been one. Removing it everywhere would spoil every file that uses it.
+fn reach_of(value: &[u8], kind: SecretKind) -> Reach {
+    let is_doubtful = match kind {
+        SecretKind::Named => values::reads_like_name(&String::from_utf8_lossy(value)),
+        SecretKind::Password | SecretKind::UrlPassword => {
+            values::is_everyday_word(&String::from_utf8_lossy(value))
+        }
+        _ => false,
+    };
+    if is_doubtful { Reach::WhereFound } else { Reach::Everywhere }
+}
+
 /// True if `range` lies inside a range of one of the lists, each of which is in order.
 fn is_within(range: &Range<usize>, lists: &[Vec<Range<usize>>]) -> bool {
     lists.iter().any(|list| {
@@ -294,18 +315,6 @@ fn is_within(range: &Range<usize>, lists: &[Vec<Range<usize>>]) -> bool {
 
 fn is_placeholder(value: &[u8]) -> bool {
     value.starts_with(PLACEHOLDER_START.as_bytes()) && memchr::memchr(b']', value) == Some(value.len() - 1)
-}
-
-/// A pattern matches bytes, so a match may begin or end inside a UTF-8 character.
-fn widen_to_characters(text: &[u8], mut range: Range<usize>) -> Range<usize> {
-    let is_continuation = |at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
-    while range.start > 0 && is_continuation(range.start) {
-        range.start -= 1;
-    }
-    while is_continuation(range.end) {
-        range.end += 1;
-    }
-    range
 }
 
 /// Replaces `/home/kim` with `~`, but not in `/home/kimberly`.

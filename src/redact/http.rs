@@ -2,7 +2,7 @@
 
 use super::echo::Echoes;
 use super::target::TargetKeys;
-use super::{WITHHELD, credential, names, text, values};
+use super::{WITHHELD, credential, names, text, url, values};
 use crate::protocol::sse;
 use chrono::{DateTime, Utc};
 use mcpcap::{Body, Flaw, Header, Payload, PayloadFlags, Record, RequestHead};
@@ -31,7 +31,7 @@ impl Withholder {
     }
 
     fn withhold_request(&mut self, head: &mut RequestHead, now: DateTime<Utc>) {
-        head.url = text::withhold(&head.url);
+        head.url = url::withhold_named(&head.url);
         head.credentials.clear();
         for (name, value) in head.headers.iter().filter(|(name, value)| is_credential(name, value)) {
             let credential = credential::of_header(name, value, now);

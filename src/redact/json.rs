@@ -4,10 +4,11 @@ use super::arguments::Arguments;
 use super::columns::Columns;
 use super::edit::Edit;
 use super::finder::{Finder, Verdict};
+use super::names::{self, Strength};
 use super::siblings::{Siblings, Word};
 use super::structure::{USER_DATA, Zone};
 use super::view::View;
-use super::{SecretKind, WITHHELD, names};
+use super::{SecretKind, WITHHELD, values};
 use crate::json::{Token, string, tokens};
 use crate::protocol::meta;
 use std::borrow::Cow;
@@ -39,7 +40,7 @@ enum Treatment {
     ProtocolLabel,
     /// It is a resource's content in base64.
     Blob,
-    /// It is an image or a sound in base64, so only the user's patterns apply.
+    /// It is an image or a sound in base64.
     Media,
     /// Not at all.
     Nothing,
@@ -203,8 +204,7 @@ impl<'a> Walk<'a> {
         }
         if let [name, _] = texts[..] {
             let verdict = self.finder.judge_name(name);
-            let is_heading = self.finder.judge_name(texts[1]).is_some() && self.level.columns.is_none();
-            if verdict.is_some() && !is_heading {
+            if verdict > Some(Verdict::Public) {
                 self.search(cells[1], verdict, Treatment::Nothing);
                 self.level.columns.get_or_insert_default();
                 return;
@@ -218,11 +218,7 @@ impl<'a> Walk<'a> {
         };
         if self.finder.rules.secrets {
             for index in columns.secrets_in(&texts) {
-                self.search(
-                    cells[index],
-                    Some(Verdict::Secret(names::Strength::Password)),
-                    Treatment::Nothing,
-                );
+                self.search(cells[index], Some(Verdict::Secret(Strength::Password)), Treatment::Nothing);
             }
         }
     }
@@ -274,6 +270,10 @@ impl<'a> Walk<'a> {
         } else {
             Treatment::Text
         };
+        // In a lock file, `cookie` is a package.
+        if key == "version" && values::is_version(unquote(word.text)) {
+            self.level.inherited.take_if(|verdict| *verdict != Verdict::Requested);
+        }
         let may_be_media = self.level.is_object && matches!(key, "data" | "blob");
         if self.level.is_object {
             self.level.siblings.add(&self.level.key, word, unquote(word.text), self.finder);
@@ -310,7 +310,9 @@ impl<'a> Walk<'a> {
             None if EXAMPLE_KEYS.contains(&&*level.key) => own.max(level.of_property),
             None if level.names_tool && level.key == "name" => own.max(Some(Verdict::Public)),
             // In `"credentials": {"type": "basic", …}`, the type is no secret.
-            Some(Verdict::Secret(_)) if names::is_metadata(&level.key) => own,
+            Some(Verdict::Secret(_)) if names::is_metadata(&level.key) => {
+                Some(Verdict::Secret(Strength::Hint))
+            }
             inherited => own.max(inherited),
         }
     }
@@ -324,7 +326,7 @@ impl<'a> Walk<'a> {
         let content = unquote(word.text);
         let Some(argument) = self.level.arguments.secret_in(content) else { return verdict };
         let of_argument = Some(Verdict::Secret(argument.strength));
-        if argument.range.len() == content.len() {
+        if argument.range.len() == content.len() || !word.text.starts_with('"') {
             return verdict.max(of_argument);
         }
         let start = word.start + 1 + argument.range.start;
@@ -385,7 +387,7 @@ impl<'a> Walk<'a> {
             }
             (None, Treatment::ProtocolLabel) => self.finder.in_protocol_word(text),
             (None, Treatment::Blob) => self.finder.in_base64(text, self.nesting + 1),
-            (None, Treatment::Media) => self.finder.by_patterns(text),
+            (None, Treatment::Media) => self.finder.in_media(text, self.nesting + 1),
             (None, Treatment::Nothing) => Vec::new(),
         };
         if edits.is_empty() {

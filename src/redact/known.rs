@@ -3,7 +3,7 @@
 
 use super::scan;
 use crate::json::string;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -15,12 +15,12 @@ const LONGEST: usize = 16 << 10;
 const VALUE_LIMIT: usize = 2_000_000;
 const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// Passwords that are also the names of programs and accounts. They are removed only where they were found:
-/// the gaps that they left elsewhere would spoil the text, and tell the password.
-const DEFAULT_PASSWORDS: &str = "admin administrator airflow cassandra clickhouse database default demo \
-    docker elastic example grafana guest influxdb keycloak localhost manager mariadb minio mongo mongodb mysql \
-    neo4j oracle pass password postgres postgresql rabbitmq redis root secret server system test testing token \
-    ubuntu user vagrant wordpress";
+/// Where a value is removed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Everywhere,
+    WhereFound,
+}
 
 /// What to do about a known value that ordinary text could hold too, such as the password `dragon`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +41,8 @@ pub struct Known {
     hasher: foldhash::quality::RandomState,
     /// Each value's number, by its hash.
     numbers: HashMap<u64, u32>,
+    /// The numbers of the values that are removed everywhere.
+    sought: HashSet<u32>,
     /// The lengths of the values that start with these bytes, longest first.
     lengths: HashMap<[u8; SHORTEST], Vec<u16>>,
     count: u32,
@@ -56,31 +58,33 @@ impl Known {
     }
 
     /// Remembers a value if it is new, and returns its number.
-    pub fn learn(&mut self, value: &[u8]) -> Option<u32> {
-        if self.number(value).is_none() && self.numbers.len() < VALUE_LIMIT {
-            self.count += 1;
-            self.add_spelling(value);
+    pub fn learn(&mut self, value: &[u8], reach: Reach) -> Option<u32> {
+        let number = match self.number(value) {
+            Some(number) => number,
+            None if self.numbers.len() >= VALUE_LIMIT => return None,
+            None => {
+                self.count += 1;
+                self.numbers.insert(self.hasher.hash_one(value), self.count);
+                self.count
+            }
+        };
+        if reach == Reach::Everywhere && value.len() <= LONGEST && self.sought.insert(number) {
+            self.add_spelling(value, number);
             // A URL or a log line may spell it differently.
-            if let Ok(text) = str::from_utf8(value)
-                && text.len() <= LONGEST
-            {
+            if let Ok(text) = str::from_utf8(value) {
                 let url_encoded = utf8_percent_encode(text, ESCAPED_IN_URLS).to_string();
-                self.add_spelling(url_encoded.as_bytes());
+                self.add_spelling(url_encoded.as_bytes(), number);
                 let url_decoded: Vec<u8> = percent_decode(value).collect();
-                self.add_spelling(&url_decoded);
-                self.add_spelling(string::escape(text).as_bytes());
+                self.add_spelling(&url_decoded, number);
+                self.add_spelling(string::escape(text).as_bytes(), number);
             }
         }
-        self.number(value)
+        Some(number)
     }
 
-    /// Adds a spelling of the newest value.
-    fn add_spelling(&mut self, value: &[u8]) {
-        self.numbers.entry(self.hasher.hash_one(value)).or_insert(self.count);
-        let is_default =
-            || DEFAULT_PASSWORDS.split(' ').any(|word| word.as_bytes().eq_ignore_ascii_case(value));
+    fn add_spelling(&mut self, value: &[u8], number: u32) {
+        self.numbers.entry(self.hasher.hash_one(value)).or_insert(number);
         if let Some(&prefix) = value.first_chunk()
-            && !is_default()
             && value.len() <= LONGEST
         {
             let lengths = self.lengths.entry(prefix).or_default();
@@ -112,19 +116,19 @@ impl Known {
 
     fn number_at(&self, text: &[u8], range: &Range<usize>, common_words: CommonWords) -> Option<u32> {
         let value = text.get(range.clone())?;
-        if is_common_word(value) {
+        if may_occur_by_chance(value) {
             let counts = common_words == CommonWords::Match
                 && scan::stands_alone(text, range, u8::is_ascii_alphanumeric);
             if !counts {
                 return None;
             }
         }
-        self.number(value)
+        self.number(value).filter(|number| self.sought.contains(number))
     }
 }
 
 /// True if ordinary text could hold the same bytes.
-fn is_common_word(value: &[u8]) -> bool {
+fn may_occur_by_chance(value: &[u8]) -> bool {
     match value.len() {
         ..8 => true,
         8..16 => value.iter().all(u8::is_ascii_alphabetic) || value.iter().all(u8::is_ascii_digit),

@@ -27,6 +27,7 @@ mod random;
 mod randomness;
 mod redactor;
 mod scan;
+mod shell;
 mod siblings;
 mod structure;
 mod target;
@@ -53,8 +54,10 @@ pub const PLACEHOLDER_START: &str = "[redacted";
 /// Why something was removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum SecretKind {
-    /// The value of a key, flag, variable or header with a name such as `password`.
+    /// The value of a key, flag, variable or header with a name such as `token`.
     Named,
+    /// The same, with a name such as `password`.
+    Password,
     ApiKey,
     Jwt,
     Bearer,
@@ -69,6 +72,13 @@ pub enum SecretKind {
     Home,
     /// Any value, when only structure is kept.
     Value,
+}
+
+impl SecretKind {
+    /// The kind of a value under a name of this strength.
+    fn under(strength: names::Strength) -> Self {
+        if strength == names::Strength::Password { Self::Password } else { Self::Named }
+    }
 }
 
 /// What to remove.
@@ -100,7 +110,7 @@ impl Rules {
             && self.homes.is_empty()
     }
 
-    /// Rules that remove whatever either set does.
+    /// Rules that remove and keep whatever either set does.
     pub fn and(mut self, other: Self) -> Self {
         self.secrets |= other.secrets;
         self.structure_only |= other.structure_only;

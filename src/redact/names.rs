@@ -13,6 +13,9 @@ pub enum Strength {
     Password,
 }
 
+/// A longer word is data, and no name.
+const NAME_LIMIT: usize = 120;
+
 #[rustfmt::skip]
 const PASSWORD_ENDINGS: &[&str] = &[
     "password", "passwords", "passwd", "passphrase", "passcode", "requirepass", "bindpw", "rootpw", "passwort",
@@ -42,7 +45,7 @@ const HARMLESS_ENDINGS: &[&str] = &[
 const PUBLIC_ENDINGS: &[&str] = &[
     "cursor", "requestid", "traceid", "spanid", "correlationid", "taskid", "elicitationid", "subscriptionid",
     "tooluseid", "callid", "eventid", "mcpsessionid", "traceparent", "etag", "sha", "sha1", "sha256",
-    "sha512", "md5", "hash", "digest", "checksum", "integrity", "commit", "fingerprint", "containerid", "h1",
+    "sha512", "md5", "hash", "digest", "checksum", "integrity", "commit", "fingerprint", "containerid",
 ];
 
 /// After a secret's name, these words still mean the secret, as in `API_KEY_PROD`.
@@ -64,6 +67,14 @@ const METADATA: &[&str] = &[
     "user", "username", "authentication", "encryption", "servers", "address", "strength",
 ];
 
+/// Every name of a secret has one of these, or `pw`: "assertion" has `sse`, and "backup codes" has `kup`.
+#[rustfmt::skip]
+const STEMS: [[u8; 3]; 25] = [
+    *b"pas", *b"psk", *b"ase", *b"sec", *b"cre", *b"aut", *b"coo", *b"key", *b"tok", *b"sse", *b"ifi", *b"nec",
+    *b"ses", *b"jwt", *b"bea", *b"dpo", *b"pat", *b"pin", *b"otp", *b"cvv", *b"cvc", *b"cov", *b"kup", *b"mne",
+    *b"phr",
+];
+
 /// `api_key`, `API-KEY` and `apiKey` all become `apikey`.
 pub fn fold(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -71,7 +82,7 @@ pub fn fold(name: &str) -> String {
 
 /// `None` if the name says nothing of a secret.
 pub fn strength(name: &str) -> Option<Strength> {
-    if !has_secret_stem(name) {
+    if name.len() > NAME_LIMIT || !has_secret_stem(name) {
         return None;
     }
     let words = words(name);
@@ -119,7 +130,7 @@ pub fn is_public(name: &str) -> bool {
 /// True for a member that only describes the secret that it lies in, as `type` does in `credentials`.
 /// The user there is a part of it.
 pub fn is_metadata(name: &str) -> bool {
-    words(name).last().is_some_and(|word| METADATA.contains(&word.as_str()) && !word.starts_with("user"))
+    METADATA.contains(&name) && !name.starts_with("user")
 }
 
 /// For a form's field, which is named by its label or its selector.
@@ -158,37 +169,10 @@ fn strength_of_ending(words: &[String], is_variable: bool) -> Option<Strength> {
 
 /// Rules out most words of a text without taking them apart.
 fn has_secret_stem(name: &str) -> bool {
-    name.as_bytes().array_windows().any(|pair: &[u8; 2]| pair.eq_ignore_ascii_case(b"pw"))
-        || name.as_bytes().array_windows().any(|letters: &[u8; 3]| {
-            matches!(
-                &letters.map(|letter| letter.to_ascii_lowercase()),
-                b"pas"
-                    | b"psk"
-                    | b"ase"
-                    | b"sec"
-                    | b"cre"
-                    | b"aut"
-                    | b"coo"
-                    | b"key"
-                    | b"tok"
-                    | b"sse"
-                    | b"ifi"
-                    | b"nec"
-                    | b"ses"
-                    | b"jwt"
-                    | b"bea"
-                    | b"dpo"
-                    | b"pat"
-                    | b"pin"
-                    | b"otp"
-                    | b"cvv"
-                    | b"cvc"
-                    | b"cov"
-                    | b"kup"
-                    | b"mne"
-                    | b"phr"
-            )
-        })
+    let name = name.as_bytes();
+    let is_stem = |letters: &[u8; 3]| STEMS.contains(&letters.map(|letter| letter.to_ascii_lowercase()));
+    name.array_windows().any(is_stem)
+        || name.array_windows().any(|pair: &[u8; 2]| pair.eq_ignore_ascii_case(b"pw"))
 }
 
 fn ends_with_any(name: &str, endings: &[&str]) -> bool {
@@ -246,6 +230,9 @@ mod tests {
     fn the_quick_test_rules_out_no_name_of_a_secret() {
         for ending in PASSWORD_ENDINGS.iter().chain(CREDENTIAL_ENDINGS) {
             assert!(has_secret_stem(ending), "{ending}");
+        }
+        for word in "pwd pw psk pin otp totp cvv cvc creds auth bearer dpop jwt pat keys session".split(' ') {
+            assert!(strength(word).is_some(), "{word}");
         }
     }
 }

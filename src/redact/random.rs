@@ -31,7 +31,7 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
             media_end = end;
             return false;
         }
-        !is_public(&plain, range)
+        !is_something_else(&plain, range)
     });
     found
 }
@@ -72,10 +72,11 @@ pub fn is_media_type(media_type: &[u8]) -> bool {
     matches!(kind, b"image" | b"audio" | b"video" | b"font") || media_type == b"application/pdf"
 }
 
-fn is_public(text: &[u8], range: &Range<usize>) -> bool {
+fn is_something_else(text: &[u8], range: &Range<usize>) -> bool {
     let value = &text[range.clone()];
     let before = &text[range.start.saturating_sub(LABEL_LOOKBEHIND)..range.start];
-    let has_public_prefix = PUBLIC_PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()));
+    let has_public_prefix = PUBLIC_PREFIXES.iter().any(|prefix| value.starts_with(prefix.as_bytes()))
+        || continues_digest(&text[..range.start]);
     let is_address =
         value.strip_prefix(b"0x").is_some_and(|digits| digits.len() <= SHA1_LEN && is_hex(digits));
     let is_checksum_line = CHECKSUM_LENS.contains(&value.len())
@@ -83,6 +84,17 @@ fn is_public(text: &[u8], range: &Range<usize>) -> bool {
         && matches!(before.last(), None | Some(b'\n'))
         && matches!(text[range.end..], [b' ', b' ' | b'*', b'!'..=u8::MAX, ..]);
     has_public_prefix || is_address || is_checksum_line || is_commits(value) || has_public_label(before)
+}
+
+/// A slash may cut a digest in base64, whose start then stands in `before`.
+fn continues_digest(before: &[u8]) -> bool {
+    /// The length of a SHA-512 in base64.
+    const LONGEST_DIGEST: usize = 88;
+
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    let length = before.iter().rev().take(LONGEST_DIGEST).take_while(is_base64).count();
+    let before = &before[..before.len() - length];
+    ["sha1-", "sha256-", "sha384-", "sha512-", " h1:"].iter().any(|label| before.ends_with(label.as_bytes()))
 }
 
 /// True for a commit's hash, or a range of two, which may be shortened.

@@ -95,3 +95,15 @@ pub fn scheme_len(value: &[u8]) -> usize {
     }
     0
 }
+
+/// Scanners and patterns go by bytes, so what they find may begin or end inside a UTF-8 character.
+pub fn widen_to_characters(text: &[u8], mut range: Range<usize>) -> Range<usize> {
+    let is_continuation = |at: usize| text.get(at).is_some_and(|byte| byte & 0xc0 == 0x80);
+    while range.start > 0 && is_continuation(range.start) {
+        range.start -= 1;
+    }
+    while is_continuation(range.end) {
+        range.end += 1;
+    }
+    range
+}

@@ -85,7 +85,7 @@ fn what_only_looks_secret_stays() {
                 r#"{"a":{"_meta":{"progressToken":"pZq7Zq7Zq7Zq7Zq7Zq7"},"#,
                 r#""maxTokens":100,"auth":true,"token":""}}"#,
             ),
-            r#"{"method":"text","a":{"password":"«text»2","type":"text","text":"a «text»2"}}"#,
+            r#"{"method":"image","a":{"password":"«image»2","type":"image","text":"an «image»2"}}"#,
             "/home/kimberly",
         ],
     );
@@ -145,6 +145,25 @@ fn a_default_password_goes_only_where_it_is_one() {
 }
 
 #[test]
+fn what_may_be_a_name_in_code_goes_only_where_it_was_found() {
+    assert_redacts(secrets(), &["API_KEY=«marker»1", "a marker", "PASSWORD=«marker»1", "a «marker»1"]);
+}
+
+#[test]
+fn all_of_a_secrets_object_goes_unless_it_is_a_package() {
+    let uuid = "550e8400-e29b-41d4-a716-446655440000";
+    assert_redacts(
+        secrets(),
+        &[
+            &format!(r#"{{"a":{{"token":{{"id":"«{uuid}»1"}},"auth":"«Splunk ebb7tide»2"}}}}"#),
+            r#"{"a":[["X-Api-Key","«dev-api-key»3"]]}"#,
+            r#"{"a":{"cookie":{"version":"0.7.1","license":"MIT","integrity":"sha512-z/§/abc/§=="}}}"#,
+            r#"{"a":{"mimeType":"application/pdf","data":"https://tides.test/«k§»4"}}"#,
+        ],
+    );
+}
+
+#[test]
 fn a_resource_in_base64_is_searched_or_else_removed() {
     let mut redactor = Redactor::new(secrets());
     let resource = |content: &[u8]| format!(r#"{{"a":{{"blob":"{}"}}}}"#, BASE64_STANDARD.encode(content));
@@ -179,6 +198,7 @@ fn numbers_homes_and_wide_text() {
         redact_line(&mut redactor, r#"{"a":{"t":"{\"pwd\":4711}","p":"\/home\/kim/x"}}"#),
         r#"{"a":{"t":"{\"pwd\":\"[redacted-1]\"}","p":"~/x"}}"#
     );
+    assert!(!redact_line(&mut Redactor::new(secrets()), r#"{"a":["mysql",-pabcdef"#).contains("abcdef"));
     assert_eq!(redact_line(&mut redactor, &wide("TOKEN=abc123 ok")), wide("TOKEN=[redacted-2] ok"));
 }
 

@@ -1,7 +1,7 @@
 //! A server's URL without its keys. Many hosted servers put the user's key into the path, or under a name
 //! of their own into the query.
 
-use super::{WITHHELD, names, randomness, text};
+use super::{WITHHELD, names, randomness, text, values};
 use crate::protocol::url;
 
 /// The parts of the path and the query that look generated. Here a UUID or a hash counts too.
@@ -21,12 +21,32 @@ pub fn keys(address: &str) -> Vec<&str> {
     parts
 }
 
+/// Any request's URL, without the credentials that a name or a shape gives away.
+pub fn withhold_named(address: &str) -> String {
+    text::withhold(&withhold_parameters(address))
+}
+
 pub fn withhold(address: &str) -> String {
-    let mut kept = text::withhold(address);
+    let mut kept = withhold_named(address);
     for key in keys(address) {
         kept = kept.replace(key, WITHHELD);
     }
     kept
+}
+
+/// In a server's URL, even `key=TIDE-1234` is a key.
+fn withhold_parameters(address: &str) -> String {
+    let Some((start, query)) = address.split_once('?') else { return address.to_owned() };
+    let mut parameters = Vec::new();
+    for parameter in query.split('&') {
+        parameters.push(match parameter.split_once('=') {
+            Some((name, value)) if names::is_secret_parameter(name) && !values::is_stand_in(value) => {
+                format!("{name}={WITHHELD}")
+            }
+            _ => parameter.to_owned(),
+        });
+    }
+    format!("{start}?{}", parameters.join("&"))
 }
 
 #[cfg(test)]
@@ -42,6 +62,7 @@ mod tests {
                 assert_eq!(withhold(&address.replace('§', key)), address.replace('§', WITHHELD));
             }
         }
+        assert_eq!(withhold("/mcp?key=TIDE-1234&a=1"), "/mcp?key=[redacted]&a=1");
         let config = "/mcp?config=%7B%22password%22%3A%22§%22%7D";
         assert_eq!(withhold(&config.replace('§', "ebb")), config.replace('§', WITHHELD));
     }

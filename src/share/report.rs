@@ -190,6 +190,7 @@ fn leftover_warnings(leftovers: Leftovers) -> Vec<Warning> {
 fn kind_name(kind: SecretKind) -> &'static str {
     match kind {
         SecretKind::Named => "value under a secret's name",
+        SecretKind::Password => "password",
         SecretKind::ApiKey => "API key",
         SecretKind::Jwt => "JWT",
         SecretKind::Bearer => "bearer token",

@@ -116,8 +116,10 @@ impl Entry<'_> {
         let start = &profile.start;
         let has_same_command = self.launch().is_some_and(|launch| launch.was_recorded_as(&start.command));
         let has_own_label = self.is_wrapped() && self.launch().is_some_and(|launch| launch.label().is_none());
+        // An earlier release may have recorded a key that is withheld today.
+        let target = start.target.as_deref().map(redact::url::withhold);
         let is_target =
-            start.target.is_some() && self.server.connection.url().map(redact::url::withhold) == start.target;
+            start.target.is_some() && self.server.connection.url().map(redact::url::withhold) == target;
         if self.server.label() != start.label && !(has_own_label && has_same_command) && !is_target {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Finds the credentials of the commands in a text, be they a script or a printed list of arguments.
 
-use crate::redact::arguments::{self, Arguments};
-use crate::redact::values;
+use crate::redact::arguments::Arguments;
+use crate::redact::{shell, values};
 use std::ops::Range;
 
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
@@ -14,13 +14,13 @@ fn find_in(text: &[u8], script: Range<usize>, secrets: &mut Vec<Range<usize>>) {
     let mut command = Arguments::default();
     let mut previous = "";
     let mut echoed = None;
-    for range in arguments::split(&text[script.clone()]) {
+    for range in shell::words(&text[script.clone()]) {
         let range = script.start + range.start..script.start + range.end;
         let Ok(word) = str::from_utf8(&text[range.clone()]) else { continue };
         if is_layout(text, word, &range) {
             continue;
         }
-        let inside = arguments::unquoted(word);
+        let inside = shell::unquoted(word);
         let start = range.start + inside.start;
         let bare = &word[inside];
         match (previous, word) {
@@ -35,10 +35,10 @@ fn find_in(text: &[u8], script: Range<usize>, secrets: &mut Vec<Range<usize>>) {
             _ => {}
         }
         previous = word;
-        if !arguments::ends_command(bare)
+        if !shell::ends_command(bare)
             && let Some(argument) = command.secret_in(bare)
         {
-            let value = arguments::unquoted(&bare[argument.range.clone()]);
+            let value = shell::unquoted(&bare[argument.range.clone()]);
             let value = start + argument.range.start + value.start..start + argument.range.start + value.end;
             let string = String::from_utf8_lossy(&text[value.clone()]);
             // A manual names the value in capitals, or goes on with its sentence.
@@ -52,7 +52,7 @@ fn find_in(text: &[u8], script: Range<usize>, secrets: &mut Vec<Range<usize>>) {
             // A quoted word may be a command of its own.
             find_in(text, start..start + bare.len(), secrets);
         }
-        if arguments::ends_command(word) {
+        if shell::ends_command(word) {
             command = Arguments::default();
         }
     }

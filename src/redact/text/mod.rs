@@ -16,7 +16,7 @@ mod tests;
 mod unquoted;
 mod yaml;
 
-use super::scan::{escape_len, is_word_byte, skip_while};
+use super::scan::{escape_len, is_word_byte, skip_while, widen_to_characters};
 use super::view::View;
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD};
 use named::Name;
@@ -38,6 +38,9 @@ pub fn find(text: &[u8], rules: &Rules) -> Vec<Secret> {
         return Vec::new();
     }
     let mut secrets = find_unsorted(text, rules, DECODING_LIMIT);
+    for secret in &mut secrets {
+        secret.range = widen_to_characters(text, secret.range.clone());
+    }
     secrets.retain(|secret| !text[secret.range.clone()].starts_with(PLACEHOLDER_START.as_bytes()));
     secrets.sort_by_key(|secret| (secret.range.start, Reverse(secret.range.end)));
     secrets.dedup_by(|next, kept| {
@@ -68,7 +71,7 @@ fn find_unsorted(text: &[u8], rules: &Rules, decodings: usize) -> Vec<Secret> {
         scan.add(SecretKind::Named, tables::find(text));
     }
     if scan.has_command {
-        scan.add(SecretKind::Named, commands::find(text));
+        scan.add(SecretKind::Password, commands::find(text));
     }
     if decodings > 0 && text.contains(&b'%') {
         scan.read_encoded(decodings - 1);
@@ -85,7 +88,7 @@ struct Scan<'a> {
     passed: usize,
     /// It has a secret's name, which may head a table's column.
     has_name: bool,
-    /// It has a flag, or a word that sets a variable.
+    /// It has a flag, or a word that sets a variable or feeds a command.
     has_command: bool,
 }
 
@@ -116,12 +119,12 @@ impl Scan<'_> {
             self.add(kind, [secret]);
         } else if let Some(name) = Name::of_secret(text, word, range.clone()) {
             self.has_name = true;
-            self.add(SecretKind::Named, name.values());
+            self.add(name.kind(), name.values());
         } else if word.eq_ignore_ascii_case("values") {
             self.add(SecretKind::Named, tables::in_insert(text, range.clone()));
-        } else if word.starts_with('-') || matches!(word, "set" | "setx" | "setenv" | "ENV") {
-            self.has_command = true;
         }
+        self.has_command |=
+            word.starts_with('-') || matches!(word, "set" | "setx" | "setenv" | "ENV" | "echo");
     }
 
     /// Searches each word that is URL-encoded once more, as it reads when it is decoded.

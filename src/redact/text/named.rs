@@ -5,7 +5,7 @@ use super::unquoted::Unquoted;
 use super::{pairs, quoted, yaml};
 use crate::redact::names::{self, Strength};
 use crate::redact::scan::{ends_value, is_word_byte, scheme_len, skip_spaces, skip_while, skip_within, trim};
-use crate::redact::values;
+use crate::redact::{SecretKind, values};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -45,13 +45,19 @@ impl<'a> Name<'a> {
                 range,
                 grounds: Grounds::Name(Strength::Password),
             });
-        } else if word.starts_with('-') && text.get(range.end) != Some(&b'=') {
-            // A flag's value is found with the rest of its command.
+        } else if word.starts_with("--no-") || text[..range.end].ends_with(b"/etc/passwd") {
             return None;
         } else {
             names::strength(with_qualifier(text, word, range.start))?
         };
         Some(Self { text, range, grounds: Grounds::Name(strength) })
+    }
+
+    pub fn kind(&self) -> SecretKind {
+        match self.grounds {
+            Grounds::Name(strength) => SecretKind::under(strength),
+            Grounds::Requested => SecretKind::Requested,
+        }
     }
 
     pub fn values(&self) -> Vec<Range<usize>> {
@@ -74,9 +80,10 @@ impl<'a> Name<'a> {
         {
             return self.secrets_among(vec![block]);
         }
+        let is_on_next_line = text.get(start).is_some_and(|byte| b"\r\n".contains(byte));
         let start = skip_to_quote(text, start);
         if let Some(value) = quoted::at(text, start) {
-            let is_next_key = text.get(value.end + 1) == Some(&b':') && separator != Separator::Tight;
+            let is_next_key = is_on_next_line && text.get(value.end + 1) == Some(&b':');
             // In prose, what is quoted is as likely to be a user or a file.
             let is_remark = separator == Separator::Space && self.grounds < Grounds::Name(Strength::Password);
             let is_other = is_next_key
@@ -149,8 +156,11 @@ impl<'a> Name<'a> {
     fn unquoted_at(&self, label: &Range<usize>, separator: Separator, start: usize) -> Option<Range<usize>> {
         let text = self.text;
         let name = self.string(&self.range).to_lowercase();
-        if name.ends_with("cookie") && separator == Separator::Colon {
-            return cookies_at(text, start);
+        if name.ends_with("cookie")
+            && separator == Separator::Colon
+            && let Some(cookies) = cookies_at(text, start)
+        {
+            return Some(cookies);
         }
         let scheme = if name.ends_with("authorization") {
             any_scheme_len(&text[start..])
@@ -206,7 +216,11 @@ fn cookies_at(text: &[u8], start: usize) -> Option<Range<usize>> {
     if text.get(name_end) != Some(&b'=') {
         return None;
     }
-    Some(start..skip_while(text, start, |byte| byte >= b' ' && !b"\"'".contains(&byte)))
+    let line = &text[start..skip_while(text, start, |byte| byte >= b' ' && byte != b'"')];
+    // A last quote without a partner closes the argument of `curl -H`.
+    let quotes: Vec<usize> = memchr::memchr_iter(b'\'', line).collect();
+    let length = if quotes.len() % 2 == 1 { quotes[quotes.len() - 1] } else { line.len() };
+    Some(start..start + length)
 }
 
 /// With no closing tag, `<token>` is a placeholder in a line of usage.
@@ -214,7 +228,8 @@ fn element_text(text: &[u8], start: usize) -> Option<Range<usize>> {
     let ahead = &text[start..text.len().min(start + ELEMENT_LIMIT)];
     let end = start + memchr::memmem::find(ahead, b"</")?;
     if let Some(data) = text[start..end].strip_prefix(b"<![CDATA[") {
-        return Some(end - data.len()..end - "]]>".len().min(data.len()));
+        let start = end - data.len();
+        return Some(start..start + data.strip_suffix(b"]]>").unwrap_or(data).len());
     }
     let inside = trim(text, start..end);
     let has_children = text[inside.start] == b'<';

@@ -11,7 +11,7 @@ const LIST_LIMIT: usize = 1024;
 /// What holds a string in the debug output of Python, Go and Rust, or makes one in code.
 #[rustfmt::skip]
 const WRAPPERS: &[&str] = &[
-    "b", "r", "u", "N", "E", "Some(", "Secret(", "SecretStr(", "SecretString(", "String(", "String::from(",
+    "b", "f", "r", "u", "N", "E", "Some(", "Secret(", "SecretStr(", "SecretString(", "String(", "String::from(",
     "[]byte(",
 ];
 

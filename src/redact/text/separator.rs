@@ -34,6 +34,9 @@ pub fn after(text: &[u8], name: &Range<usize>) -> Option<(Separator, usize)> {
     if (is_quoted || before == Some(&b'[')) && text.get(at) == Some(&b']') {
         at += 1;
     }
+    if let Some(fallback) = fallback_after(text, at) {
+        return Some((Separator::Argument, fallback));
+    }
     at = skip_spaces(text, skip_markdown(text, at));
     let is_adjacent = at == name_end;
     let (separator, end) = match text[at..] {
@@ -44,8 +47,8 @@ pub fn after(text: &[u8], name: &Range<usize>) -> Option<(Separator, usize)> {
             return Some((Separator::Tight, skip_colours(text, at + 1)));
         }
         [b'=', ..] => (Separator::Spaced, at + 1),
-        // A file, as `grep` prints one, or a part of an ARN.
-        [b':', ..] if matches!(before, Some(b'/' | b':')) && !is_quoted => return None,
+        // The kind of resource in an ARN.
+        [b':', b'!'..=b'~', ..] if before == Some(&b':') && text[name.clone()] == *b"secret" => return None,
         [b':', ..] => (Separator::Colon, skip_emphasis_end(text, at + 1)),
         [b'>', ..] if is_quoted || matches!(before, Some(b'<' | b':')) => (Separator::Element, at + 1),
         [b'(', ..] if is_adjacent => (Separator::Argument, at + 1),
@@ -57,6 +60,14 @@ pub fn after(text: &[u8], name: &Range<usize>) -> Option<(Separator, usize)> {
         },
     };
     Some((separator, skip_spaces(text, end)))
+}
+
+/// Where the string begins that code uses if a variable is not set, as in `env.NAME || "value"`.
+fn fallback_after(text: &[u8], name_end: usize) -> Option<usize> {
+    let at = skip_within(text, name_end, 1, |byte| byte == b')');
+    let operator = [" || ", " ?? ", " or "].into_iter().find(|it| text[at..].starts_with(it.as_bytes()))?;
+    let start = at + operator.len();
+    if text.get(start).is_some_and(|byte| b"\"'".contains(byte)) { Some(start) } else { None }
 }
 
 fn skip_markdown(text: &[u8], at: usize) -> usize {

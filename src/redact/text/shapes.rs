@@ -1,7 +1,7 @@
 //! Credentials that show what they are: providers' keys, JWTs, bearer tokens and passwords in URLs.
 
 use super::private_key;
-use crate::redact::scan::{is_word_byte, looks_generated, skip_while, skip_within, token_at};
+use crate::redact::scan::{ends_value, is_word_byte, looks_generated, skip_while, skip_within, token_at};
 use crate::redact::{SecretKind, values};
 use std::ops::Range;
 
@@ -92,7 +92,11 @@ fn url_password(text: &[u8], scheme: &str, start: usize) -> Option<Range<usize>>
     let is_web = scheme.starts_with("http") || scheme.starts_with("ws");
     let port_end = skip_while(text, password_start, |byte| byte.is_ascii_digit());
     let after_port = text.get(port_end).copied().unwrap_or(b' ');
-    let may_be_port = port_end > password_start && !is_word_byte(after_port) && after_port != b'@';
+    let authority_end =
+        skip_within(text, port_end, USER_INFO_LIMIT, |byte| !ends_value(byte) && !b"/?#".contains(&byte));
+    let may_be_port = port_end > password_start
+        && !is_word_byte(after_port)
+        && !text[port_end..authority_end].contains(&b'@');
     if may_be_port && is_web {
         return None;
     }

@@ -55,6 +55,9 @@ fn a_name_gives_its_value_away_however_the_two_are_written() {
 fn a_weak_password_is_found_by_the_name_beside_it() {
     for case in [
         "API_KEY_PROD=§\n",
+        "INFO:root:password: §",
+        "const password = process.env.DB_PASSWORD || '§';",
+        "os.getenv('JWT_SECRET') or '§'",
         "password_confirmation: §",
         "- name: DB_PASSWORD\n  value: §\n- name: DB_USER\n  value: kim",
         r#"<add key="SmtpPassword" value="§"/><add key="Host" value="tides"/>"#,
@@ -117,6 +120,28 @@ fn all_of_a_password_goes_whatever_is_in_it() {
 }
 
 #[test]
+fn a_secret_is_not_taken_for_a_port_a_count_or_a_constant() {
+    for (case, secret) in [
+        ("https://kim:§@tides.test/", "8!ebb33"),
+        ("TOKEN=§", "613281074042"),
+        ("?key=§", "BGBJSDHJGMHC"),
+        ("args=--token §", "tide33ebb"),
+        ("Cookie: §", "tide33ebb"),
+        ("Cookie: §", "a=1; b='ebb'"),
+        ("password=§", "user.tide33ebb"),
+    ] {
+        assert_eq!(withhold(&case.replace('§', secret)), case.replace('§', "[redacted]"));
+    }
+}
+
+#[test]
+fn a_limit_on_a_search_splits_no_character() {
+    let withheld = withhold(&format!("password: abc {}", "請".repeat(70)));
+    assert!(withheld.starts_with("password: [redacted]"), "{withheld}");
+    assert_eq!(withhold("<password><![CDATA[éé</password>"), "<password><![CDATA[[redacted]</password>");
+}
+
+#[test]
 fn a_providers_key_is_found_behind_a_dash_or_an_escape() {
     let key = "ghp_".to_owned() + &"Zq7".repeat(8);
     for case in ["-§", "old-§", "key\\n§", "Bearer%20§"] {
@@ -143,6 +168,11 @@ fn prose_and_code_stay() {
         "| column | type |\n| password | varchar(255) |",
         "mkdir -p build2024 && ssh -p 2222 tides",
         "PWD=/srv/tides",
+        "password managers",
+        "/etc/passwd: ASCII text",
+        "refresh_token: refreshToken",
+        "headers[\"Authorization\"] = f\"Basic {encoded}\"",
+        "invalid password: too short",
         "arn:aws:secretsmanager:eu-west-1:1:secret:tides",
         "password_last_used: 2026-07-28T10:00:00Z",
         "password: string",

@@ -13,6 +13,7 @@ const PASSPHRASE_WORDS: usize = 24;
 const KEY_LEN: usize = 16;
 /// How far before a name the start of its line is looked for.
 const INDENT_LIMIT: usize = 80;
+const NAME_LIMIT: usize = 80;
 
 /// What code reads its settings from.
 #[rustfmt::skip]
@@ -20,6 +21,8 @@ const OBJECTS: &[&str] = &[
     "process", "os", "self", "this", "config", "cfg", "settings", "env", "args", "options", "opts", "req",
     "request", "var", "import", "user", "data", "form", "secrets",
 ];
+
+const KEYWORDS: &[&str] = &["await", "new", "async", "function", "lambda", "match", "mut", "&str", "(", "["];
 
 /// A value without quotes, and what stands before it.
 pub struct Unquoted<'a> {
@@ -90,59 +93,73 @@ impl Unquoted<'_> {
         let ends_line = self.text.get(word_end).is_none_or(|byte| b"\r\n".contains(byte));
         let follows_login = self.line_before().rsplit(|&byte| byte == b' ').nth(2) == Some(b"login");
         let is_sentence = self.text[self.name.start].is_ascii_uppercase() || word.ends_with("ed");
-        ends_line && (self.starts_line() || follows_login) && !is_sentence
+        let is_in_file = self.name.start > 0 || word_end < self.text.len();
+        is_in_file && ends_line && (self.starts_line() || follows_login) && !is_sentence
     }
 
     fn is_code(&self, word: &str, word_end: usize) -> bool {
-        let name = &self.text[self.name.clone()];
-        let is_environment = self.separator == Separator::Tight && !name.iter().any(u8::is_ascii_lowercase);
         let is_path_part = |character: char| character.is_alphanumeric() || "_.$&*:?".contains(character);
         let path = word.split(|character| !is_path_part(character)).next().unwrap_or_default();
-        let path_end = self.start + path.len();
-        let has_digit = path.contains(|character: char| character.is_ascii_digit());
-
-        if let Some((object, _)) = path.split_once('.')
-            && OBJECTS.contains(&object)
-        {
+        if reads_setting(path) || self.opens_expression(word) {
             return true;
         }
-        let opens_object = word.starts_with('{')
-            && (self.separator != Separator::Tight || word.contains(['"', '\'', ':']) || word == "{");
-        if opens_object || word.starts_with(['=', '>']) || word.starts_with("${") || word.starts_with("$(") {
-            return true;
-        }
+        let is_environment =
+            self.separator == Separator::Tight && !self.name().iter().any(u8::is_ascii_lowercase);
         if is_environment {
             return false;
         }
-        if matches!(word, "await" | "new" | "async" | "function" | "lambda" | "mut" | "&str" | "(" | "[") {
+        if KEYWORDS.contains(&word) {
             return true;
         }
-        if let Some([b'(' | b'[' | b'<', inside @ ..]) = self.text.get(path_end..) {
-            let has_name = path.contains(['.', '_', ':']) || (!has_digit && !path.is_empty());
-            return has_name && is_closed(inside);
+        let is_name = path.contains(['.', '_']) || !path.contains(char::is_numeric);
+        if let [b'(' | b'[' | b'<', inside @ ..] = &self.text[self.text.len().min(self.start + path.len())..]
+        {
+            return is_name && !path.is_empty() && is_closed(inside);
         }
-        if path.len() < word.len() || (has_digit && !path.contains('.')) {
+        let ends_in_password = path
+            .rsplit(['.', '_'])
+            .next()
+            .is_some_and(|last| last.parse::<u64>().is_ok() || values::looks_like_password(last));
+        is_name && path.len() == word.len() && !ends_in_password && self.is_identifier(word, word_end)
+    }
+
+    fn name(&self) -> &[u8] {
+        &self.text[self.name.clone()]
+    }
+
+    fn opens_expression(&self, word: &str) -> bool {
+        // A connection string puts a password between braces.
+        let may_be_braced =
+            self.separator == Separator::Tight && !word.contains(['"', '\'', ':']) && word != "{";
+        let opens_object = word.starts_with('{') && !may_be_braced;
+        opens_object || word.starts_with(['=', '>']) || word.starts_with("${") || word.starts_with("$(")
+    }
+
+    /// Tells a variable or a type from a weak password, by what stands around it.
+    fn is_identifier(&self, word: &str, word_end: usize) -> bool {
+        if self.name().starts_with(b"self.") || self.name().starts_with(b"this.") {
+            return true;
+        }
+        let has_capital = word.contains(char::is_uppercase) && word.contains(char::is_lowercase);
+        let names_secret = names::strength(word).is_some();
+        // As in `token: AccessToken` and `refresh_token: refreshToken`.
+        if names_secret && has_capital && self.separator == Separator::Colon {
+            return true;
+        }
+        let is_in_expression = self.text.get(word_end).is_some_and(|next| b",;)".contains(next));
+        if !is_in_expression && self.separator != Separator::Spaced {
             return false;
         }
-
-        // It is a name, or else a weak password.
-        let next = self.text.get(word_end).copied().unwrap_or(b'\n');
-        let is_in_expression = b",;)".contains(&next);
-        let is_statement = self.separator == Separator::Spaced || name.starts_with(b"self.");
-        let has_hump =
-            word.as_bytes().array_windows().any(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase());
-        let is_compound = word.contains(['.', '_', '$', '&', ':']) || has_hump;
-        let names_secret = names::strength(word).is_some();
-        let is_member = name.starts_with(b"self.") || name.starts_with(b"this.");
-        let is_short = word.len() < 4 || word == "value";
-        let is_type = names_secret
-            && has_hump
-            && word.starts_with(char::is_uppercase)
-            && self.separator == Separator::Colon;
-        is_member
-            || is_type
-            || ((is_in_expression || is_statement) && (is_compound || names_secret || is_short))
+        let is_compound =
+            word.contains(['.', '_', '$', '&', '*', ':']) || word.chars().skip(1).any(char::is_uppercase);
+        is_compound || names_secret || word.len() < 4 || word == "value"
     }
+}
+
+/// True for `process.env.API_KEY` and its like.
+fn reads_setting(path: &str) -> bool {
+    let Some((object, member)) = path.split_once('.') else { return false };
+    OBJECTS.contains(&object) && !values::looks_like_password(member)
 }
 
 /// True if an opening bracket, after which `inside` stands, is that of a call, an index or a type.
@@ -205,7 +222,7 @@ fn ends_escaped_line(text: &[u8]) -> bool {
 
 /// True for the `name=` or `name:` of the next setting.
 fn starts_with_name(text: &[u8]) -> bool {
-    let end = skip_within(text, 0, INDENT_LIMIT, is_word_byte);
+    let end = skip_within(text, 0, NAME_LIMIT, is_word_byte);
     end > 0 && matches!(text.get(end), Some(b'=' | b':'))
 }
 
