@@ -80,8 +80,20 @@ const scenarios = {
     await untilOpen(400);
   },
 
+  async goingBack() {
+    await page.click("#problems");
+    const problems = await shownFrames();
+    await page.click(".call .name a");
+    await page.waitForSelector("#problems:not(:checked)");
+    assert.deepEqual(await shownFrames(), [8, 9]);
+    await page.goBack();
+    await page.waitForSelector("#problems:checked");
+    assert.deepEqual(await shownFrames(), problems);
+  },
+
   async noDeadLinks() {
     assert.deepEqual(await shownFrames(), [9]);
+    assert.match((await texts("#part"))[0], /has 1 of the session's 414 frames/);
     await page.click(".frame summary");
     await page.waitForSelector(".detail");
     const links = await page.$$eval("a[href^='#frame-']", (links) => links.map((link) => link.hash));

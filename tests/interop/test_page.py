@@ -71,7 +71,8 @@ class Page(Case):
 
     def test_a_session_with_failed_slow_and_hung_calls(self):
         self.export_troubled_session()
-        self.use_page("firstScreen", "filters", "links", "copying", "sorting", "paging", "hugeResults", "narrow")
+        self.use_page("firstScreen", "filters", "links", "goingBack", "copying")
+        self.use_page("sorting", "paging", "hugeResults", "narrow")
 
     def test_a_filtered_page_links_to_no_missing_frame(self):
         self.export_troubled_session("-f", "tool:book_berth kind:resp")

@@ -81,7 +81,7 @@ fn calls_section() -> Markup {
     let sortable = |key: &str, title: &str| html! { button type="button" data-sort=(key) { (title) } };
     html! {
         section #calls {
-            h2 #waterfall { "Calls" }
+            h2 { "Calls" }
             table {
                 thead {
                     tr {
@@ -130,15 +130,15 @@ fn pager() -> Markup {
 fn overview(session: &Session, stats: &Stats) -> Markup {
     let overview = &stats.overview;
     let protocol = format!("{} over {}", list_names(&overview.revisions, "unknown"), overview.transport);
-    let server_address = match &session.start.target {
-        Some(url) => url.clone(),
-        None => shell_words::join(&session.start.command),
+    let (address_name, address) = match &session.start.target {
+        Some(url) => ("URL", url.clone()),
+        None => ("Command", shell_words::join(&session.start.command)),
     };
     let mut facts = vec![
         ("Client", list_names(&overview.clients, "unknown")),
         ("Server", list_names(&overview.servers, "unknown")),
         ("Protocol", Line::from(protocol)),
-        ("Runs", Line::from(server_address)),
+        (address_name, Line::from(address)),
         ("Started", Line::from(start_and_length(session))),
         ("Ended", state::in_full(session)),
         ("Calls", view::stats::outcomes(&stats.calls)),

@@ -14,7 +14,14 @@ const FRAME_LINK_LIMIT: usize = 6;
 
 /// `findings` are those of `all` that concern the page.
 pub fn render(export: &Export<'_>, all: &Findings, findings: &[&Finding]) -> Markup {
+    let is_part = export.frames.len() < export.session.frame_count();
     html! {
+        @if is_part {
+            p.warning #part {
+                "This page has " (units::grouped(export.frames.len() as u64)) " of the session's "
+                (units::count(export.session.frame_count(), "frame")) ". Only \"How far it got\" is about all of them."
+            }
+        }
         @for comment in export.session.comments() {
             (comment_card(comment, findings))
         }
@@ -22,7 +29,10 @@ pub fn render(export: &Export<'_>, all: &Findings, findings: &[&Finding]) -> Mar
             (story_card(export, story))
         }
         section #findings {
-            h2 { @if findings.is_empty() { "No findings" } @else { (units::count(findings.len(), "finding")) } }
+            h2 {
+                @if findings.is_empty() { "No findings" } @else { (units::count(findings.len(), "finding")) }
+                @if is_part { " in these frames" }
+            }
             @if findings.len() < all.findings.len() {
                 @let others = units::count(all.findings.len() - findings.len(), "other finding");
                 p.dim { "The frames that were left out of this page have " (others) "." }
@@ -52,15 +62,16 @@ fn comment_card(comment: &str, findings: &[&Finding]) -> Markup {
 }
 
 fn story_card(export: &Export<'_>, story: &Story) -> Markup {
+    let session = export.session;
     let first_call = |is_wanted: fn(&Call) -> bool| {
-        let mut calls = export.calls.iter().map(|&call| &export.session[call]);
-        calls.find(|call| is_wanted(call) && export.includes(call.request)).map(|call| call.request)
+        let (_, call) = session.calls().find(|(_, call)| is_wanted(call))?;
+        Some(call.request)
     };
     let milestones = [
         ("Opening", first_call(|call| call.method.is_opening())),
         ("List of tools", first_call(|call| call.method == Symbol::TOOLS_LIST)),
         ("First tool call", first_call(|call| call.method == Symbol::TOOLS_CALL)),
-        ("Last frame", export.frames.last().copied()),
+        ("Last frame", session.frame_ids().last()),
     ];
     html! {
         section #story {
@@ -71,8 +82,8 @@ fn story_card(export: &Export<'_>, story: &Story) -> Markup {
             p { (text::safe(&view::story::end(story))) }
             p.links {
                 @for (name, frame) in milestones {
-                    @if let Some(frame) = frame {
-                        @let number = export.session.number(frame);
+                    @if let Some(frame) = frame.filter(|&frame| export.includes(frame)) {
+                        @let number = session.number(frame);
                         a href={ "#frame-" (number) } { (name) " #" (number) }
                     }
                 }

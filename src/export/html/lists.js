@@ -1,5 +1,7 @@
 // The two lists, of calls and of frames. Each shows one page at a time.
 
+const STDERR_SHOWN = 400;
+
 function readRows(kind) {
   return Array.from(document.querySelectorAll(`script.${kind}`), (data) => JSON.parse(data.textContent));
 }
@@ -116,13 +118,17 @@ function frameRow(frame) {
     make("span", "dim", frame.size),
     make("span", "", frame.summary),
   );
+  // A stack trace needs its indents, and the room of the columns that it has no use for.
+  if (frame.tone === "stderr") {
+    row.replaceChildren(...[...row.children].slice(0, 3), make("span", "line", frame.text.slice(0, STDERR_SHOWN)));
+  }
   const details = make("details", "frame", row);
   details.id = `frame-${frame.number}`;
   const makeDetail = () =>
     make("div", "detail", frameActions(frame), make("div", "dim head", frame.head.join("\n")), content(frame.text));
   frame.open = fillWhenOpened(details, makeDetail);
   row.addEventListener("click", () => {
-    if (!details.open) history.replaceState(null, "", `#${details.id}`);
+    if (!details.open) history.replaceState(history.state, "", `#${details.id}`);
   });
   return details;
 }

@@ -11,7 +11,7 @@ const SORT_KEYS = {
   duration: (call) => -call.durationMicros,
 };
 
-// Set by an address such as #call-7: { title, has(frame) }.
+// Set by an address such as #call-7: { kind: "call" or "finding", number }.
 let scope;
 let order = { key: "start", isReversed: false };
 
@@ -40,13 +40,22 @@ function hasWord(frame, word) {
   return spellings.some((spelling) => frame.searched.includes(spelling));
 }
 
+function isInScope(frame) {
+  if (!scope) return true;
+  if (scope.kind === "finding") return frame.findings.includes(scope.number);
+  if (frame.calls.length > 0) return frame.calls.some((call) => [call.request, call.response].includes(scope.number));
+  // Stderr, a notification or an event counts while the call was open.
+  const call = framesByNumber.get(scope.number)?.calls[0];
+  return call !== undefined && frame.number > call.request && frame.number < (call.response ?? Infinity);
+}
+
 function isChosen({ name, status }) {
   return (!tool.value || tool.value === name) && (!outcome.value || outcome.value === status);
 }
 
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const isFound = (frame) => (!scope || scope.has(frame)) && words.every((word) => hasWord(frame, word));
+  const isFound = (frame) => isInScope(frame) && words.every((word) => hasWord(frame, word));
   const keepsFrame = (frame) =>
     (isChosen(frame) || frame.calls.some(isChosen)) && (!problems.checked || isProblem(frame)) && isFound(frame);
   const isProblemCall = (call) => hasFailed(call) || call.frames.some((frame) => frame.findings.length > 0);
@@ -55,15 +64,21 @@ function filter() {
   frameList.show(frames.filter(keepsFrame));
   callList.show(sorted(calls.filter(keepsCall)));
   clear.hidden = !(scope || search.value || tool.value || outcome.value || problems.checked);
-  clear.textContent = scope ? `Only ${scope.title}. Show all` : "Show all";
+  clear.textContent = scope ? `Only ${scope.kind} #${scope.number}. Show all` : "Show all";
 }
 
-function resetFilters() {
-  scope = undefined;
-  search.value = "";
-  tool.value = "";
-  outcome.value = "";
-  problems.checked = false;
+function currentFilters() {
+  return { scope, search: search.value, tool: tool.value, status: outcome.value, problems: problems.checked };
+}
+
+// A filter that `chosen` does not have is turned off.
+function setFilters(chosen) {
+  scope = chosen.scope;
+  search.value = chosen.search ?? "";
+  tool.value = chosen.tool ?? "";
+  outcome.value = chosen.status ?? "";
+  problems.checked = chosen.problems ?? false;
+  filter();
 }
 
 function sorted(list) {
@@ -87,10 +102,7 @@ function sortBy(key, isReversed) {
 }
 
 function revealFrame(frame) {
-  if (!frameList.items.includes(frame)) {
-    resetFilters();
-    filter();
-  }
+  if (!frameList.items.includes(frame)) setFilters({});
   const element = () => document.getElementById(`frame-${frame.number}`);
   if (!element()) frameList.show(frameList.items, frameList.items.indexOf(frame));
   frame.open();
@@ -98,10 +110,8 @@ function revealFrame(frame) {
   element().scrollIntoView();
 }
 
-function showFrames(choose) {
-  resetFilters();
-  choose();
-  filter();
+function showFrames(filters) {
+  setFilters(filters);
   frameList.section.scrollIntoView();
 }
 
@@ -112,45 +122,38 @@ function follow(address) {
   if (kind === "frame" && framesByNumber.has(number)) {
     revealFrame(framesByNumber.get(number));
   } else if (kind === "call") {
-    const has = (frame) => frame.calls.some((call) => call.request === number) || isOutputDuring(frame, number);
-    showFrames(() => (scope = { title: `call #${number}`, has }));
+    showFrames({ scope: { kind, number } });
   } else if (kind === "frames-of-finding") {
-    showFrames(() => (scope = { title: `finding ${number}`, has: (frame) => frame.findings.includes(number) }));
+    showFrames({ scope: { kind: "finding", number } });
   } else if (kind === "problems") {
-    showFrames(() => (problems.checked = true));
+    showFrames({ problems: true });
   } else {
     return false;
   }
   return true;
 }
 
-// True for stderr, a notification or an event while the call that begins at frame `request` was open.
-function isOutputDuring(frame, request) {
-  const call = framesByNumber.get(request)?.calls[0];
-  return frame.calls.length === 0 && frame.number > request && frame.number < (call?.response ?? Infinity);
-}
-
 function offer(select, values) {
   for (const value of [...new Set(values)].filter(Boolean).sort()) select.append(new Option(visible(value), value));
 }
 
-// The browser reports no change of address when a link is clicked a second time.
 document.addEventListener("click", (event) => {
   const clicked = event.target.closest("a");
   if (!clicked || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  // For the way back.
+  history.replaceState(currentFilters(), "");
   if (clicked.dataset.tool !== undefined) {
-    resetFilters();
-    tool.value = clicked.dataset.tool;
-    filter();
+    setFilters({ tool: clicked.dataset.tool });
   } else if (clicked.hash === location.hash && follow(clicked.hash)) {
+    // The browser reports no change of address when a link is clicked a second time.
     event.preventDefault();
   }
 });
-window.addEventListener("hashchange", () => follow(location.hash));
+window.addEventListener("hashchange", () => (history.state ? setFilters(history.state) : follow(location.hash)));
 document.getElementById("filters").addEventListener("input", filter);
 clear.addEventListener("click", () => {
-  resetFilters();
-  filter();
+  history.replaceState(null, "", "#frames");
+  setFilters({});
   search.focus();
 });
 for (const heading of document.querySelectorAll("[data-sort]")) {
