@@ -21,7 +21,7 @@ pub fn summary(copy: &Session, findings: &Findings) -> Vec<String> {
         format!("- **Ended:** {}", code_span(&overview.ended)),
     ];
     for comment in overview.comments.iter().take(COMMENT_LIMIT) {
-        lines.push(format!("- **Comment:** {}", code_span(comment)));
+        lines.push(format!("- **Comment:** {}", code_span(&comment.replace('\n', " "))));
     }
     match findings.findings.len() {
         0 => lines.push("- **Findings:** none".to_owned()),

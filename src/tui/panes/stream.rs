@@ -197,7 +197,8 @@ impl Stream {
         let Some(session) = library[key].session() else { return area };
         let mut page = Page::new(area.width.into());
         for comment in session.comments().take(COMMENT_LINES) {
-            let comment = text::excerpt(comment, COMMENT_LINES * usize::from(area.width));
+            let comment = comment.replace('\n', " ");
+            let comment = text::excerpt(&comment, COMMENT_LINES * usize::from(area.width));
             page.hanging(10, Line::of(Tone::Dim, " Comment: ").and(Tone::Strong, comment));
         }
         let room = COMMENT_LINES.min(usize::from(area.height) / 3);
