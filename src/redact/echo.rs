@@ -1,7 +1,7 @@
 //! A credential that a server quotes back in its response, as some do to say why they refuse it.
 
 use super::WITHHELD;
-use mcpcap::{Body, Channel, PayloadFlags, Record};
+use mcpcap::{Body, Channel, Payload, PayloadFlags, Record};
 use std::collections::HashMap;
 
 /// A shorter value could be an ordinary word.
@@ -29,9 +29,7 @@ impl Echoes {
             Body::ResponseHead(head) => {
                 let Some(secrets) = self.secrets.get(&head.exchange) else { return };
                 for (_, value) in &mut head.headers {
-                    if let Some(kept) = without(secrets, value) {
-                        *value = kept;
-                    }
+                    withhold_in_text(secrets, value);
                 }
                 // A result is the server's own message, which is recorded as it is.
                 if head.status < 400 {
@@ -39,12 +37,8 @@ impl Echoes {
                 }
             }
             Body::Payload(payload) if payload.stream.channel == Channel::ServerToClient => {
-                if let Some(secrets) = self.secrets.get(&payload.stream.exchange)
-                    && let Ok(text) = str::from_utf8(&payload.bytes)
-                    && let Some(kept) = without(secrets, text)
-                {
-                    payload.bytes = kept.into_bytes().into();
-                    payload.flags |= PayloadFlags::REDACTED;
+                if let Some(secrets) = self.secrets.get(&payload.stream.exchange) {
+                    withhold_in_payload(secrets, payload);
                 }
             }
             Body::End(end) if end.stream.channel == Channel::ServerToClient => {
@@ -55,8 +49,23 @@ impl Echoes {
     }
 }
 
+pub fn withhold_in_text(secrets: &[String], text: &mut String) {
+    if let Some(kept) = without(secrets, text) {
+        *text = kept;
+    }
+}
+
+pub fn withhold_in_payload(secrets: &[String], payload: &mut Payload<'_>) {
+    if let Ok(text) = str::from_utf8(&payload.bytes)
+        && let Some(kept) = without(secrets, text)
+    {
+        payload.bytes = kept.into_bytes().into();
+        payload.flags |= PayloadFlags::REDACTED;
+    }
+}
+
 /// `None` if the text has none of them.
-pub fn without(secrets: &[String], text: &str) -> Option<String> {
+fn without(secrets: &[String], text: &str) -> Option<String> {
     if !secrets.iter().any(|secret| text.contains(secret)) {
         return None;
     }

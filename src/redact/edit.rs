@@ -21,13 +21,29 @@ pub fn shift_all(edits: Vec<Edit>, offset: usize) -> impl Iterator<Item = Edit> 
     edits.into_iter().map(move |edit| edit.shifted(offset))
 }
 
-/// Sorts the edits. Where two overlap, the first one grows to cover both.
-pub fn merge(edits: &mut Vec<Edit>) {
-    edits.sort_by_key(|edit| (edit.range.start, Reverse(edit.range.end)));
-    edits.dedup_by(|next, kept| {
-        let overlaps = next.range.start < kept.range.end;
+/// An edit, or a secret that will become one.
+pub trait Span {
+    fn range(&self) -> &Range<usize>;
+    fn set_end(&mut self, end: usize);
+}
+
+impl Span for Edit {
+    fn range(&self) -> &Range<usize> {
+        &self.range
+    }
+
+    fn set_end(&mut self, end: usize) {
+        self.range.end = end;
+    }
+}
+
+/// Sorts the spans. Where two overlap, the first one grows to cover both.
+pub fn merge(spans: &mut Vec<impl Span>) {
+    spans.sort_by_key(|span| (span.range().start, Reverse(span.range().end)));
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.range().start < kept.range().end;
         if overlaps {
-            kept.range.end = kept.range.end.max(next.range.end);
+            kept.set_end(kept.range().end.max(next.range().end));
         }
         overlaps
     });

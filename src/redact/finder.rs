@@ -126,7 +126,7 @@ impl Finder {
         let start = if is_named { scan::scheme_len(value) } else { 0 };
         let secret = &value[start..];
         let mut edits = Vec::new();
-        if !secret.is_empty() && !is_placeholder(secret) {
+        if !secret.is_empty() && !values::is_placeholder(secret) {
             edits.push(self.remove(value, start..value.len(), kind));
         }
         // A password inside a connection string may turn up alone later.
@@ -311,10 +311,6 @@ fn is_within(range: &Range<usize>, lists: &[Vec<Range<usize>>]) -> bool {
         let index = list.partition_point(|other| other.end < range.end);
         list.get(index).is_some_and(|other| other.start <= range.start)
     })
-}
-
-fn is_placeholder(value: &[u8]) -> bool {
-    value.starts_with(PLACEHOLDER_START.as_bytes()) && memchr::memchr(b']', value) == Some(value.len() - 1)
 }
 
 /// Replaces `/home/kim` with `~`, but not in `/home/kimberly`.

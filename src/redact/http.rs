@@ -25,7 +25,9 @@ impl Withholder {
         match &mut record.body {
             Body::RequestHead(head) => self.withhold_request(head, now()),
             Body::ResponseHead(head) => withhold_headers(&mut head.headers),
-            Body::Payload(payload) if payload.flags.contains(PayloadFlags::SSE) => withhold_endpoint(payload),
+            Body::Payload(payload) if payload.flags.contains(PayloadFlags::SSE) => {
+                self.withhold_endpoint(payload)
+            }
             _ => {}
         }
     }
@@ -42,16 +44,19 @@ impl Withholder {
         }
         withhold_headers(&mut head.headers);
     }
-}
 
-fn withhold_endpoint(event: &mut Payload<'_>) {
-    if sse::Event::parse(&event.bytes).name != b"endpoint" {
-        return;
-    }
-    let kept = text::withhold(&String::from_utf8_lossy(&event.bytes)).into_bytes();
-    if kept != *event.bytes {
-        event.bytes = kept.into();
-        event.flags |= PayloadFlags::REDACTED;
+    fn withhold_endpoint(&mut self, payload: &mut Payload<'_>) {
+        let event = sse::Event::parse(&payload.bytes);
+        if event.name != b"endpoint" {
+            return;
+        }
+        let address = String::from_utf8_lossy(&event.data).trim().to_owned();
+        self.target_keys.withhold_announcement(&address, payload);
+        let kept = text::withhold(&String::from_utf8_lossy(&payload.bytes)).into_bytes();
+        if kept != *payload.bytes {
+            payload.bytes = kept.into();
+            payload.flags |= PayloadFlags::REDACTED;
+        }
     }
 }
 

@@ -227,13 +227,12 @@ impl<'a> Walk<'a> {
         self.level.expects_key = false;
         self.level.key = string::decode(unquote(word.text));
         let key = &*self.level.key;
-        let is_reserved = key.starts_with(meta::PREFIX) || key == "progressToken";
         // The protocol's own keys are plain words, so one with a slash or a space is the user's.
         let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte));
         if is_plain && key.len() < SHORTEST_SEARCHED_KEY && self.finder.rules.values.is_empty() {
             return;
         }
-        let treatment = if is_reserved {
+        let treatment = if is_reserved(key) {
             Treatment::ProtocolLabel
         } else if is_plain {
             self.level.label_treatment()
@@ -261,7 +260,7 @@ impl<'a> Walk<'a> {
             self.search(word, Some(Verdict::Public), self.level.label_treatment());
             return;
         }
-        let treatment = if key == "progressToken" || key.starts_with(meta::PREFIX) {
+        let treatment = if is_reserved(key) {
             Treatment::ProtocolLabel
         } else if PROTOCOL_KEYS.contains(&key) {
             self.level.label_treatment()
@@ -398,6 +397,11 @@ impl<'a> Walk<'a> {
             self.edits.push(view.to_source(edit, string::escape).shifted(start));
         }
     }
+}
+
+/// True for a key that the protocol keeps for itself among the user's own in `_meta`.
+fn is_reserved(key: &str) -> bool {
+    key == "progressToken" || key.starts_with(meta::PREFIX)
 }
 
 /// A string's text without its quotes, of which the last may have been cut off.

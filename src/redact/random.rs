@@ -1,6 +1,6 @@
 //! Finds the random strings in a text that could be credentials: all that are not plainly something else.
 
-use super::scan::{escape_len, is_word_byte};
+use super::scan::{escape_len, is_word_byte, last_line};
 use super::{names, randomness};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -113,7 +113,7 @@ fn is_hex(value: &[u8]) -> bool {
 
 /// True if the last words of the line are a name such as `sha256` or `request id`.
 fn has_public_label(before: &[u8]) -> bool {
-    let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let line = last_line(before);
     let words = line.split(|&byte| !is_word_byte(byte)).filter(|word| !word.is_empty());
     let mut label: Vec<&[u8]> = words.rev().take(2).collect();
     label.reverse();

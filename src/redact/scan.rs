@@ -23,6 +23,11 @@ pub fn skip_within(text: &[u8], start: usize, limit: usize, accepts: impl Fn(u8)
     skip_while(&text[..text.len().min(start + limit)], start, accepts)
 }
 
+/// What follows the last line end.
+pub fn last_line(text: &[u8]) -> &[u8] {
+    text.rsplit(|&byte| byte == b'\n').next().unwrap_or_default()
+}
+
 /// `range` without the white space at its ends.
 pub fn trim(text: &[u8], range: Range<usize>) -> Range<usize> {
     let end = range.start + text[range.clone()].trim_ascii_end().len();

@@ -1,10 +1,9 @@
 //! The keys in a server's URL, which come back in other URLs, in headers and in the sign-in's metadata.
 
-use super::echo::without;
+use super::echo::{withhold_in_payload, withhold_in_text};
 use super::url;
-use crate::protocol::sse;
 use foldhash::HashSet;
-use mcpcap::{Body, Channel, Header, Payload, PayloadFlags, Record, RequestHead};
+use mcpcap::{Body, Channel, Header, Payload, Record, RequestHead};
 
 /// The most keys that are remembered at a time.
 const KEY_LIMIT: usize = 16;
@@ -40,7 +39,7 @@ impl TargetKeys {
             }
             Body::Payload(payload) if payload.stream.exchange != 0 => self.withhold_payload(payload),
             Body::End(end) => {
-                self.withhold_text(&mut end.detail);
+                withhold_in_text(&self.keys, &mut end.detail);
                 if end.stream.channel == Channel::ServerToClient {
                     self.with_messages.remove(&end.stream.exchange);
                 }
@@ -68,40 +67,28 @@ impl TargetKeys {
         if head.to_endpoint && !self.keys.is_empty() {
             self.with_messages.insert(head.exchange);
         }
-        self.withhold_text(&mut head.url);
+        withhold_in_text(&self.keys, &mut head.url);
         self.withhold_headers(&mut head.headers);
     }
 
     fn withhold_headers(&self, headers: &mut [Header]) {
         for (_, value) in headers {
-            self.withhold_text(value);
+            withhold_in_text(&self.keys, value);
         }
     }
 
-    fn withhold_text(&self, text: &mut String) {
-        if let Some(kept) = without(&self.keys, text) {
-            *text = kept;
+    fn withhold_payload(&self, payload: &mut Payload<'_>) {
+        if !self.keys.is_empty() && !self.with_messages.contains(&payload.stream.exchange) {
+            withhold_in_payload(&self.keys, payload);
         }
     }
 
-    fn withhold_payload(&mut self, payload: &mut Payload<'_>) {
-        let event = payload.flags.contains(PayloadFlags::SSE).then(|| sse::Event::parse(&payload.bytes));
-        let announcement = event.filter(|event| event.name == b"endpoint");
-        if let Some(event) = &announcement {
-            if self.announced.len() > ANNOUNCED_LIMIT {
-                self.announced.clear();
-            }
-            let address = String::from_utf8_lossy(&event.data);
-            self.announced.extend(url::keys(address.trim()).into_iter().map(str::to_owned));
+    /// Takes an `endpoint` event, which announces `address`.
+    pub fn withhold_announcement(&mut self, address: &str, event: &mut Payload<'_>) {
+        if self.announced.len() > ANNOUNCED_LIMIT {
+            self.announced.clear();
         }
-        let is_message = announcement.is_none() && self.with_messages.contains(&payload.stream.exchange);
-        if !is_message
-            && !self.keys.is_empty()
-            && let Ok(text) = str::from_utf8(&payload.bytes)
-            && let Some(kept) = without(&self.keys, text)
-        {
-            payload.bytes = kept.into_bytes().into();
-            payload.flags |= PayloadFlags::REDACTED;
-        }
+        self.announced.extend(url::keys(address).into_iter().map(str::to_owned));
+        withhold_in_payload(&self.keys, event);
     }
 }

@@ -104,14 +104,18 @@ pub fn is_stand_in(value: &str) -> bool {
         None => is_symbol(value) && value.contains('_') && names::strength(value).is_some(),
     };
     let is_mask = value.chars().all(|character| "*•.…-xX".contains(character)) && value != "x";
-    let is_placeholder = value.starts_with(PLACEHOLDER_START) && value.find(']') == Some(value.len() - 1);
+
     is_template
         || is_variable
         || is_version(value)
         || is_time(value)
         || is_mask
-        || is_placeholder
+        || is_placeholder(value.as_bytes())
         || is_among(value, NOT_VALUES)
+}
+
+pub fn is_placeholder(value: &[u8]) -> bool {
+    value.starts_with(PLACEHOLDER_START.as_bytes()) && memchr::memchr(b']', value) == Some(value.len() - 1)
 }
 
 /// Packages are named after passwords and tokens, and a manifest gives their versions.

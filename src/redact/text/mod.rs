@@ -16,11 +16,11 @@ mod tests;
 mod unquoted;
 mod yaml;
 
+use super::edit::{self, Span};
 use super::scan::{escape_len, is_word_byte, skip_while, widen_to_characters};
 use super::view::View;
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD};
 use named::Name;
-use std::cmp::Reverse;
 use std::ops::Range;
 
 /// How often a URL in a URL is still decoded.
@@ -30,6 +30,16 @@ const DECODING_LIMIT: usize = 2;
 pub struct Secret {
     pub range: Range<usize>,
     pub kind: SecretKind,
+}
+
+impl Span for Secret {
+    fn range(&self) -> &Range<usize> {
+        &self.range
+    }
+
+    fn set_end(&mut self, end: usize) {
+        self.range.end = end;
+    }
 }
 
 /// The secrets in `text`, in order and without overlap.
@@ -42,14 +52,7 @@ pub fn find(text: &[u8], rules: &Rules) -> Vec<Secret> {
         secret.range = widen_to_characters(text, secret.range.clone());
     }
     secrets.retain(|secret| !text[secret.range.clone()].starts_with(PLACEHOLDER_START.as_bytes()));
-    secrets.sort_by_key(|secret| (secret.range.start, Reverse(secret.range.end)));
-    secrets.dedup_by(|next, kept| {
-        let overlaps = next.range.start < kept.range.end;
-        if overlaps {
-            kept.range.end = kept.range.end.max(next.range.end);
-        }
-        overlaps
-    });
+    edit::merge(&mut secrets);
     secrets
 }
 

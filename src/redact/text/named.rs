@@ -4,7 +4,9 @@ use super::separator::{self, Separator};
 use super::unquoted::Unquoted;
 use super::{pairs, quoted, yaml};
 use crate::redact::names::{self, Strength};
-use crate::redact::scan::{ends_value, is_word_byte, scheme_len, skip_spaces, skip_while, skip_within, trim};
+use crate::redact::scan::{
+    ends_value, is_word_byte, last_line, scheme_len, skip_spaces, skip_while, skip_within, trim,
+};
 use crate::redact::{SecretKind, values};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -117,7 +119,7 @@ impl<'a> Name<'a> {
     /// True if the quote at `at` closes a string that the name is in, as in `input("Password: ")`.
     fn closes_string(&self, at: usize) -> bool {
         let before = &self.text[self.range.start.saturating_sub(NEARBY)..at];
-        let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let line = last_line(before);
         let quotes = line.iter().filter(|&&byte| byte == self.text[at]).count();
         quotes % 2 == 1 && self.text.get(at + 1).is_none_or(|byte| b"), ;".contains(byte))
     }

@@ -2,7 +2,7 @@
 
 use super::separator::Separator;
 use crate::redact::names::{self, Strength};
-use crate::redact::scan::{is_word_byte, skip_while, skip_within};
+use crate::redact::scan::{is_word_byte, last_line, skip_while, skip_within};
 use crate::redact::values;
 use std::ops::Range;
 
@@ -79,7 +79,7 @@ impl Unquoted<'_> {
     /// What stands before the name on its line.
     fn line_before(&self) -> &[u8] {
         let before = &self.text[self.name.start.saturating_sub(INDENT_LIMIT)..self.name.start];
-        before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default()
+        last_line(before)
     }
 
     /// True if only an indent, a list's bullet or `export` stands before the name.
