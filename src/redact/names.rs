@@ -156,6 +156,7 @@ fn strength_of_ending(words: &[String], is_variable: bool) -> Option<Strength> {
     match words.last()?.as_str() {
         "pwd" | "pw" | "psk" => Some(Strength::Password),
         "pass" if words.len() > 1 && is_variable => Some(Strength::Password),
+        "pass" if words.len() > 1 => Some(Strength::Credential),
         "key" | "token" if is_variable => Some(Strength::Credential),
         "pin" | "otp" | "totp" | "cvv" | "cvc" | "creds" => Some(Strength::Credential),
         "pass" | "auth" | "bearer" | "dpop" | "jwt" | "pat" => Some(Strength::Ambiguous),

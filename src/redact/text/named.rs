@@ -1,7 +1,7 @@
 //! Finds the values that a secret's name gives away in free text.
 
 use super::separator::{self, Separator};
-use super::unquoted::Unquoted;
+use super::unquoted::{self, Unquoted};
 use super::{pairs, quoted, yaml};
 use crate::redact::names::{self, Strength};
 use crate::redact::scan::{
@@ -150,7 +150,12 @@ impl<'a> Name<'a> {
     }
 
     fn parameter_at(&self, start: usize) -> Option<Range<usize>> {
-        let value = start..skip_while(self.text, start, |byte| !ends_value(byte) && !b"&#?".contains(&byte));
+        let ends_at = |at: &usize| match self.text[*at] {
+            // A password may hold one too.
+            b'?' => unquoted::starts_with_name(&self.text[at + 1..]),
+            byte => ends_value(byte) || b"&#".contains(&byte),
+        };
+        let value = start..(start..self.text.len()).find(ends_at).unwrap_or(self.text.len());
         let is_ticket = self.grounds != Grounds::Requested && values::is_symbol(&self.string(&value));
         if is_ticket { None } else { self.secrets_among(vec![value]).pop() }
     }

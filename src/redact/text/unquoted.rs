@@ -221,7 +221,7 @@ fn ends_escaped_line(text: &[u8]) -> bool {
 }
 
 /// True for the `name=` or `name:` of the next setting.
-fn starts_with_name(text: &[u8]) -> bool {
+pub fn starts_with_name(text: &[u8]) -> bool {
     let end = skip_within(text, 0, NAME_LIMIT, is_word_byte);
     end > 0 && matches!(text.get(end), Some(b'=' | b':'))
 }
