@@ -18,6 +18,8 @@ const READ_BUFFER_LEN: usize = 256 << 10;
 const SESSION_LIMIT: usize = 10_000;
 /// How many of a session's first lines may be the one that holds its command.
 const OPENING_LINES: u64 = 8;
+/// The last 256 code points of Unicode, which no text uses.
+const ESCAPED_BYTES: u32 = 0x10_ff00;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +53,43 @@ pub struct Line {
     pub mcp_name: Option<String>,
     pub mcp_protocol_version: Option<String>,
     pub mcp_param_headers: Option<Vec<Parameter>>,
+    /// It is one member of an HTTP batch, each of which has a line.
+    #[serde(default)]
+    pub batch: bool,
+    pub transport_headers: Option<TransportHeaders>,
+    pub trace_context: Option<TraceContext>,
+    /// Shared by an HTTP request and all of its response.
+    pub exchange: Option<u64>,
+    /// The proxy made this 502 itself, since it could not connect.
+    #[serde(default)]
+    pub undelivered: bool,
+    /// The client left `exchange`. Such a line has no message.
+    #[serde(default)]
+    pub abandoned: bool,
+    /// Its bytes that were not UTF-8 stand as characters from [`ESCAPED_BYTES`] on.
+    #[serde(skip)]
+    has_escaped_bytes: bool,
+}
+
+#[derive(Deserialize)]
+pub struct TransportHeaders {
+    pub accept: Option<String>,
+    pub content_type: Option<String>,
+    pub origin: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct TraceContext {
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
+}
+
+/// What the lines of one batch have in common.
+#[derive(PartialEq)]
+pub struct BatchKey {
+    direction: Direction,
+    exchange: Option<u64>,
+    connection: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -59,11 +98,12 @@ pub struct Parameter {
     pub value: String,
 }
 
-/// The content of the `meta` line that says how the server was started.
+/// The content of the `meta` line that says how the server was started, or where it is.
 #[derive(Deserialize)]
 struct Launch {
     command: Option<Vec<String>>,
     cwd: Option<String>,
+    target: Option<String>,
 }
 
 fn microseconds<'de, D: Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
@@ -77,8 +117,39 @@ fn microseconds<'de, D: Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
 impl Line {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() < MESSAGE_LIMIT, "it is longer than {} MiB", MESSAGE_LIMIT >> 20);
+        let escaped = if str::from_utf8(bytes).is_ok() { None } else { Some(escape_invalid_bytes(bytes)) };
+        let json = escaped.as_ref().map_or(bytes, String::as_bytes);
         // serde_json sees only this line, so its line number would mislead.
-        serde_json::from_slice(bytes).map_err(|error| anyhow!(error.to_string().replace("line 1 ", "")))
+        let mut line: Self = serde_json::from_slice(json)
+            .map_err(|error| anyhow!(error.to_string().replace("line 1 ", "")))?;
+        line.has_escaped_bytes = escaped.is_some();
+        Ok(line)
+    }
+
+    pub fn batch_key(&self) -> Option<BatchKey> {
+        if !self.batch {
+            return None;
+        }
+        Some(BatchKey {
+            direction: self.direction,
+            exchange: self.exchange,
+            connection: self.conn_id.clone(),
+        })
+    }
+
+    /// The content as it was on the wire.
+    pub fn bytes(&self) -> Vec<u8> {
+        if !self.has_escaped_bytes {
+            return self.content().into();
+        }
+        let mut bytes = Vec::new();
+        for character in self.content().chars() {
+            match u32::from(character).checked_sub(ESCAPED_BYTES) {
+                Some(byte) => bytes.push(byte as u8),
+                None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        bytes
     }
 
     pub fn content(&self) -> &str {
@@ -89,9 +160,27 @@ impl Line {
     }
 }
 
+/// The log copies a message into its line unchecked, and serde_json reads only UTF-8.
+fn escape_invalid_bytes(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for &byte in chunk.invalid() {
+            text.extend(char::from_u32(ESCAPED_BYTES + u32::from(byte)));
+        }
+    }
+    text
+}
+
 /// True if a file that begins with these bytes looks like a log.
 pub fn is_log(beginning: &[u8]) -> bool {
     memmem::find(beginning, b"\"session_id\"").is_some()
+}
+
+/// A stricter [`is_log`], for a file that the user has not named. Its first line may be cut off.
+pub fn has_first_line(beginning: &[u8]) -> bool {
+    let line = beginning.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    is_log(line) && memmem::find(line, b"\"seq\"").is_some() && memmem::find(line, b"\"direction\"").is_some()
 }
 
 /// Visits each line that is not blank, with its number and whether it has its line end.
@@ -137,13 +226,14 @@ impl Logged {
         Self { start, frames: 0 }
     }
 
-    fn add(&mut self, line: &Line) {
+    fn add(&mut self, line: &Line, continues_batch: bool) {
         self.start.wall = self.start.wall.min(line.wall);
         if line.direction != Direction::Meta {
-            self.frames += 1;
+            self.frames += u64::from(!continues_batch);
         } else if let Ok(launch) = serde_json::from_str::<Launch>(line.content()) {
             self.start.command = launch.command.unwrap_or_default();
             self.start.directory = launch.cwd;
+            self.start.target = launch.target;
         }
     }
 }
@@ -166,6 +256,8 @@ struct SessionScan {
     sessions: IndexMap<String, Logged>,
     current: Option<CurrentSession>,
     first_error: Option<String>,
+    /// Of the previous line.
+    batch: Option<BatchKey>,
 }
 
 /// Most lines are of the same session as the one before. Their first bytes show that, so they are
@@ -180,7 +272,9 @@ impl SessionScan {
         if let Some(current) = &self.current
             && bytes.starts_with(current.line_prefix.as_bytes())
             && bytes.ends_with(b"}")
+            && memmem::find(bytes, b"\"batch\"").is_none()
         {
+            self.batch = None;
             self.sessions[current.index].frames += 1;
             return Ok(());
         }
@@ -198,7 +292,9 @@ impl SessionScan {
         let entry = self.sessions.entry(line.session_id.clone());
         let index = entry.index();
         let logged = entry.or_insert_with(|| Logged::new(line));
-        logged.add(line);
+        let batch = line.batch_key();
+        logged.add(line, batch.is_some() && batch == self.batch);
+        self.batch = batch;
 
         self.current = None;
         if logged.frames > OPENING_LINES {

@@ -51,10 +51,11 @@ impl Workspace {
         captures.pop().context("the log holds no session")
     }
 
-    /// Like [`Self::find`], but of a HAR it gives every server's session, oldest first.
-    pub(super) fn find_all(&self, name: &CaptureName) -> Result<Vec<Capture>> {
+    /// Like [`Self::find`], but of a HAR it gives every server's session, oldest first. It does so for a log
+    /// too, unless that `is_alone`.
+    pub(super) fn find_all(&self, name: &CaptureName, is_alone: bool) -> Result<Vec<Capture>> {
         let located = self.locate(name)?;
-        let limit = if matches!(located.contents, Contents::Har(_)) { usize::MAX } else { 1 };
+        let limit = if is_alone && !matches!(located.contents, Contents::Har(_)) { 1 } else { usize::MAX };
         let mut captures = self.open_located(&located, limit)?;
         captures.reverse();
         Ok(captures)

@@ -1,6 +1,7 @@
 //! Several captures at once: by their names, by their folder, or by their age.
 
 use super::{Capture, CaptureName, Workspace, lookup};
+use crate::store;
 use crate::text::units;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
@@ -35,8 +36,9 @@ impl Workspace {
         let mut outcomes = Vec::new();
         match selection {
             Selection::Named(names) => {
+                let is_alone = self.only_name(selection).is_some();
                 for name in self.expand_folders(names)? {
-                    let found = self.find_all(&name);
+                    let found = self.find_all(&name, is_alone);
                     match found.and_then(|captures| captures.into_iter().try_for_each(&mut visit)) {
                         Err(error) if names.contains(&name) => return Err(error),
                         outcome => outcomes.push(outcome),
@@ -101,6 +103,12 @@ impl Workspace {
 /// HARs count only where there is no capture, since they may well be exports of those.
 pub(super) fn captures_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = files_in(folder, "mcpcap")?;
+    for path in files_in(folder, "jsonl")? {
+        let is_empty = path.metadata()?.len() == 0;
+        if !is_empty && store::holds_recording(&path) {
+            paths.push(path);
+        }
+    }
     if paths.is_empty() {
         paths = files_in(folder, "har")?;
     }

@@ -16,7 +16,7 @@ mod start;
 
 pub use cache::CacheKey;
 pub use entry::Entry;
-pub use overwrite::check_overwrite;
+pub use overwrite::{check_overwrite, holds_recording};
 pub use saved::{EntryReader, SavedSession};
 pub use sessions::sessions;
 pub use start::read_start;

@@ -1,9 +1,11 @@
 //! Keeps a command's output from overwriting a recording.
 
 use super::start::start_of;
-use crate::files;
+use crate::files::{self, encoding};
+use crate::go_log;
 use anyhow::{Result, ensure};
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 /// Fails if writing `output` would destroy the input, or a capture that cannot be made again.
@@ -21,4 +23,17 @@ pub fn check_overwrite(input: &Path, output: &Path) -> Result<()> {
     let is_recording = start_of(output).is_some_and(|start| start.origin.is_some());
     ensure!(!is_recording, "{name} is another recording; choose another name");
     Ok(())
+}
+
+/// True for a capture or a log, and for the empty file that either begins as.
+pub fn holds_recording(path: &Path) -> bool {
+    if !path.is_file() {
+        return false;
+    }
+    let Ok(file) = fs::File::open(path) else { return false };
+    let mut beginning = Vec::new();
+    if encoding::decoded(file).take(go_log::SNIFF_LEN as u64).read_to_end(&mut beginning).is_err() {
+        return false;
+    }
+    beginning.is_empty() || start_of(path).is_some() || go_log::has_first_line(&beginning)
 }

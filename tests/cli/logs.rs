@@ -112,3 +112,85 @@ fn each_session_of_a_log_in_the_sessions_folder_is_listed() {
     viewer.shows("1/2");
     viewer.press("j\r").shows("server/discover").shows("1/35");
 }
+
+#[test]
+fn a_folder_is_checked_with_every_session_of_its_logs() {
+    let home = Home::new();
+    home.write("logs/both.jsonl", interleaved_logs());
+    home.write("logs/empty.jsonl", "");
+    home.write("logs/other.jsonl", "{\"n\":1}\n");
+    let report = home.run("check logs --json").exits(1).json();
+    assert_eq!(column(report["stories"].as_array().unwrap(), "label"), ["modern", "modern-http"]);
+}
+
+/// A log of HTTP on one connection, in which each line has these fields besides the usual ones.
+fn http_log(fields: &[Value]) -> String {
+    let mut log = String::new();
+    for (index, own) in fields.iter().enumerate() {
+        let mut line = json!({"session_id": "s", "seq": index + 1, "ts": "2026-01-01T00:00:00Z",
+            "direction": "c2s", "transport": "http", "conn_id": "c"});
+        line.as_object_mut().unwrap().extend(own.as_object().unwrap().clone());
+        log += &format!("{line}\n");
+    }
+    log
+}
+
+#[test]
+fn the_fields_of_newer_logs_decide_how_calls_ended() {
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"});
+    let call = |id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/list", "params": {"_meta": meta}});
+    let answer = |id| json!({"jsonrpc": "2.0", "id": id, "result": {}});
+    let traceparent = format!("00-{}-{}-01", "a".repeat(32), "b".repeat(16));
+    let home = Home::new();
+    let lines = [
+        json!({"direction": "meta", "raw": {"target": "http://tides.test/mcp"}}),
+        json!({"exchange": 1, "raw": call(1), "trace_context": {"traceparent": traceparent}}),
+        json!({"exchange": 2, "raw": call(2), "transport_headers": {"accept": "application/json"}}),
+        json!({"exchange": 3, "raw": call(3)}),
+        json!({"exchange": 2, "direction": "s2c", "status": 502, "undelivered": true, "text": "refused"}),
+        json!({"exchange": 1, "abandoned": true}),
+        json!({"exchange": 3, "direction": "s2c", "status": 200, "raw": answer(3), "transport_headers": {}}),
+        json!({"exchange": 4, "batch": true, "raw": call(4)}),
+        json!({"exchange": 4, "batch": true, "raw": call(5)}),
+        json!({"exchange": 4, "batch": true, "direction": "s2c", "status": 200, "raw": answer(5)}),
+        json!({"exchange": 4, "batch": true, "direction": "s2c", "status": 200, "raw": answer(4)}),
+    ];
+    home.write(".local/state/mcpsnoop/sessions/t.jsonl", http_log(&lines));
+
+    let export = home.run("export -T json").json();
+    assert_eq!(column(export["calls"].as_array().unwrap(), "status"), ["cancelled", "err", "ok", "ok", "ok"]);
+    assert_eq!(home.run("ls --json").json()[0]["frames"], 8);
+    assert_eq!(home.frames("").len(), 8);
+    let rules = column(&home.findings(""), "rule");
+    assert!(rules.contains(&"server-unreachable".to_owned()), "{rules:?}");
+    assert!(rules.contains(&"accept-header".to_owned()), "{rules:?}");
+    assert!(home.run("export -T otlp").out.contains(&"a".repeat(32)));
+    assert!(home.run("export -T har").out.contains("http://tides.test/mcp"));
+}
+
+#[test]
+fn a_log_with_headers_has_the_findings_of_one_without() {
+    let home = Home::new();
+    let mut with_headers = String::new();
+    for line in log("http").lines() {
+        let mut line: Value = serde_json::from_str(line).unwrap();
+        line["transport_headers"] = match line["direction"].as_str() {
+            Some("c2s") => json!({"accept": "application/json, text/event-stream",
+                "content_type": "application/json", "origin": "https://page.test"}),
+            _ => json!({"content_type": "text/event-stream"}),
+        };
+        with_headers += &format!("{line}\n");
+    }
+    home.write("t.jsonl", with_headers);
+    assert_eq!(column(&home.findings("t.jsonl"), "rule"), ["call-failed"; 2]);
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_stay_as_they_were() {
+    let home = Home::new();
+    let log = http_log(&[json!({"transport": "stdio", "raw": {"method": "caf?"}})]);
+    let latin_1 =
+        |text: &str| text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect::<Vec<_>>();
+    home.write("t.jsonl", latin_1(&log));
+    assert_eq!(home.run("show t.jsonl --raw c2s").bytes, latin_1("{\"method\":\"caf?\"}\n"));
+}

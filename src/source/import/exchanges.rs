@@ -16,94 +16,135 @@ pub struct Route {
 
 #[derive(Default)]
 pub struct Exchanges {
+    /// The server's, which only newer logs have.
+    url: Option<String>,
     count: u64,
+    open: HashMap<u64, OpenExchange>,
+    /// By the numbers that newer logs give them.
+    by_number: HashMap<u64, u64>,
     /// Each connection's latest exchange, until that ends.
     by_connection: HashMap<String, u64>,
     by_handle: HashMap<Handle, u64>,
-    /// What the client sent in each open exchange.
-    requests: HashMap<u64, Envelope>,
-    /// The open exchanges that have had their response head.
-    answered: HashSet<u64>,
+}
+
+#[derive(Default)]
+struct OpenExchange {
+    /// Its number in the log.
+    number: Option<u64>,
+    /// Those of the client's requests in it.
+    handles: HashSet<Handle>,
+    has_response_head: bool,
 }
 
 impl Exchanges {
-    pub fn route(&mut self, line: &Line, envelope: &Envelope) -> Route {
+    pub fn new(url: Option<String>) -> Self {
+        Self { url, ..Self::default() }
+    }
+
+    /// `envelopes` are those of the frame that `line` begins.
+    pub fn route(&mut self, line: &Line, envelopes: &[Envelope]) -> Route {
         if line.direction == Direction::C2s {
-            self.route_from_client(line, envelope)
+            self.route_from_client(line, envelopes)
         } else {
-            self.route_from_server(line, envelope)
+            self.route_from_server(line, envelopes)
         }
     }
 
-    /// Each of the client's messages is a POST of its own.
-    fn route_from_client(&mut self, line: &Line, envelope: &Envelope) -> Route {
-        let route = self.open(line, "POST");
-        for handle in Handle::of_request(envelope) {
+    /// The record that ends the exchange which the client has left, if that was still open.
+    pub fn abandon(&mut self, line: &Line) -> Option<Body<'static>> {
+        let exchange = *self.by_number.get(&line.exchange?)?;
+        Some(self.close(line, exchange, EndCause::Abandoned))
+    }
+
+    /// Each of the client's frames is a POST of its own.
+    fn route_from_client(&mut self, line: &Line, envelopes: &[Envelope]) -> Route {
+        let route = self.begin(line, "POST");
+        let open = self.open.entry(route.exchange).or_default();
+        for handle in envelopes.iter().flat_map(Handle::of_request) {
             self.by_handle.insert(handle, route.exchange);
+            open.handles.insert(handle);
         }
-        self.requests.insert(route.exchange, *envelope);
         route
     }
 
-    /// A server's message belongs to the exchange of its request, or else to the latest one on its
-    /// connection, or else to a GET that the log does not show.
-    fn route_from_server(&mut self, line: &Line, envelope: &Envelope) -> Route {
-        let connection = connection_of(line);
-        let on_connection = self.by_connection.get(connection).copied();
-        let handle = Handle::used_by(envelope);
-        let of_request = handle.and_then(|handle| self.find_request(handle, on_connection));
-        let mut route = match of_request.or(on_connection) {
+    /// A message that belongs to no open exchange came on a GET, which the log does not show.
+    fn route_from_server(&mut self, line: &Line, envelopes: &[Envelope]) -> Route {
+        let handles: Vec<_> = envelopes.iter().filter_map(Handle::used_by).collect();
+        let mut route = match self.find(line, handles.first().copied()) {
             Some(exchange) => Route { exchange, ..Route::default() },
-            None => self.open(line, "GET"),
+            None => self.begin(line, "GET"),
         };
-        let exchange = route.exchange;
-        if self.answered.insert(exchange) {
-            route.before.push(response_head(line, exchange));
+        let open = self.open.entry(route.exchange).or_default();
+        if !open.has_response_head {
+            open.has_response_head = true;
+            route.before.push(response_head(line, route.exchange));
         }
 
-        let answers_request = of_request.is_some() && matches!(handle, Some(Handle::Id(_)));
-        let has_no_message = line.raw.is_none();
-        let is_not_success = line.status.is_some_and(|status| status >= 300);
-        if answers_request || has_no_message || is_not_success {
-            route.after.push(self.close(exchange));
-            if on_connection == Some(exchange) {
-                self.by_connection.remove(connection);
+        let mut has_answer = false;
+        for handle in handles.iter().filter(|handle| matches!(handle, Handle::Id(_))) {
+            has_answer |= open.handles.remove(handle);
+            if self.by_handle.get(handle) == Some(&route.exchange) {
+                self.by_handle.remove(handle);
             }
         }
+        let is_answered = has_answer && !open.handles.iter().any(|handle| matches!(handle, Handle::Id(_)));
+        // Without a number, later lines could not be told from those of the connection's next exchange.
+        let may_go_on = line.exchange.is_some() && line.status == Some(200);
+        let has_no_message = line.raw.is_none() && !may_go_on;
+        let is_not_success = line.status.is_some_and(|status| status >= 300);
+        if is_answered || has_no_message || is_not_success {
+            // The log does not say how a stream ended, so this is the cause that decides no call's outcome.
+            route.after.push(self.close(line, route.exchange, EndCause::Stopped));
+        }
         route
     }
 
-    /// The open exchange whose request has this handle.
-    fn find_request(&self, handle: Handle, on_connection: Option<u64>) -> Option<u64> {
+    /// The exchange with the line's number. Older logs have none, and there it is the exchange of the
+    /// request that the message refers to, or else the latest one on its connection.
+    fn find(&self, line: &Line, handle: Option<Handle>) -> Option<u64> {
+        if let Some(number) = line.exchange {
+            return self.by_number.get(&number).copied();
+        }
+        let on_connection = self.by_connection.get(connection_of(line)).copied();
+        let Some(handle) = handle else { return on_connection };
         // Two clients may use the same id, and then only the connection tells them apart.
-        let candidates = [on_connection, self.by_handle.get(&handle).copied()];
-        candidates.into_iter().flatten().find(|&exchange| self.has_request(exchange, handle))
+        if on_connection.is_some_and(|exchange| self.has_request(exchange, handle)) {
+            return on_connection;
+        }
+        self.by_handle.get(&handle).copied().or(on_connection)
     }
 
     fn has_request(&self, exchange: u64, handle: Handle) -> bool {
-        self.requests.get(&exchange).is_some_and(|request| handle.refers_to(request))
+        self.open.get(&exchange).is_some_and(|open| open.handles.contains(&handle))
     }
 
-    fn open(&mut self, line: &Line, method: &str) -> Route {
+    fn begin(&mut self, line: &Line, method: &str) -> Route {
         self.count += 1;
         let exchange = self.count;
+        self.open.insert(exchange, OpenExchange { number: line.exchange, ..OpenExchange::default() });
         self.by_connection.insert(connection_of(line).to_owned(), exchange);
-        Route { exchange, before: vec![request_head(line, exchange, method)], after: Vec::new() }
+        if let Some(number) = line.exchange {
+            self.by_number.insert(number, exchange);
+        }
+        let url = self.url.as_deref().unwrap_or("/");
+        Route { exchange, before: vec![request_head(line, exchange, method, url)], after: Vec::new() }
     }
 
     /// Forgets an exchange, and returns the record that ends it.
-    fn close(&mut self, exchange: u64) -> Body<'static> {
-        self.answered.remove(&exchange);
-        if let Some(request) = self.requests.remove(&exchange) {
-            for handle in Handle::of_request(&request) {
-                if self.by_handle.get(&handle) == Some(&exchange) {
-                    self.by_handle.remove(&handle);
-                }
+    fn close(&mut self, line: &Line, exchange: u64, cause: EndCause) -> Body<'static> {
+        let closed = self.open.remove(&exchange).unwrap_or_default();
+        for handle in closed.handles {
+            if self.by_handle.get(&handle) == Some(&exchange) {
+                self.by_handle.remove(&handle);
             }
         }
-        // The log does not say how a stream ended, so this is the cause that decides no call's outcome.
-        let stream = Stream { channel: Channel::ServerToClient, exchange };
-        Body::End(End::new(stream, EndCause::Stopped))
+        if let Some(number) = closed.number {
+            self.by_number.remove(&number);
+        }
+        if self.by_connection.get(connection_of(line)) == Some(&exchange) {
+            self.by_connection.remove(connection_of(line));
+        }
+        Body::End(End::new(Stream { channel: Channel::ServerToClient, exchange }, cause))
     }
 }
 
@@ -111,11 +152,11 @@ fn connection_of(line: &Line) -> &str {
     line.conn_id.as_deref().unwrap_or_default()
 }
 
-fn request_head(line: &Line, exchange: u64, method: &str) -> Body<'static> {
+fn request_head(line: &Line, exchange: u64, method: &str, url: &str) -> Body<'static> {
     let mut head = RequestHead::default();
     head.exchange = exchange;
     head.method = method.to_owned();
-    head.url = "/".to_owned();
+    head.url = url.to_owned();
     head.to_endpoint = true;
     head.peer = connection_of(line).to_owned();
     add_header(&mut head.headers, "mcp-protocol-version", &line.mcp_protocol_version);
@@ -128,6 +169,19 @@ fn request_head(line: &Line, exchange: u64, method: &str) -> Body<'static> {
         }
         head.headers.push((name, parameter.value.clone()));
     }
+    // The line that stands for a GET is of its response, and so are its headers.
+    if let Some(logged) = &line.transport_headers
+        && line.direction == Direction::C2s
+    {
+        // An empty value tells a header that was not sent from one that was not logged.
+        head.headers.push(("accept".to_owned(), logged.accept.clone().unwrap_or_default()));
+        add_header(&mut head.headers, "content-type", &logged.content_type);
+        add_header(&mut head.headers, "origin", &logged.origin);
+    }
+    if let Some(context) = &line.trace_context {
+        add_header(&mut head.headers, "traceparent", &context.traceparent);
+        add_header(&mut head.headers, "tracestate", &context.tracestate);
+    }
     Body::RequestHead(head.into())
 }
 
@@ -136,6 +190,10 @@ fn response_head(line: &Line, exchange: u64) -> Body<'static> {
     head.exchange = exchange;
     head.status = line.status.unwrap_or(200);
     add_header(&mut head.headers, "www-authenticate", &line.auth_challenge);
+    if let Some(logged) = &line.transport_headers {
+        add_header(&mut head.headers, "content-type", &logged.content_type);
+    }
+    head.from_proxy = line.undelivered;
     Body::ResponseHead(head.into())
 }
 

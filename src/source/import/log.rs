@@ -1,15 +1,16 @@
 //! Converts one session of a log to a capture.
 
 use super::exchanges::{Exchanges, Route};
+use super::frame::LoggedFrame;
 use super::order::{Order, OrderedLine, time_between};
 use crate::files::encoding;
 use crate::go_log::{self, Direction, Line};
 use crate::index::capture::CaptureWriter;
-use crate::redact::command;
+use crate::redact::{command, url};
 use crate::source::input::{CaptureFile, Spool};
 use crate::text;
 use anyhow::Result;
-use mcpcap::{Body, Channel, Gap, Payload, PayloadFlags, Record, Start, Stream, Transport};
+use mcpcap::{Body, Channel, Gap, Record, Start, Stream, Transport};
 
 /// How many bad lines get a note of their own.
 const NOTE_LIMIT: usize = 20;
@@ -54,6 +55,8 @@ struct Converter {
     start: Start,
     writer: CaptureWriter<Spool>,
     order: Order,
+    /// The latest frame, which the next line may continue.
+    held: Option<LoggedFrame>,
     exchanges: Exchanges,
     notes: Vec<String>,
     bad_line_count: usize,
@@ -64,13 +67,16 @@ struct Converter {
 impl Converter {
     fn new(mut start: Start, spool: Spool) -> Result<Self> {
         start.command = command::withhold(&start.command);
+        start.target = start.target.as_deref().map(url::withhold);
+        let exchanges = Exchanges::new(start.target.clone());
         let mut writer = CaptureWriter::new(spool)?;
         writer.write(&Record::unnumbered(0, Body::Start(start.clone().into())))?;
         Ok(Self {
             start,
             writer,
             order: Order::default(),
-            exchanges: Exchanges::default(),
+            held: None,
+            exchanges,
             notes: Vec::new(),
             bad_line_count: 0,
             unexplained_lines: Vec::new(),
@@ -83,7 +89,7 @@ impl Converter {
         }
         self.order.push(line);
         while let Some(next) = self.order.pop_if_full() {
-            self.write(&next)?;
+            self.add_in_order(next)?;
         }
         Ok(())
     }
@@ -99,7 +105,10 @@ impl Converter {
 
     fn finish(mut self) -> Result<Vec<String>> {
         while let Some(next) = self.order.pop() {
-            self.write(&next)?;
+            self.add_in_order(next)?;
+        }
+        if let Some(last) = self.held.take() {
+            self.write(last)?;
         }
         self.writer.finish()?;
         if self.bad_line_count > NOTE_LIMIT {
@@ -108,12 +117,31 @@ impl Converter {
         Ok(self.notes)
     }
 
-    fn write(&mut self, next: &OrderedLine) -> Result<()> {
-        let line = &next.line;
+    fn add_in_order(&mut self, next: OrderedLine) -> Result<()> {
+        if let Some(held) = &mut self.held
+            && held.is_continued_by(&next)
+        {
+            held.add_member(&next);
+            return Ok(());
+        }
+        match self.held.replace(LoggedFrame::new(next)) {
+            Some(finished) => self.write(finished),
+            None => Ok(()),
+        }
+    }
+
+    fn write(&mut self, frame: LoggedFrame) -> Result<()> {
+        let line = &frame.line;
         let time = time_between(self.start.wall, line.wall).as_micros() as u64;
-        if next.lost_before > 0 {
-            let gap = self.gap(next.lost_before);
+        if frame.lost_before > 0 {
+            let gap = self.gap(frame.lost_before);
             self.writer.write(&Record::frame(time, Body::Gap(gap)))?;
+        }
+        if line.abandoned {
+            if let Some(end) = self.exchanges.abandon(line) {
+                self.writer.write(&Record::frame(time, end))?;
+            }
+            return Ok(());
         }
         let channel = match line.direction {
             Direction::C2s => Channel::ClientToServer,
@@ -122,12 +150,12 @@ impl Converter {
             Direction::Meta => return Ok(()),
         };
         let is_http = self.start.transport == Transport::Http && channel != Channel::Stderr;
-        let route = if is_http { self.exchanges.route(line, &next.envelope) } else { Route::default() };
+        let route = if is_http { self.exchanges.route(line, &frame.envelopes) } else { Route::default() };
 
         for body in route.before {
             self.writer.write(&Record::unnumbered(time, body))?;
         }
-        let payload = payload_of(line, Stream { channel, exchange: route.exchange });
+        let payload = frame.into_payload(Stream { channel, exchange: route.exchange });
         self.writer.write(&Record::frame(time, Body::Payload(payload)))?;
         for body in route.after {
             self.writer.write(&Record::unnumbered(time, body))?;
@@ -146,15 +174,4 @@ impl Converter {
         };
         Gap::new(lost, 0, reason)
     }
-}
-
-fn payload_of(line: &Line, stream: Stream) -> Payload<'static> {
-    // The log leaves out the newline that ends each frame on stdio.
-    let had_newline = stream.exchange == 0 && !line.truncated;
-    let line_end = if had_newline { "\n" } else { "" };
-    let bytes = [line.content(), line_end].concat().into_bytes();
-    let mut payload = Payload::new(stream, bytes);
-    payload.flags.set(PayloadFlags::CUT, line.truncated);
-    payload.flags.set(PayloadFlags::REDACTED, line.redacted);
-    payload
 }

@@ -2,6 +2,7 @@
 //! Each becomes a temporary capture, so that nothing else needs to know of them. `har` converts the last.
 
 mod exchanges;
+mod frame;
 mod log;
 mod order;
 

@@ -46,7 +46,8 @@ const ACCEPT_HEADER: Rule = Rule {
 };
 
 fn accept_header(exchange: &HttpExchange<'_>, reporter: &mut Reporter<'_>) {
-    if !exchange.is_streamable_post() || !exchange.has_all_headers() {
+    let is_known = exchange.has_all_headers() || exchange.request_header("accept").is_some();
+    if !exchange.is_streamable_post() || !is_known {
         return;
     }
     if exchange.conversation.revision() == Some(Revision::Nov2024) {

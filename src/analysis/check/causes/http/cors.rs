@@ -66,7 +66,9 @@ pub fn of_hidden_header(exchange: &HttpExchange<'_>, name: &str) -> Option<Diagn
 fn foreign_origin<'a>(exchange: &'a HttpExchange<'_>) -> Option<&'a str> {
     let origin = exchange.request_header("origin")?;
     let (_, page_host) = origin.split_once("://").unwrap_or_default();
-    (exchange.request_header("host") != Some(page_host)).then_some(origin)
+    // A log has no Host, and no CORS headers either.
+    let host = exchange.request_header("host")?;
+    (host != page_host).then_some(origin)
 }
 
 fn lists(exchange: &HttpExchange<'_>, header: &str, name: &str) -> bool {
