@@ -22,6 +22,8 @@ pub struct Request {
     /// A capture whose tools the sessions' must match, or a folder of baselines.
     pub baseline: Option<PathBuf>,
     pub max_duration: Option<Duration>,
+    pub max_server_duration: Option<Duration>,
+    pub max_round_trips: Option<usize>,
     pub expected_tools: Vec<String>,
     pub forbidden_tools: Vec<String>,
 }
@@ -41,7 +43,10 @@ pub fn run(workspace: &Workspace, request: &Request) -> Result<Checked> {
         baseline: Comparison::None,
         needs_hints: request.gate.0.contains(&Signal::Annotations),
         needs_descriptions: request.gate.0.contains(&Signal::Schema),
+        forbids_duplicates: request.gate.0.contains(&Signal::Duplicate),
         max_duration: request.max_duration,
+        max_server_duration: request.max_server_duration,
+        max_round_trips: request.max_round_trips,
         called: request.expected_tools.clone(),
         not_called: request.forbidden_tools.clone(),
     };

@@ -24,6 +24,12 @@ pub struct Args {
     /// Fail if a call takes longer than this
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     max_duration: Option<Duration>,
+    /// Fail if a tool call takes longer than this, not counting its waits for the client's input. 0 is no limit
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_server_duration: Option<Duration>,
+    /// Fail if a tool call takes more requests than this. 0 is no limit
+    #[arg(long, value_name = "COUNT")]
+    max_round_trips: Option<usize>,
     /// Fail unless this tool was called
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     expect_tool: Vec<String>,
@@ -37,7 +43,7 @@ pub struct Args {
     slow: flags::Slow,
 }
 
-const CHECKING_FLAGS: [&str; 12] = [
+const CHECKING_FLAGS: [&str; 14] = [
     "capture",
     "since",
     "session",
@@ -47,6 +53,8 @@ const CHECKING_FLAGS: [&str; 12] = [
     "allow",
     "baseline",
     "max_duration",
+    "max_server_duration",
+    "max_round_trips",
     "expect_tool",
     "forbid_tool",
     "slow",
@@ -65,6 +73,8 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         allowed: args.judge.allow,
         baseline: args.baseline,
         max_duration: args.max_duration,
+        max_server_duration: args.max_server_duration.filter(|limit| !limit.is_zero()),
+        max_round_trips: args.max_round_trips.filter(|&limit| limit > 0),
         expected_tools: args.expect_tool,
         forbidden_tools: args.forbid_tool,
     };

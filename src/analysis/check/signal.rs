@@ -23,6 +23,8 @@ pub enum Signal {
     LateResult,
     /// Legal behaviour that has broken real clients
     Suspect,
+    /// A tool call was sent again, though the first may have run
+    Duplicate,
     /// A tool's hints claim less risk than they did
     Loosened,
     /// A tool's definition changed

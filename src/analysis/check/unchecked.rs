@@ -56,6 +56,12 @@ fn flags(evidence: &Evidence<'_>) -> Vec<Unchecked> {
     if expectations.max_duration.is_some() {
         flags.push("--max-duration".to_owned());
     }
+    if expectations.max_server_duration.is_some() {
+        flags.push("--max-server-duration".to_owned());
+    }
+    if expectations.max_round_trips.is_some() {
+        flags.push("--max-round-trips".to_owned());
+    }
     flags.into_iter().map(|flag| Unchecked::new(flag, why).needed_by(NeededBy::Flag)).collect()
 }
 

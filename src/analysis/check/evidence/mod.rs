@@ -40,7 +40,11 @@ pub struct Expectations {
     /// Every tool must state its hints.
     pub needs_hints: bool,
     pub needs_descriptions: bool,
+    /// A repeated call that may have run twice is a finding.
+    pub forbids_duplicates: bool,
     pub max_duration: Option<Duration>,
+    pub max_server_duration: Option<Duration>,
+    pub max_round_trips: Option<usize>,
     pub called: Vec<String>,
     pub not_called: Vec<String>,
 }

@@ -3,11 +3,13 @@
 use crate::analysis::check::evidence::{Comparison, Evidence};
 use crate::analysis::check::reporter::{Reporter, Wording};
 use crate::analysis::check::{Check, Fault, Rule, Signal};
-use crate::session::{ItemKind, Side};
+use crate::session::{CallId, ItemKind, Round, Session, Side};
 use crate::text::units;
 use anyhow::Result;
+use std::time::Duration;
 
-pub const RULES: &[Rule] = &[MAX_DURATION, EXPECT_TOOL, FORBID_TOOL, BASELINE_CREATED];
+pub const RULES: &[Rule] =
+    &[MAX_DURATION, MAX_SERVER_DURATION, MAX_ROUND_TRIPS, EXPECT_TOOL, FORBID_TOOL, BASELINE_CREATED];
 
 const MAX_DURATION: Rule = Rule {
     name: "max-duration",
@@ -31,6 +33,80 @@ fn max_duration(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<
                 let name = evidence.describe_call(call);
                 let duration = units::duration(duration);
                 format!("{name} took {duration}, over the limit of {}.", units::duration(limit))
+            });
+        }
+    }
+    Ok(())
+}
+
+const MAX_SERVER_DURATION: Rule = Rule {
+    name: "max-server-duration",
+    signal: Signal::Error,
+    about: "A finished tool call took longer than `--max-server-duration`, not counting its waits for the \
+            client's input.",
+    fix: "Make the tool faster, or raise the limit.",
+    check: Check::Session(max_server_duration),
+};
+
+fn max_server_duration(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let Some(limit) = evidence.expectations.max_server_duration else { return Ok(()) };
+    for (id, call) in session.calls() {
+        if call.tool.is_none() || call.end.is_none() {
+            continue;
+        }
+        let duration = session.duration(call, evidence.timing).saturating_sub(time_with_client(session, id));
+        if duration > limit {
+            reporter.add(Side::Server, call.tool, [call.request], || {
+                let name = evidence.describe_call(call);
+                let duration = units::duration(duration);
+                format!(
+                    "The server spent {duration} on {name}, over the limit of {}.",
+                    units::duration(limit)
+                )
+            });
+        }
+    }
+    Ok(())
+}
+
+/// The time from each request for input to the round that brings it.
+fn time_with_client(session: &Session, call: CallId) -> Duration {
+    let mut total = Duration::ZERO;
+    for pair in rounds_without_polls(session, call).windows(2) {
+        if let Some(response) = pair[0].response {
+            total += session[pair[1].request.frame].time.since(session[response.frame].time);
+        }
+    }
+    total
+}
+
+/// Between the polls of a task, the server is at work.
+fn rounds_without_polls(session: &Session, call: CallId) -> Vec<Round> {
+    let mut rounds = session.rounds(call);
+    rounds.retain(|round| session.message(round.request).method == Some(session[call].method));
+    rounds
+}
+
+const MAX_ROUND_TRIPS: Rule = Rule {
+    name: "max-round-trips",
+    signal: Signal::Error,
+    about: "A tool call took more requests than `--max-round-trips`. The polls of a task do not count.",
+    fix: "Have the tool ask for all of its input at once, or raise the limit.",
+    check: Check::Session(max_round_trips),
+};
+
+fn max_round_trips(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
+    let session = evidence.session;
+    let Some(limit) = evidence.expectations.max_round_trips else { return Ok(()) };
+    for (id, call) in session.calls().filter(|(_, call)| call.tool.is_some()) {
+        let count = rounds_without_polls(session, id).len();
+        if count > limit {
+            reporter.add(Side::Server, call.tool, [call.request], || {
+                format!(
+                    "{} took {count} round trips, over the limit of {limit}.",
+                    evidence.describe_call(call)
+                )
             });
         }
     }

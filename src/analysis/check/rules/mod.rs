@@ -32,6 +32,7 @@ mod portability;
 mod process;
 mod progress;
 mod repeats;
+mod reruns;
 mod responses;
 mod results;
 mod sessions;
@@ -83,6 +84,7 @@ pub const TOPICS: &[(&str, &[Rule])] = &[
     ("What `probe` tries", trials::RULES),
     ("The process", process::RULES),
     ("Requests that repeat", repeats::RULES),
+    ("Calls that may have run twice", reruns::RULES),
     ("Sessions that repeat", sessions::RULES),
     ("Tasks that gave no result", polls::RULES),
     ("Answers that never came out", unflushed::RULES),

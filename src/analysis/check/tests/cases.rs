@@ -12,7 +12,7 @@ use std::fs;
 use std::path::Path;
 
 /// These need bytes, flags, neighbours or damage that a script cannot give, and are tested on the binary.
-const TESTED_ELSEWHERE: [&str; 14] = [
+const TESTED_ELSEWHERE: [&str; 17] = [
     "content-length-framing",
     "invalid-utf-8",
     "server-unreachable",
@@ -25,6 +25,9 @@ const TESTED_ELSEWHERE: [&str; 14] = [
     "capture-damaged",
     "message-cut",
     "max-duration",
+    "max-server-duration",
+    "max-round-trips",
+    "call-rerun",
     "expect-tool",
     "forbid-tool",
 ];

@@ -1,5 +1,6 @@
 //! Tests of the rules, on sessions that are written as scripts. See [`testing`] for the lines of a script.
 
+mod asked;
 mod batches;
 mod cases;
 mod field;
