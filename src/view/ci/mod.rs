@@ -1,5 +1,6 @@
 //! Findings in the formats that CI systems read.
 
+mod fingerprint;
 mod junit;
 mod sarif;
 

@@ -1,6 +1,7 @@
 //! Findings as a SARIF 2.1.0 log. A frame's number stands for a line number. The types here have
 //! the names that the SARIF specification gives them.
 
+use super::fingerprint::Fingerprints;
 use crate::analysis::check::{self, Fault, Finding, Findings, Gate, Rule, Signal};
 use crate::text;
 use crate::view::findings::unchecked_line;
@@ -20,8 +21,11 @@ pub fn sarif<'a>(findings: &'a Findings, gate: &Gate, paths: &IndexMap<String, S
     };
     let rules = check::rules().map(ReportingDescriptor::new).collect();
     let driver = ToolComponent { name: "mcpsnoop", version: env!("CARGO_PKG_VERSION"), rules };
-    let results =
-        findings.findings.iter().map(|finding| SarifResult::new(finding, gate, &uri_of(finding))).collect();
+    let mut fingerprints = Fingerprints::new(findings);
+    let mut results = Vec::new();
+    for finding in &findings.findings {
+        results.push(SarifResult::new(finding, gate, &uri_of(finding), fingerprints.next(finding)));
+    }
     let run = Run { tool: Tool { driver }, invocations: [Invocation::new(findings, gate)], results };
     Log { schema: SCHEMA, version: VERSION, runs: [run] }
 }
@@ -87,6 +91,7 @@ struct ToolComponent {
 struct ReportingDescriptor {
     id: &'static str,
     short_description: Message,
+    full_description: Message,
     help: Message,
     properties: RuleProperties,
 }
@@ -96,6 +101,7 @@ impl ReportingDescriptor {
         Self {
             id: rule.name,
             short_description: Message { text: rule.about.to_owned() },
+            full_description: Message { text: format!("{} {}", rule.about, rule.fix) },
             help: Message { text: rule.fix.to_owned() },
             properties: RuleProperties { tags: [rule.signal] },
         }
@@ -116,11 +122,12 @@ struct SarifResult<'a> {
     message: Message,
     occurrence_count: usize,
     locations: [Location; 1],
+    partial_fingerprints: PartialFingerprints,
     properties: ResultProperties<'a>,
 }
 
 impl<'a> SarifResult<'a> {
-    fn new(finding: &'a Finding, gate: &Gate, uri: &str) -> Self {
+    fn new(finding: &'a Finding, gate: &Gate, uri: &str, fingerprint: String) -> Self {
         let first_frame = finding.frames.first().copied().unwrap_or(1);
         Self {
             rule_id: finding.rule,
@@ -129,6 +136,7 @@ impl<'a> SarifResult<'a> {
             message: Message { text: escape(&finding.message) },
             occurrence_count: finding.count,
             locations: [Location::new(uri, first_frame)],
+            partial_fingerprints: PartialFingerprints { primary_location_line_hash: fingerprint },
             properties: ResultProperties {
                 signal: finding.signal,
                 side: finding.side,
@@ -137,6 +145,13 @@ impl<'a> SarifResult<'a> {
             },
         }
     }
+}
+
+/// GitHub's code scanning reads only this one.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PartialFingerprints {
+    primary_location_line_hash: String,
 }
 
 /// SARIF reads brackets as links and braces as placeholders.
