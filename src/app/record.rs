@@ -23,7 +23,8 @@ pub struct Options {
 impl Options {
     pub(super) fn into_recording(self, workspace: &Workspace) -> Recording {
         let Self { label, destination, redaction } = self;
-        Recording { store: workspace.store.clone(), label, destination, redaction }
+        let store = workspace.store.clone();
+        Recording { store, label, destination, redaction, reads_project_file: false, opened: None }
     }
 }
 

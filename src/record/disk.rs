@@ -31,6 +31,11 @@ impl Disk {
         Self { file, is_regular_file, length: 0, live_feed }
     }
 
+    /// `None` if the capture cannot be read back.
+    pub fn reader(&self) -> Option<File> {
+        if self.is_regular_file { self.file.try_clone().ok() } else { None }
+    }
+
     /// Sends the rest to the viewer, if any, and marks the file as finished by unlocking it.
     pub fn close(self, on_progress: impl Fn()) -> File {
         if let Some(live_feed) = self.live_feed {

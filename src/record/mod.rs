@@ -21,6 +21,7 @@ pub mod http;
 mod label;
 mod live;
 mod output;
+mod project;
 pub mod proxy;
 mod queue;
 mod recorder;

@@ -3,6 +3,8 @@
 use super::destination::Destination;
 use crate::store::settings::Redaction;
 use crate::store::{NoStore, Store};
+use std::fs::File;
+use std::sync::mpsc;
 
 /// How the user wants a session recorded.
 #[derive(Clone)]
@@ -13,4 +15,8 @@ pub struct Recording {
     pub label: Option<String>,
     pub destination: Destination,
     pub redaction: Redaction,
+    /// Whether `.mcpsnoop.toml` in the working folder applies.
+    pub reads_project_file: bool,
+    /// Gets a second handle on the capture once it is open, if that can be read back.
+    pub opened: Option<mpsc::Sender<File>>,
 }

@@ -1,7 +1,9 @@
-//! The one line that a recorder may add to its server's stderr.
+//! The few lines that a recorder may add to its server's stderr.
 
+use crate::text;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -11,34 +13,40 @@ const PRINT_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Warning {
-    /// `None` until a warning is raised. The channel disconnects once it has been printed.
-    printed: Mutex<Option<mpsc::Receiver<()>>>,
+    is_raised: AtomicBool,
+    /// A channel for each line, which disconnects once that has been printed.
+    printed: Mutex<Vec<mpsc::Receiver<()>>>,
 }
 
 impl Warning {
-    /// Prints the first problem only. That takes a thread of its own, since stderr may be a full pipe.
+    /// Prints the first problem only.
     pub fn raise(&self, problem: impl Display) {
-        let mut printed = self.lock();
-        if printed.is_some() {
-            return;
+        if !self.is_raised.swap(true, Ordering::Relaxed) {
+            self.notify(problem);
         }
-        let line = format!("mcpsnoop: warning: {problem}; traffic is not affected\n");
+    }
+
+    /// Prints a line that hides no later problem. That takes a thread of its own, since stderr may be a
+    /// full pipe.
+    pub fn notify(&self, notice: impl Display) {
+        let notice = notice.to_string();
+        let line = format!("mcpsnoop: warning: {}; traffic is not affected\n", text::safe(&notice));
         let (sender, receiver) = mpsc::channel::<()>();
         let _ = thread::Builder::new().spawn(move || {
             let _ = io::stderr().write_all(line.as_bytes());
             drop(sender);
         });
-        *printed = Some(receiver);
+        self.lock().push(receiver);
     }
 
-    /// Waits a moment for a raised warning to be printed.
+    /// Waits a moment for the lines to be printed.
     pub fn flush(&self) {
-        if let Some(printed) = self.lock().as_ref() {
+        for printed in self.lock().iter() {
             let _ = printed.recv_timeout(PRINT_TIMEOUT);
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<mpsc::Receiver<()>>> {
+    fn lock(&self) -> MutexGuard<'_, Vec<mpsc::Receiver<()>>> {
         self.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

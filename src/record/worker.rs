@@ -6,6 +6,7 @@ use super::destination::Destination;
 use super::disk::Disk;
 use super::disk_space::DiskSpace;
 use super::output::Output;
+use super::project;
 use super::queue::{Admission, Queue};
 use super::recording::Recording;
 use super::track::{BodyShape, Track};
@@ -16,6 +17,7 @@ use anyhow::Result;
 use mcpcap::{Body, EndCause, Gap, Record, Start, Stream, Traits};
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::path::Path;
 use std::time::Duration;
 
 /// How long a batch fills before it is written.
@@ -37,7 +39,12 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     /// Opens the capture, and writes `start` to it with what only the recorder knows filled in.
-    pub fn open(queue: &'a Queue, recording: Recording, mut start: Start) -> Result<Self> {
+    pub fn open(queue: &'a Queue, mut recording: Recording, mut start: Start) -> Result<Self> {
+        if recording.reads_project_file
+            && let Some(notice) = project::apply(Path::new("."), &mut recording)?
+        {
+            queue.warning.notify(notice);
+        }
         let store = recording.store.as_ref().ok();
         let settings = load_settings(&recording)?;
         let rules = recording.redaction.with_settings(&settings);
@@ -46,6 +53,11 @@ impl<'a> Worker<'a> {
         start.id = store::new_session_id();
         let file = recording.destination.open(recording.store.clone(), &start.id)?;
         let disk = Disk::new(file, store);
+        if let Some(opened) = recording.opened
+            && let Some(file) = disk.reader()
+        {
+            let _ = opened.send(file);
+        }
 
         if let Some(label) = recording.label {
             start.label = label;

@@ -7,6 +7,7 @@ mod cache;
 mod entry;
 mod overwrite;
 mod pointer;
+pub mod project;
 pub mod prune;
 mod saved;
 mod sessions;

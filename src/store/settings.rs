@@ -3,6 +3,7 @@
 use super::Store;
 use crate::files::encoding;
 use crate::redact::{self, Rules};
+use crate::text;
 use anyhow::{Context, Result, anyhow, bail};
 use bytesize::ByteSize;
 use regex::bytes::Regex;
@@ -115,9 +116,7 @@ impl Settings {
     fn parse(text: &str) -> Result<Self> {
         toml_edit::de::from_str(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            // A pattern's error takes several lines, of which the last names the cause.
-            let last_line = error.message().lines().last().unwrap_or_default();
-            let cause = last_line.trim_start_matches("error: ");
+            let cause = text::last_line_of_error(error.message());
             anyhow!("{}: {cause}", encoding::position(text, offset))
         })
     }
