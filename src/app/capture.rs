@@ -34,7 +34,6 @@ impl Capture {
         }
     }
 
-    #[cfg(test)]
     pub fn of_file(file: CaptureFile) -> Self {
         Self { path: PathBuf::new(), file, command_name: None, is_snapshot: false }
     }
@@ -100,7 +99,8 @@ impl Capture {
             if !is_live {
                 return Ok(());
             }
-            std::thread::sleep(interval);
+            // Whoever knows that the session has ended can cut the wait short.
+            std::thread::park_timeout(interval);
         }
     }
 

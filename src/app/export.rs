@@ -15,7 +15,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// How long the calls of a live session gather before they are posted.
-const POST_INTERVAL: Duration = Duration::from_millis(250);
+pub(super) const POST_INTERVAL: Duration = Duration::from_millis(250);
 const BUFFER_SIZE: usize = 256 << 10;
 
 pub struct Request {

@@ -34,6 +34,7 @@ pub mod run;
 mod selection;
 pub mod share;
 pub mod show;
+mod spans;
 pub mod stats;
 mod workspace;
 pub mod wrap;

@@ -1,7 +1,9 @@
 //! Recording a server: on stdio with the shim, or on HTTP with the proxy.
 
+pub use super::spans::Endpoint;
 pub use crate::record::Destination;
 
+use super::spans::SpanFeed;
 use super::{Listen, Redaction, Workspace};
 use crate::record::proxy::{self, Proxy};
 use crate::record::{Recording, shim};
@@ -11,6 +13,7 @@ use mcpcap::Traits;
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::mpsc;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -28,14 +31,34 @@ impl Options {
     }
 }
 
+/// Calls `record` with the options of the flags and of `.mcpsnoop.toml`, and sends spans meanwhile.
+fn with_recording<T>(
+    workspace: &Workspace,
+    options: Options,
+    spans: Option<Endpoint>,
+    record: impl FnOnce(Recording) -> T,
+) -> T {
+    let mut recording = options.into_recording(workspace);
+    recording.reads_project_file = true;
+    let Some(endpoint) = spans else { return record(recording) };
+    let (sender, opened) = mpsc::channel();
+    recording.opened = Some(sender);
+    let feed = SpanFeed::start(workspace, endpoint, opened);
+    let result = record(recording);
+    feed.finish();
+    result
+}
+
 /// Runs the server, and then ends this process the way that the server ended.
 pub fn stdio(
     workspace: &Workspace,
     program: OsString,
     arguments: Vec<OsString>,
     options: Options,
+    spans: Option<Endpoint>,
 ) -> Result<Infallible> {
-    let exit = shim::run(program, arguments, options.into_recording(workspace))?;
+    let exit =
+        with_recording(workspace, options, spans, |recording| shim::run(program, arguments, recording))?;
     shim::exit_like(&exit)
 }
 
@@ -49,6 +72,7 @@ pub struct ProxyRequest {
     pub authority_file: Option<PathBuf>,
     /// Make OAuth metadata name the proxy as its resource.
     pub rewrite_resource: bool,
+    pub spans: Option<Endpoint>,
 }
 
 /// Runs the proxy until it is stopped.
@@ -56,13 +80,18 @@ pub fn http(workspace: &Workspace, request: ProxyRequest, options: Options) -> R
     let target = request.target.parse()?;
     let headers = transport::parse_headers(&request.headers)?;
     let upstream = Upstream::new(target, headers, request.authority_file.as_deref())?;
+    // The shim only warns of a bad URL, but here a person is there to mend it.
+    if let Some(endpoint) = &request.spans {
+        endpoint.collector()?;
+    }
     let runtime = transport::runtime()?;
     let (listeners, guard) = runtime.block_on(async { request.listen.bind(workspace) })?;
     let url = format!("{}{}", listeners.origin, upstream.target.path.path());
     let target = upstream.target.to_string();
-    let proxy =
-        Proxy::start(upstream, options.into_recording(workspace), Traits::empty(), request.rewrite_resource);
     workspace.note(format_args!("give your client {url} (forwarding to {target}; Ctrl-C stops)"));
-    proxy::run(runtime, listeners, guard, proxy);
+    with_recording(workspace, options, request.spans, |recording| {
+        let proxy = Proxy::start(upstream, recording, Traits::empty(), request.rewrite_resource);
+        proxy::run(runtime, listeners, guard, proxy);
+    });
     Ok(())
 }

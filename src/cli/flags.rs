@@ -139,7 +139,7 @@ pub struct Redact {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     redact_key: Vec<String>,
     /// Remove the text that matches this regular expression
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     redact_value: Vec<regex::bytes::Regex>,
     /// Remove the values at this path, as in '$.params.arguments.card'
     #[arg(long, value_name = "JSONPATH")]
@@ -147,7 +147,7 @@ pub struct Redact {
     /// Do not take the text that matches this regular expression for a credential
     #[arg(long, value_name = "REGEX")]
     keep_value: Vec<regex::bytes::Regex>,
-    /// Ignore the redaction rules in config.toml
+    /// Ignore the redaction rules in config.toml and .mcpsnoop.toml
     #[arg(long)]
     no_redact: bool,
 }
@@ -195,6 +195,29 @@ impl Record {
             None => Destination::Sessions,
         };
         record::Options { label: self.label, destination, redaction: self.redact.redaction() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sending spans")]
+pub struct Spans {
+    /// Post a span to this OTLP/HTTP collector as each call ends
+    #[arg(long, value_name = "URL")]
+    otlp_endpoint: Option<String>,
+    /// Add the header 'Name: value' or Name=value to each post
+    #[arg(long, value_name = "HEADER")]
+    otlp_header: Vec<String>,
+}
+
+impl Spans {
+    pub fn is_given(&self) -> bool {
+        self.otlp_endpoint.is_some() || !self.otlp_header.is_empty()
+    }
+
+    /// An empty URL means none, since a config may take it from a variable that is not set.
+    pub fn endpoint(self) -> Option<record::Endpoint> {
+        let url = self.otlp_endpoint.filter(|url| !url.is_empty())?;
+        Some(record::Endpoint { url, headers: self.otlp_header })
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Args {
     rewrite_resource: bool,
     #[command(flatten)]
     record: flags::Record,
+    #[command(flatten)]
+    spans: flags::Spans,
 }
 
 pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
@@ -32,6 +34,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
         headers: args.upstream.header,
         authority_file: args.upstream.ca,
         rewrite_resource: args.rewrite_resource,
+        spans: args.spans.endpoint(),
     };
     record::http(workspace, request, args.record.options())?;
     Ok(Status::Success)

@@ -13,11 +13,22 @@ pub struct Args {
     server: Vec<OsString>,
     #[command(flatten)]
     record: flags::Record,
+    #[command(flatten)]
+    spans: flags::Spans,
 }
 
 impl Args {
     pub fn is_given(&self) -> bool {
-        !self.server.is_empty() || self.record.is_given()
+        !self.server.is_empty() || self.has_flags()
+    }
+
+    pub fn has_flags(&self) -> bool {
+        self.record.is_given() || self.spans.is_given()
+    }
+
+    /// The first word of the server's command, or nothing.
+    pub fn program(&self) -> String {
+        self.server.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default()
     }
 }
 
@@ -25,6 +36,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     let mut words = args.server.into_iter();
     let program =
         words.next().context("name the server to record after --, as in: mcpsnoop -- node server.js")?;
-    let Err(error) = record::stdio(workspace, program, words.collect(), args.record.options());
+    let Err(error) =
+        record::stdio(workspace, program, words.collect(), args.record.options(), args.spans.endpoint());
     Err(error)
 }

@@ -43,3 +43,4 @@ pub use recorder::Recorder;
 pub use recording::Recording;
 pub use tap::Tap;
 pub use transcript::{ResponseKind, Transcript};
+pub use warning::Warning;

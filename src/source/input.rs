@@ -21,8 +21,20 @@ struct Shared {
 enum WrittenBy {
     /// Another process, which may have exited long ago.
     Recorder(PathBuf),
-    /// A [`Spool`] of this process.
-    Spool { is_open: AtomicBool },
+    /// A [`Spool`] or a recorder of this process.
+    ThisProcess(Growth),
+}
+
+/// Says whether a file that this process writes is still growing. Clones share the answer.
+#[derive(Clone, Default)]
+pub struct Growth {
+    has_ended: Arc<AtomicBool>,
+}
+
+impl Growth {
+    pub fn end(&self) {
+        self.has_ended.store(true, Ordering::Release);
+    }
 }
 
 impl CaptureFile {
@@ -50,7 +62,14 @@ impl CaptureFile {
 
     /// A capture that nobody writes to any more.
     pub fn finished(file: File) -> Self {
-        Self::new(file, WrittenBy::Spool { is_open: AtomicBool::new(false) })
+        let growth = Growth::default();
+        growth.end();
+        Self::written_here(file, growth)
+    }
+
+    /// A capture that grows until `growth` is ended.
+    pub fn written_here(file: File, growth: Growth) -> Self {
+        Self::new(file, WrittenBy::ThisProcess(growth))
     }
 
     fn of_stream(mut stream: impl Read + Send + 'static) -> Result<Self> {
@@ -73,13 +92,13 @@ impl CaptureFile {
     pub fn is_growing(&self) -> bool {
         match &self.0.writer {
             WrittenBy::Recorder(path) => files::is_being_recorded(&self.0.file, path),
-            WrittenBy::Spool { is_open } => is_open.load(Ordering::Acquire),
+            WrittenBy::ThisProcess(growth) => !growth.has_ended.load(Ordering::Acquire),
         }
     }
 
     /// True if it arrives through a pipe, whose end a command should wait for.
     pub fn is_spooled(&self) -> bool {
-        matches!(self.0.writer, WrittenBy::Spool { .. })
+        matches!(self.0.writer, WrittenBy::ThisProcess(_))
     }
 }
 
@@ -99,14 +118,15 @@ impl Read for Sequential<'_> {
 /// Writes a capture to a temporary file, which counts as growing until this is dropped.
 pub struct Spool {
     capture: CaptureFile,
+    growth: Growth,
     length: u64,
 }
 
 impl Spool {
     pub fn new() -> Result<Self> {
         let file = tempfile::tempfile().context("cannot create a temporary file")?;
-        let writer = WrittenBy::Spool { is_open: AtomicBool::new(true) };
-        Ok(Self { capture: CaptureFile::new(file, writer), length: 0 })
+        let growth = Growth::default();
+        Ok(Self { capture: CaptureFile::written_here(file, growth.clone()), growth, length: 0 })
     }
 
     pub fn capture(&self) -> CaptureFile {
@@ -128,8 +148,6 @@ impl Write for Spool {
 
 impl Drop for Spool {
     fn drop(&mut self) {
-        if let WrittenBy::Spool { is_open } = &self.capture.0.writer {
-            is_open.store(false, Ordering::Release);
-        }
+        self.growth.end();
     }
 }

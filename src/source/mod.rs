@@ -12,7 +12,7 @@ pub mod records;
 pub mod tail;
 mod updates;
 
-pub use input::{CaptureFile, Spool};
+pub use input::{CaptureFile, Growth, Spool};
 pub use reader::{Location, Reader};
 pub use updates::{Batch, Source, Update};
 

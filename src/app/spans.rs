@@ -1,0 +1,98 @@
+//! Posting spans to a collector while this process records. A thread of its own reads the capture as any
+//! viewer would, so a collector that is slow or down never holds up the traffic or the recorder.
+
+use super::export::POST_INTERVAL;
+use super::{Capture, Workspace};
+use crate::export::otlp::{Collector, Follower};
+use crate::query::Query;
+use crate::record::Warning;
+use crate::redact::Rules;
+use crate::source::{CaptureFile, Growth};
+use anyhow::{Context, Result};
+use std::fs::File;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+/// How long the last spans may delay the end of the process. SDK clients wait two seconds for that.
+const FINISH_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A collector, as the user named it.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub url: String,
+    pub headers: Vec<String>,
+}
+
+impl Endpoint {
+    pub(super) fn collector(&self) -> Result<Collector> {
+        Collector::new(&self.url, &self.headers, None)
+    }
+}
+
+pub(super) struct SpanFeed {
+    growth: Growth,
+    thread: thread::Thread,
+    /// Disconnects when the thread ends.
+    finished: mpsc::Receiver<()>,
+    warning: Arc<Warning>,
+}
+
+impl SpanFeed {
+    /// `opened` is to receive the capture from the recorder.
+    pub fn start(workspace: &Workspace, endpoint: Endpoint, opened: mpsc::Receiver<File>) -> Self {
+        let growth = Growth::default();
+        let warning = Arc::new(Warning::default());
+        let poster = Poster {
+            workspace: workspace.clone(),
+            endpoint,
+            growth: growth.clone(),
+            warning: Arc::clone(&warning),
+        };
+        let (finished_sender, finished) = mpsc::channel::<()>();
+        let handle = thread::spawn(move || {
+            if let Err(error) = poster.run(&opened) {
+                poster.warning.raise(format_args!("no spans are sent: {error:#}"));
+            }
+            drop(finished_sender);
+        });
+        Self { growth, thread: handle.thread().clone(), finished, warning }
+    }
+
+    /// Call this once the recorder has finished.
+    pub fn finish(self) {
+        self.growth.end();
+        self.thread.unpark();
+        if self.finished.recv_timeout(FINISH_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
+            self.warning.raise("the collector did not take the last spans in time");
+        }
+        self.warning.flush();
+    }
+}
+
+/// The thread's side of a [`SpanFeed`].
+struct Poster {
+    workspace: Workspace,
+    endpoint: Endpoint,
+    growth: Growth,
+    warning: Arc<Warning>,
+}
+
+impl Poster {
+    fn run(&self, opened: &mpsc::Receiver<File>) -> Result<()> {
+        let collector = self.endpoint.collector()?;
+        let file = opened.recv().ok().context("there is no capture file to make them from")?;
+        let capture = Capture::of_file(CaptureFile::written_here(file, self.growth.clone()));
+        // The recorder has applied the user's rules already.
+        let mut follower = Follower::new(Rules::default());
+        let everything = Query::default();
+        capture.follow(&self.workspace.silent(), POST_INTERVAL, |analysis| {
+            let ended = follower.take_ended(&analysis.session);
+            // The collector may be back in time for later calls.
+            if let Err(error) = follower.post(&ended, &analysis.filter(&everything)?, &collector) {
+                self.warning.raise(format_args!("some spans are lost: {error:#}"));
+            }
+            Ok(())
+        })
+    }
+}
