@@ -24,3 +24,10 @@ pub fn write_man_pages(cli: Command, folder: &Path) -> Result<Status> {
     clap_mangen::generate_to(cli, folder).with_context(cannot_write)?;
     Ok(Status::Success)
 }
+
+pub fn print_version(cli: &Command) -> Result<Status> {
+    let mut out = Output::new();
+    out.exact_bytes(cli.render_version().as_bytes())?;
+    out.flush()?;
+    Ok(Status::Success)
+}

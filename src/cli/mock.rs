@@ -27,6 +27,9 @@ pub struct Args {
     /// method such as initialize, or * for every tool
     #[arg(long, value_name = "TOOL=FAULT")]
     fault: Vec<mock::Fault>,
+    /// Does nothing, since a redacted capture is always served. The Go mcpsnoop needs it
+    #[arg(long = "allow-redacted", hide = true)]
+    _allow_redacted: bool,
     #[command(flatten)]
     allow: flags::Allow,
 }

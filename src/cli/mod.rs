@@ -16,6 +16,7 @@ mod mcp_server;
 mod mock;
 mod open;
 mod output;
+mod parse;
 mod probe;
 mod prune;
 mod replay;
@@ -118,10 +119,13 @@ enum Command {
     Completion { shell: clap_complete::Shell },
     /// Write the man pages into a folder
     Man { folder: PathBuf },
+    /// The same as --version
+    #[command(hide = true)]
+    Version,
 }
 
 pub fn main() -> ExitCode {
-    let status = match run(parse()) {
+    let status = match run(parse::command_line()) {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => Status::Success,
         Err(error) => {
@@ -130,14 +134,6 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(status as u8)
-}
-
-fn parse() -> Cli {
-    // The shim's server need not wait until the flags of every command have been set up.
-    if let Ok(top_level) = TopLevel::try_parse() {
-        return Cli { command: None, top_level };
-    }
-    Cli::try_parse().unwrap_or_else(|error| tip::add_to(error, &Cli::command()).exit())
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
@@ -184,5 +180,6 @@ fn run_command(workspace: &Workspace, command: Command) -> Result<Status> {
         Command::Prune(args) => prune::run(workspace, args),
         Command::Completion { shell } => completion::print_script(Cli::command(), shell),
         Command::Man { folder } => completion::write_man_pages(Cli::command(), &folder),
+        Command::Version => completion::print_version(&Cli::command()),
     }
 }

@@ -9,6 +9,8 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
+#[command(mut_arg("target", |target| target.alias("replay-target")))]
+#[command(mut_arg("header", |header| header.alias("replay-header")))]
 pub struct Args {
     /// Captures' files, - for stdin, sessions' ids or servers' labels [default: the newest session]
     #[arg(value_name = "CAPTURE")]

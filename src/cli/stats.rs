@@ -8,6 +8,12 @@ use crate::view;
 use anyhow::{Result, ensure};
 use std::time::Duration;
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -17,8 +23,11 @@ pub struct Args {
     label: Option<String>,
     #[command(flatten)]
     filter: flags::Filter,
-    /// Print one JSON object
-    #[arg(long)]
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
     json: bool,
     /// Count the tokens that each tool's definition and results take in a model's context
     #[arg(long)]
@@ -34,16 +43,17 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     if args.label.is_some() && !args.captures.is_given() {
         selection = Selection::Since(Duration::MAX);
     }
+    let as_json = args.json || args.format == Format::Json;
     let mut out = Output::new();
     match workspace.only_name(&selection) {
-        Some(name) if args.label.is_none() => of_one(&workspace, name, &request, args.json, &mut out)?,
+        Some(name) if args.label.is_none() => of_one(&workspace, name, &request, as_json, &mut out)?,
         _ => {
             ensure!(
                 !args.tokens,
                 "--tokens takes one capture; `mcpsnoop doctor` counts the tokens of all servers"
             );
             let history = stats::of_many(&workspace, &selection, args.label.as_deref(), &request.query)?;
-            if args.json {
+            if as_json {
                 out.json(&history)?;
             } else {
                 out.page(&view::history::page(&history, out.full_width()))?;

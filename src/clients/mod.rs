@@ -15,6 +15,7 @@ mod options;
 mod parse;
 mod server;
 mod shim;
+pub mod shim_line;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -2,10 +2,9 @@
 
 use super::options::Options;
 use super::tree::{Member, Node, Separator, Value};
-use super::variables;
+use super::{shim_line, variables};
 use crate::launch;
 use crate::redact::PLACEHOLDER_START;
-use std::env;
 use std::path::Path;
 
 /// The keys under which clients keep a server's URL.
@@ -37,7 +36,7 @@ pub enum Obstacle {
     ArgumentsInCommand,
     /// The same, where all words stand in one list.
     ArgumentsInProgram,
-    ShimWithoutDashes,
+    ShimUnreadable,
 }
 
 impl Obstacle {
@@ -48,7 +47,7 @@ impl Obstacle {
             Self::ArgsNotList => "its args are not a list",
             Self::ArgumentsInCommand => "its command holds its arguments; move those to args",
             Self::ArgumentsInProgram => "its program holds its arguments; make each a word of the list",
-            Self::ShimWithoutDashes => "it runs mcpsnoop, but lacks the -- before the server's command",
+            Self::ShimUnreadable => "it runs mcpsnoop with an unknown flag, or with no server's command",
         }
     }
 }
@@ -178,35 +177,16 @@ impl Launch {
                 Some(_) => Some(Obstacle::ArgumentsInProgram),
                 None => Some(Obstacle::ArgumentsInCommand),
             }
-        } else if self.runs_shim() && !self.is_wrapped() {
-            Some(Obstacle::ShimWithoutDashes)
+        } else if shim_line::is_unreadable(&self.words) {
+            Some(Obstacle::ShimUnreadable)
         } else {
             None
         }
     }
 
-    /// True if it runs mcpsnoop with flags. With a subcommand such as `mock`, mcpsnoop is the server.
-    fn runs_shim(&self) -> bool {
-        let file_name = self.program().rsplit(['/', '\\']).next().unwrap_or_default();
-        let is_mcpsnoop = file_name.starts_with("mcpsnoop")
-            || env::current_exe().is_ok_and(|binary| binary == Path::new(self.program()));
-        let starts_with_flag = self.words.get(1).is_some_and(|word| word.starts_with('-'));
-        is_mcpsnoop && starts_with_flag
-    }
-
-    /// How many of its words are the shim's, including the `--`. It is 0 if the entry is not wrapped.
+    /// How many of its words are the shim's. It is 0 if the entry is not wrapped.
     pub(super) fn shim_len(&self) -> usize {
-        if !self.runs_shim() {
-            return 0;
-        }
-        // The server's command must follow the `--`, so that is never the last word.
-        for index in 1..self.words.len() - 1 {
-            let is_label = self.words[index - 1] == "--label";
-            if self.words[index] == "--" && !is_label {
-                return index + 1;
-            }
-        }
-        0
+        shim_line::length(&self.words)
     }
 
     pub fn is_wrapped(&self) -> bool {
@@ -217,7 +197,7 @@ impl Launch {
     pub fn has_lost_shim(&self) -> bool {
         let shim = Path::new(self.program());
         let has_variable = self.program().contains('$');
-        self.is_wrapped() && shim.is_absolute() && !has_variable && !shim.exists()
+        self.is_wrapped() && shim.has_root() && !has_variable && !shim.exists()
     }
 
     /// The server's own command and arguments.

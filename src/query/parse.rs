@@ -2,6 +2,7 @@
 
 use super::term::{Comparison, Condition, Name, Operator, Pattern, Term, Test};
 use crate::session::{Kind, Side, Status};
+use crate::text;
 use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use regex::{RegexBuilder, bytes};
@@ -166,12 +167,7 @@ fn is_end_of_term(rest: &str) -> bool {
 fn regex_pattern(source: &str) -> Result<Pattern> {
     match bytes::Regex::new(source) {
         Ok(regex) => Ok(Pattern { regex, is_simple_text: false }),
-        Err(error) => {
-            // The library's message is a drawing of several lines, with the cause in the last.
-            let message = error.to_string();
-            let cause = message.lines().last().unwrap_or("").trim_start_matches("error: ");
-            bail!("/{source}/ is not a regex: {cause}")
-        }
+        Err(error) => bail!("/{source}/ is not a regex: {}", text::last_line_of_error(&error.to_string())),
     }
 }
 
@@ -229,11 +225,15 @@ fn status(value: &str) -> Result<Condition> {
         "ok" => Ok(Condition::Status(Status::Ok)),
         "err" | "error" => Ok(Condition::Status(Status::Err)),
         "pending" => Ok(Condition::Status(Status::Pending)),
-        "cancelled" | "canceled" => Ok(Condition::Status(Status::Cancelled)),
+        "cancelled" | "canceled" | "cancel" => Ok(Condition::Status(Status::Cancelled)),
         "unknown" => Ok(Condition::Status(Status::Unknown)),
         "slow" => Ok(Condition::Slow),
         "hung" => Ok(Condition::Hung),
         "warn" => Ok(Condition::AnyFinding),
+        // The Go mcpsnoop has these as statuses.
+        "bad" => Ok(Condition::Kind(Kind::Invalid)),
+        "late" => Ok(Condition::Rule("late-result".to_owned())),
+        "mismatch" => Ok(Condition::Rule("routing-header".to_owned())),
         _ => bail!("status: is one of {WORDS} or an HTTP status, not \"{value}\""),
     }
 }

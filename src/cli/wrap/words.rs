@@ -1,8 +1,7 @@
 //! What the list of servers and the report of changes both say.
 
 use crate::app::wrap::{ConfigFile, Launch, Server, short_path};
-use crate::cli::TopLevel;
-use clap::Parser;
+use crate::cli::parse;
 
 pub fn title(source: &ConfigFile) -> String {
     let path = short_path(&source.path);
@@ -22,6 +21,6 @@ pub fn refusal(launch: &Launch) -> Option<String> {
     if !launch.is_wrapped() {
         return None;
     }
-    let error = TopLevel::try_parse_from(&launch.words).err()?.to_string();
+    let error = parse::without_dashes(&launch.words).err()?.to_string();
     Some(error.lines().next()?.trim_start_matches("error: ").to_owned())
 }

@@ -32,9 +32,9 @@ pub fn obstacle(subject: &Subject<'_>) -> Option<Mistake> {
         Obstacle::ArgsNotList => {
             ("Its `args` is not a list.", "Make `args` a list, with one string for each word.")
         }
-        Obstacle::ShimWithoutDashes => (
-            "It runs mcpsnoop with no `--` before the server's command, so mcpsnoop refuses to start.",
-            "Put \"--\" into `args`, between the flags of mcpsnoop and the server's command.",
+        Obstacle::ShimUnreadable => (
+            "It runs mcpsnoop with an unknown flag, or with no server's command, so mcpsnoop refuses to start.",
+            "Put the flags that `mcpsnoop --help` lists into `args`, then \"--\" and the server's command.",
         ),
     };
     Some(Mistake::new(INVALID, Harm::Certain, message, fix))
