@@ -193,7 +193,7 @@ pub fn config(input: &[u8]) -> Result<()> {
             bare.push(index);
         }
     }
-    let wrapped = plain.edited(&bare, Some(&Shim { path: "mcpsnoop".into(), home: None }))?;
+    let wrapped = plain.edited(&bare, Some(&Shim { path: "mcpsnoop".into(), home: None, cached: None }))?;
     assert_eq!(
         source().parse(wrapped.into())?.edited(&bare, None).expect("what we wrap we can unwrap"),
         plain.text.trim_start_matches('\u{feff}')

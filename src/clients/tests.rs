@@ -17,7 +17,7 @@ fn edit_all(name: &str, text: &str, shim: Option<&Shim>) -> String {
 }
 
 fn wrap(name: &str, text: &str) -> String {
-    edit_all(name, text, Some(&Shim { path: "mcpsnoop".into(), home: None }))
+    edit_all(name, text, Some(&Shim { path: "mcpsnoop".into(), home: None, cached: None }))
 }
 
 fn unwrap(name: &str, text: &str) -> String {

@@ -86,6 +86,13 @@ impl Store {
         self.root.join("sessions")
     }
 
+    /// Where a copy of this program can stay. Each version has its own, since Windows cannot replace a
+    /// program that is running.
+    pub fn program_path(&self) -> PathBuf {
+        let name = format!("mcpsnoop{}", env::consts::EXE_SUFFIX);
+        self.root.join("bin").join(env!("CARGO_PKG_VERSION")).join(name)
+    }
+
     /// Creates the folders and the [origin](Self::origin), unless they exist.
     pub fn create(&self) -> Result<()> {
         let cannot_write = || format!("cannot write to {}", self.root.display());

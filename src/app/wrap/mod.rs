@@ -82,7 +82,7 @@ pub enum Effect<'a> {
 pub fn run<'a>(workspace: &Workspace, setup: &'a Setup, request: &Request) -> Result<Changes<'a>> {
     let chosen = choose_entries(workspace, setup, request)?;
     let shim = match request.direction {
-        Direction::Wrap => Some(Shim::this_program(workspace.store().ok())?),
+        Direction::Wrap => Some(Shim::this_program(workspace.store())?),
         Direction::Unwrap => None,
     };
     let editor = Editor { workspace, shim, urls: urls(setup), dry_run: request.dry_run };
@@ -147,6 +147,14 @@ impl Editor<'_> {
         let effects = entries.iter().map(|entry| (entry.server, self.effect(entry.server))).collect();
         let mut change = FileChange { config, effects, new_text, backup: None };
         if change.has_changed() && !self.dry_run {
+            if let Some(shim) = &self.shim
+                && shim.install()?
+            {
+                self.workspace.note(format_args!(
+                    "this program lies in a cache that may be emptied, so your clients will run a copy: {}",
+                    shim.path
+                ));
+            }
             change.backup = Some(config.save(&change.new_text, self.workspace.store()?)?);
         }
         Ok(change)
