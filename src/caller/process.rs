@@ -1,9 +1,10 @@
 //! Starts a server's process, and ends it with all its children.
 
 use super::address::ServerCommand;
-use crate::record::shim;
+use crate::record::shim::{self, Launch, Origin};
 use anyhow::{Context, Result, ensure};
 use mcpcap::Signal;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::thread;
@@ -16,18 +17,22 @@ const EXIT_POLL: Duration = Duration::from_millis(2);
 
 pub fn command(server: &ServerCommand, variables: &[(String, String)]) -> Result<Command> {
     let (program, arguments) = server.words.split_first().context("the command is empty")?;
-    let mut command = shim::command(program.as_ref());
-    command.args(arguments);
     if let Some(directory) = &server.directory {
         ensure!(
             Path::new(directory).is_dir(),
             "the recorded directory {directory} is gone; name the server with -- CMD"
         );
-        command.current_dir(directory);
     }
-    if let Some(path) = &server.path {
-        command.env("PATH", path);
-    }
+    let arguments: Vec<OsString> = arguments.iter().map(OsString::from).collect();
+    let given_path = variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value);
+    let mut command = shim::command(&Launch {
+        program: program.as_ref(),
+        arguments: &arguments,
+        directory: server.directory.as_ref().map(Path::new),
+        path: given_path.or(server.path.as_ref()).map(OsStr::new),
+        // Only a recorded server has a folder of its own.
+        origin: if server.directory.is_some() { Origin::Config } else { Origin::Typed },
+    });
     command.envs(variables.iter().cloned());
     // In a group of its own, the server can be stopped together with its children.
     #[cfg(unix)]

@@ -1,6 +1,8 @@
 //! Reads a server's command line: which launcher it uses, such as `npx` or `docker`, and what that starts.
 
 mod table;
+#[cfg(any(windows, test))]
+pub mod windows;
 
 use table::{LAUNCHERS, Launcher};
 

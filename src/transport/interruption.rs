@@ -34,21 +34,31 @@ impl Interruption {
     }
 }
 
-/// Catches Ctrl-C from the moment it is made.
+/// Catches Ctrl-C, Ctrl-Break and the closing of the window from the moment it is made.
 #[cfg(windows)]
 pub struct Interruption {
     ctrl_c: windows::CtrlC,
+    ctrl_break: windows::CtrlBreak,
+    close: windows::CtrlClose,
 }
 
 #[cfg(windows)]
 impl Interruption {
     pub fn watch() -> io::Result<Self> {
-        Ok(Self { ctrl_c: windows::ctrl_c()? })
+        Ok(Self {
+            ctrl_c: windows::ctrl_c()?,
+            ctrl_break: windows::ctrl_break()?,
+            close: windows::ctrl_close()?,
+        })
     }
 
     pub async fn wait(&mut self) -> Signal {
+        const SIGHUP: i32 = 1;
         const SIGINT: i32 = 2;
-        self.ctrl_c.recv().await;
-        Signal::new(SIGINT, "SIGINT")
+        tokio::select! {
+            _ = self.ctrl_c.recv() => Signal::new(SIGINT, "SIGINT"),
+            _ = self.ctrl_break.recv() => Signal::new(SIGINT, "SIGINT"),
+            _ = self.close.recv() => Signal::new(SIGHUP, "SIGHUP"),
+        }
     }
 }

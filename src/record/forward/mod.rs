@@ -98,8 +98,8 @@ impl Proxy {
     /// Runs the client in our terminal until it ends, and then closes the sessions.
     pub fn run(self, program: &OsStr, arguments: &[OsString]) -> Result<Outcome> {
         let mut supervisor = Supervisor::install()?;
-        let mut command = shim::client_command(program);
-        command.args(arguments).envs(self.environment.variables.iter().cloned());
+        let mut command = shim::client_command(&shim::Launch::here(program, arguments, shim::Origin::Typed));
+        command.envs(self.environment.variables.iter().cloned());
         supervisor.prepare(&mut command);
         let exit = match command.spawn() {
             Ok(mut client) => {

@@ -1,5 +1,6 @@
 //! The stdio shim. It runs the server, and passes its three streams, its signals and its exit through.
 
+mod launch;
 mod parent;
 mod pipes;
 mod pump;
@@ -21,6 +22,7 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+pub use launch::{Launch, Origin};
 pub use system::{Supervisor, client_command, command, exit_like, exit_of};
 
 /// How long the server's pipes may stay open after its exit. Beyond that a grandchild holds them.
@@ -37,8 +39,8 @@ const STATUS_NOT_FOUND: i32 = 127;
 /// Runs `program` to its end, and returns how it ended.
 pub fn run(program: OsString, arguments: Vec<OsString>, recording: Recording) -> Result<Exit> {
     let mut supervisor = Supervisor::install()?;
-    let mut server = command(&program);
-    server.args(&arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut server = command(&Launch::here(&program, &arguments, Origin::Config));
+    server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     supervisor.prepare(&mut server);
     // The server starts first, so that the recorder does not delay it.
     let spawned = server.spawn();

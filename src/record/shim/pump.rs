@@ -7,7 +7,7 @@ use mcpcap::{Channel, EndCause};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ const READ_LEN: usize = 128 << 10;
 
 pub struct Pump {
     thread: JoinHandle<()>,
+    /// What it reads. This must not keep the pipe open once the thread has let go of it.
+    source: Weak<File>,
     should_stop: Arc<AtomicBool>,
     /// Disconnects when the stream has ended.
     finished: mpsc::Receiver<()>,
@@ -25,9 +27,10 @@ impl Pump {
     pub fn start(channel: Channel, pipe: File, tap: Tap) -> io::Result<Self> {
         let own_stream = system::duplicate(channel)?;
         let ends = match channel {
-            Channel::ClientToServer => Ends { from: own_stream, to: pipe },
-            Channel::ServerToClient | Channel::Stderr => Ends { from: pipe, to: own_stream },
+            Channel::ClientToServer => Ends { from: own_stream.into(), to: pipe },
+            Channel::ServerToClient | Channel::Stderr => Ends { from: pipe.into(), to: own_stream },
         };
+        let source = Arc::downgrade(&ends.from);
         let should_stop = Arc::new(AtomicBool::new(false));
         let thread_should_stop = Arc::clone(&should_stop);
         let (finished_sender, finished) = mpsc::channel::<()>();
@@ -35,7 +38,7 @@ impl Pump {
             run(channel, ends, tap, &thread_should_stop);
             drop(finished_sender);
         })?;
-        Ok(Self { thread, should_stop, finished })
+        Ok(Self { thread, source, should_stop, finished })
     }
 
     /// True if the stream ended before the timeout.
@@ -47,12 +50,14 @@ impl Pump {
     /// until it has ended, since the interrupt is lost if it comes just before a read.
     pub fn stop_when_drained(&self) {
         self.should_stop.store(true, Ordering::Relaxed);
-        system::interrupt(&self.thread);
+        if let Some(source) = self.source.upgrade() {
+            system::interrupt(&self.thread, &source);
+        }
     }
 }
 
 struct Ends {
-    from: File,
+    from: Arc<File>,
     to: File,
 }
 
@@ -105,7 +110,7 @@ fn copy(mut from: &File, to: &File, tap: &mut Tap, should_stop: &AtomicBool) -> 
                     *remaining = remaining.saturating_sub(length as u64);
                 }
             }
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if system::is_interruption(&error) => {}
             Err(error) if error.kind() == ErrorKind::WouldBlock => system::wait_readable(from),
             Err(error) => return Outcome::ReadFailed(error),
         }

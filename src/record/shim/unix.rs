@@ -1,5 +1,6 @@
 //! Processes, signals and pipes on Linux and macOS.
 
+use super::launch::Launch;
 use super::pipes::Pipes;
 use libc::{
     SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGXFSZ, c_int,
@@ -29,17 +30,18 @@ const SIGNAL_STATUS_BASE: i32 = 128;
 
 /// The command for a server. On Linux, the server is killed when the thread that spawned it ends.
 /// It stays in our process group, since Python clients signal the group to reach grandchildren.
-pub fn command(program: &OsStr) -> Command {
-    #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
-    let mut command = Command::new(program);
+pub fn command(launch: &Launch<'_>) -> Command {
+    let mut command = Command::new(launch.program);
+    command.args(launch.arguments);
+    launch.set_folder_and_path(&mut command);
     #[cfg(target_os = "linux")]
     kill_when_parent_dies(&mut command);
     command
 }
 
 /// The command for a client, which cannot work on without our proxy.
-pub fn client_command(program: &OsStr) -> Command {
-    command(program)
+pub fn client_command(launch: &Launch<'_>) -> Command {
+    command(launch)
 }
 
 #[cfg(target_os = "linux")]
@@ -235,7 +237,7 @@ pub fn close(channel: Channel) {
 }
 
 /// Makes the thread's blocking read or write fail with `Interrupted`.
-pub fn interrupt(thread: &JoinHandle<()>) {
+pub fn interrupt(thread: &JoinHandle<()>, _: &File) {
     extern "C" fn do_nothing(_: c_int) {}
     set_handler(INTERRUPT, do_nothing as extern "C" fn(c_int) as libc::sighandler_t);
     // SAFETY: the thread is neither joined nor detached while its handle lives.

@@ -1,41 +1,77 @@
 //! Processes and pipes on Windows.
 
+use super::launch::{Launch, Origin};
 use super::pipes::Pipes;
+use crate::launch::windows::{Program, Search, shell_line};
 use mcpcap::{Channel, Exit, Signal};
-use std::ffi::OsStr;
+use std::env;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
-use std::path::{Path, PathBuf};
+use std::os::windows::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::ptr::null_mut;
 use std::sync::Once;
 use std::thread::JoinHandle;
 use std::time::Duration;
-use windows_sys::Win32::Foundation::CloseHandle;
+use windows_sys::Win32::Foundation::{
+    CloseHandle, ERROR_OPERATION_ABORTED, HANDLE_FLAG_INHERIT, SetHandleInformation,
+};
 use windows_sys::Win32::System::Console::{self, SetConsoleCtrlHandler, SetStdHandle};
-use windows_sys::Win32::System::IO::CancelSynchronousIo;
+use windows_sys::Win32::System::IO::CancelIoEx;
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
-/// The extensions of programs. `PATHEXT` is of no use, since the TypeScript SDK does not pass it on.
-const EXTENSIONS: [&str; 4] = ["exe", "com", "cmd", "bat"];
 /// A shell reports death by a signal as this plus the signal's number.
 const SIGNAL_STATUS_BASE: i32 = 128;
 /// Pipes cannot be polled here, so a stream that would block is tried again after this long.
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
 /// The command for a server whose whole tree of processes ends when this process does.
-pub fn command(program: &OsStr) -> Command {
-    static JOB: Once = Once::new();
-    JOB.call_once(join_kill_on_close_job);
-    client_command(program)
+pub fn command(launch: &Launch<'_>) -> Command {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        join_kill_on_close_job();
+        keep_own_streams_private();
+    });
+    client_command(launch)
 }
 
 /// The command for a client. What that starts, such as a browser, may outlive it.
-pub fn client_command(program: &OsStr) -> Command {
-    match find_program(Path::new(program)) {
-        Some(path) => Command::new(path),
-        None => Command::new(program),
+pub fn client_command(launch: &Launch<'_>) -> Command {
+    let mut search = Search::new(launch.directory, launch.path);
+    search.prefers_folder = launch.origin == Origin::Config;
+    let Program { file, first_arguments: mut arguments } = search.resolve(launch.program);
+    arguments.extend_from_slice(launch.arguments);
+
+    let mut command;
+    if is_run_by_association(&file, &arguments) {
+        command = Command::new(env::var_os("COMSPEC").unwrap_or_else(|| "cmd.exe".into()));
+        command.args(["/d", "/e:on", "/v:off", "/s", "/c"]).raw_arg(shell_line(&file, &arguments));
+    } else {
+        // For a batch file, the standard library quotes as cross-spawn does.
+        command = Command::new(file);
+        command.args(arguments);
+    }
+    launch.set_folder_and_path(&mut command);
+    command
+}
+
+fn is_run_by_association(file: &Path, arguments: &[OsString]) -> bool {
+    let Some(extension) = file.extension() else { return false };
+    let is_program = ["exe", "com", "cmd", "bat"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    // The shell would drop all that follows a line break, so such a command must fail instead.
+    let has_line_break = arguments.iter().any(|argument| argument.to_string_lossy().contains(['\r', '\n']));
+    file.is_file() && !is_program && !has_line_break
+}
+
+/// A child inherits every handle that allows it. If the server or a daemon of its own held the client's
+/// pipes, the client would not see them close.
+fn keep_own_streams_private() {
+    for slot in [Console::STD_INPUT_HANDLE, Console::STD_OUTPUT_HANDLE, Console::STD_ERROR_HANDLE] {
+        // SAFETY: this only changes a flag, and fails harmlessly on a handle that is not open.
+        unsafe { SetHandleInformation(Console::GetStdHandle(slot), HANDLE_FLAG_INHERIT, 0) };
     }
 }
 
@@ -43,33 +79,14 @@ pub fn client_command(program: &OsStr) -> Command {
 /// none can slip out before it is assigned.
 fn join_kill_on_close_job() {
     let mut limits = win32job::ExtendedLimitInfo::new();
-    limits.limit_kill_on_job_close();
+    // A child that asks to break away, such as a daemon, could not be started at all without leave.
+    limits.limit_kill_on_job_close().limit_breakaway_ok();
     if let Ok(job) = win32job::Job::create_with_limit_info(&limits)
         && job.assign_current_process().is_ok()
     {
         // The handle stays open until this process ends.
         job.into_handle();
     }
-}
-
-/// The standard library only tries `.exe`, and `npx` is `npx.cmd`.
-fn find_program(program: &Path) -> Option<PathBuf> {
-    let is_bare_name = program.components().count() == 1;
-    if !is_bare_name {
-        return find_with_extension(program);
-    }
-    let search_path = std::env::var_os("PATH")?;
-    std::env::split_paths(&search_path).find_map(|folder| find_with_extension(&folder.join(program)))
-}
-
-fn find_with_extension(path: &Path) -> Option<PathBuf> {
-    for extension in EXTENSIONS {
-        let candidate = path.with_added_extension(extension);
-        if candidate.is_file() {
-            return Some(candidate);
-        }
-    }
-    None
 }
 
 /// There are no signals to forward on Windows, so this only waits.
@@ -147,10 +164,15 @@ pub fn close(channel: Channel) {
     }
 }
 
-/// Makes the thread's blocking read or write fail.
-pub fn interrupt(thread: &JoinHandle<()>) {
-    // SAFETY: the handle is open while `thread` lives.
-    unsafe { CancelSynchronousIo(thread.as_raw_handle()) };
+/// Makes the thread's blocking read of `source` fail. A write is left alone, since one that is cancelled
+/// does not say how much it has written.
+pub fn interrupt(_: &JoinHandle<()>, source: &File) {
+    // SAFETY: the handle is open, and a null pointer stands for all of its reads.
+    unsafe { CancelIoEx(source.as_raw_handle(), null_mut()) };
+}
+
+pub fn is_interruption(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(ERROR_OPERATION_ABORTED as i32)
 }
 
 /// How many bytes the pipe holds.

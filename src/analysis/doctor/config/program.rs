@@ -22,6 +22,10 @@ pub fn missing(subject: &Subject<'_>) -> Option<Mistake> {
         return None;
     }
     let program = subject.expand(written)?;
+    #[cfg(windows)]
+    if is_in_own_folder(subject, &program) {
+        return None;
+    }
     let file = if program.contains(PATH_SEPARATORS) {
         let Some(file) = within(subject.directory().as_deref(), &program) else {
             return relative(subject, "command", &program);
@@ -109,6 +113,13 @@ fn find_on_own_path(subject: &Subject<'_>, program: &str, written: &str) -> Sear
         message,
         "Add the program's folder to that PATH.",
     ))
+}
+
+/// Windows clients also run a command from the working folder, and a script that is no program by itself.
+#[cfg(windows)]
+fn is_in_own_folder(subject: &Subject<'_>, program: &str) -> bool {
+    let folder = subject.directory();
+    launch::windows::Search::new(folder.as_deref(), Some("".as_ref())).find(program).is_some()
 }
 
 fn find_in(path: &str, program: &str) -> Option<PathBuf> {
