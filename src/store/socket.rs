@@ -48,17 +48,29 @@ impl Store {
         self.root.join(SOCKET_FILE)
     }
 
-    /// A socket's path must be short. On Linux, a long one is reached through the open folder.
+    /// A socket's path must be short: under 104 bytes on macOS, and 108 on Linux.
     #[cfg(unix)]
     fn with_socket_name<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
         const PATH_LIMIT: usize = 100;
         let path = self.socket_path();
-        if cfg!(target_os = "linux") && path.as_os_str().len() > PATH_LIMIT {
+        if path.as_os_str().len() <= PATH_LIMIT {
+            return use_name(path.to_fs_name::<GenericFilePath>()?);
+        }
+        if cfg!(target_os = "linux") {
             let folder = File::open(&self.root)?;
             let short_path = format!("/proc/self/fd/{}/{SOCKET_FILE}", folder.as_raw_fd());
             return use_name(short_path.to_fs_name::<GenericFilePath>()?);
         }
-        use_name(path.to_fs_name::<GenericFilePath>()?)
+        self.through_link(use_name)
+    }
+
+    /// Reaches the socket through a link that lasts only for this call. `TMPDIR` is itself long on macOS.
+    #[cfg(unix)]
+    fn through_link<T>(&self, use_name: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
+        let private_folder = tempfile::tempdir_in("/tmp")?;
+        let link = private_folder.path().join("state");
+        std::os::unix::fs::symlink(&self.root, &link)?;
+        use_name(link.join(SOCKET_FILE).to_fs_name::<GenericFilePath>()?)
     }
 
     /// All users' pipes share one namespace, so the name holds what only this folder's owner can read.
@@ -72,4 +84,19 @@ impl Store {
 
 fn bind(name: Name<'_>) -> io::Result<local_socket::Listener> {
     ListenerOptions::new().name(name).reclaim_name(false).create_sync()
+}
+
+#[cfg(all(unix, test))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_with_a_long_path_is_reached_through_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path().join("long".repeat(40)));
+        store.create().unwrap();
+        let _listener = store.through_link(bind).unwrap();
+        assert!(store.socket_path().exists());
+        store.through_link(Connection::connect).unwrap();
+    }
 }

@@ -7,6 +7,8 @@ mod pump;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(all(unix, any(not(target_os = "linux"), test)))]
+mod watchdog;
 
 use super::label;
 use super::recorder::Recorder;

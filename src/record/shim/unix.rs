@@ -2,6 +2,8 @@
 
 use super::launch::Launch;
 use super::pipes::Pipes;
+#[cfg(not(target_os = "linux"))]
+use super::watchdog::Watchdog;
 use libc::{
     SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGXFSZ, c_int,
 };
@@ -10,14 +12,14 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Resource, Rlimit, WaitId, WaitIdOptions, setrlimit, waitid};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
 use signal_hook::low_level::{raise, signal_name};
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::os::unix::thread::JoinHandleExt;
 use std::process::{Child, Command, ExitStatus};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 const FORWARDED: [c_int; 6] = [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
 /// Caught and not forwarded. `SIGCHLD` ends the wait for the server, and `SIGXFSZ` would kill the
@@ -92,6 +94,8 @@ impl Supervisor {
 
     /// Forwards signals until the server has ended, and tells `on_signal` of each.
     pub fn wait(&mut self, child: &mut Child, mut on_signal: impl FnMut(Signal)) -> io::Result<ExitStatus> {
+        #[cfg(not(target_os = "linux"))]
+        let _watchdog = Watchdog::start(child.id());
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
@@ -103,11 +107,13 @@ impl Supervisor {
     /// Like [`Self::wait`], for a program that has our terminal. One that reads Ctrl-Z as a key stops only
     /// itself, and the shell takes the terminal back only when we stop too.
     pub fn wait_in_foreground(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
+        #[cfg(not(target_os = "linux"))]
+        let _watchdog = Watchdog::start(child.id());
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            if has_stopped(child) && is_in_foreground() {
+            if has_stopped(child) && is_in_foreground_of(&io::stdin()) {
                 raise(SIGTSTP)?;
             }
             self.forward_next_signals(child, &mut drop);
@@ -141,9 +147,9 @@ fn has_stopped(child: &Child) -> bool {
     matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(Some(_)))
 }
 
-fn is_in_foreground() -> bool {
+fn is_in_foreground_of(terminal: &impl AsRawFd) -> bool {
     // SAFETY: both calls only read the state of this process.
-    unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) == libc::getpgrp() }
+    unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp() }
 }
 
 fn asks_to_end(signal: c_int) -> bool {
@@ -152,11 +158,21 @@ fn asks_to_end(signal: c_int) -> bool {
 
 /// True for a terminal's Ctrl-C or Ctrl-\, which the kernel has sent to the server as well.
 fn reached_whole_group(info: &libc::siginfo_t) -> bool {
-    #[cfg(target_os = "linux")]
-    let from_kernel = info.si_code == libc::SI_KERNEL;
-    #[cfg(not(target_os = "linux"))]
-    let from_kernel = info.si_pid == 0;
-    from_kernel && matches!(info.si_signo, SIGINT | SIGQUIT)
+    matches!(info.si_signo, SIGINT | SIGQUIT) && is_from_terminal(info)
+}
+
+#[cfg(target_os = "linux")]
+fn is_from_terminal(info: &libc::siginfo_t) -> bool {
+    info.si_code == libc::SI_KERNEL
+}
+
+/// macOS names the terminal's program as the sender. Unlike a client, that is outside our session.
+#[cfg(not(target_os = "linux"))]
+fn is_from_terminal(info: &libc::siginfo_t) -> bool {
+    let Ok(terminal) = File::open("/dev/tty") else { return false };
+    // SAFETY: the call takes no pointers.
+    let is_outside = unsafe { libc::getsid(info.si_pid) != libc::getsid(0) };
+    is_in_foreground_of(&terminal) && (info.si_pid == 0 || is_outside)
 }
 
 fn is_ignored(signal: c_int) -> bool {
@@ -244,15 +260,28 @@ pub fn interrupt(thread: &JoinHandle<()>, _: &File) {
     unsafe { libc::pthread_kill(thread.as_pthread_t() as libc::pthread_t, INTERRUPT) };
 }
 
+pub fn is_interruption(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::Interrupted
+}
+
 /// How many bytes the pipe holds.
 pub fn unread_bytes(pipe: &File) -> u64 {
     rustix::io::ioctl_fionread(pipe).unwrap_or(0)
 }
 
 pub fn wait_readable(stream: &File) {
-    let _ = poll(&mut [PollFd::new(stream, PollFlags::IN)], None);
+    wait_for(stream, PollFlags::IN);
 }
 
 pub fn wait_writable(stream: &File) {
-    let _ = poll(&mut [PollFd::new(stream, PollFlags::OUT)], None);
+    wait_for(stream, PollFlags::OUT);
+}
+
+fn wait_for(stream: &File, readiness: PollFlags) {
+    let mut polled = [PollFd::new(stream, readiness)];
+    let _ = poll(&mut polled, None);
+    // macOS cannot poll a device such as a terminal, and says so at once.
+    if polled[0].revents().contains(PollFlags::NVAL) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
