@@ -14,7 +14,9 @@ pub fn sources(directory: &Path) -> Vec<ConfigFile> {
     for client in CLIENTS {
         for (base, name) in client.files {
             for folder in folders(base, directory) {
-                let path = if name.is_empty() { folder } else { folder.join(name) };
+                // Part by part, so that Windows shows one kind of separator.
+                let mut path = folder;
+                path.extend(Path::new(name).components());
                 let Ok(real_path) = path.canonicalize() else { continue };
                 if seen.insert((real_path, client.key)) {
                     let is_project = matches!(base, Base::Project);

@@ -1,6 +1,6 @@
-//! Atomic writes: a file appears whole or not at all.
+//! Atomic writes: a file appears whole or not at all, except where Windows forbids that.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
@@ -23,8 +23,28 @@ pub fn replace<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result
         copy_owner_and_mode(&metadata, draft.as_file()).with_context(cannot_write)?;
     }
     draft.as_file().sync_all().with_context(cannot_write)?;
-    draft.persist(&target).map_err(|failure| failure.error).with_context(cannot_write)?;
+    put_in_place(draft, &target).with_context(cannot_write)?;
     Ok(result)
+}
+
+fn put_in_place(draft: NamedTempFile, target: &Path) -> Result<()> {
+    let Err(failure) = draft.persist(target) else { return Ok(()) };
+    // Windows cannot replace a file that another program has open, but it may allow writing to it.
+    if cfg!(windows) && failure.error.kind() == io::ErrorKind::PermissionDenied {
+        return overwrite(failure.file, target);
+    }
+    Err(failure.error.into())
+}
+
+fn overwrite(draft: NamedTempFile, target: &Path) -> Result<()> {
+    let mut content = draft.reopen()?;
+    let mut old = File::options().write(true).open(target)?;
+    // It is cut only afterwards, so that whoever watches it never finds it empty.
+    if let Err(error) = io::copy(&mut content, &mut old).and_then(|length| old.set_len(length)) {
+        let (_, kept) = draft.keep()?;
+        bail!("{error}; what it should hold is in {}", kept.display());
+    }
+    Ok(())
 }
 
 fn create_beside(target: &Path) -> Result<NamedTempFile> {

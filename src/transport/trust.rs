@@ -22,9 +22,11 @@ pub fn crypto() -> Arc<CryptoProvider> {
 /// Trusts the system's certificate authorities, and `extra_roots`.
 pub fn client_config(extra_roots: Vec<Certificate>) -> Result<ClientConfig> {
     let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
-    // On a machine that has no trust store, plain HTTP must still work.
-    let Ok(verifier) = Verifier::new_with_extra_roots(extra_roots, crypto()) else {
-        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
+    // On a machine that has no trust store, plain HTTP and the extra roots must still work.
+    let Ok(verifier) = Verifier::new_with_extra_roots(extra_roots.clone(), crypto()) else {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(extra_roots);
+        return Ok(builder.with_root_certificates(roots).with_no_client_auth());
     };
     // rustls calls any verifier but its own dangerous. This one makes the platform's full checks.
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
