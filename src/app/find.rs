@@ -26,6 +26,13 @@ impl From<PathBuf> for CaptureName {
     }
 }
 
+/// Which sessions to take from a log that holds several.
+#[derive(Clone, Copy)]
+pub(super) enum LogSessions {
+    Newest,
+    All,
+}
+
 /// The file that a name stands for.
 struct Located {
     path: PathBuf,
@@ -51,11 +58,13 @@ impl Workspace {
         captures.pop().context("the log holds no session")
     }
 
-    /// Like [`Self::find`], but of a HAR it gives every server's session, oldest first. It does so for a log
-    /// too, unless that `is_alone`.
-    pub(super) fn find_all(&self, name: &CaptureName, is_alone: bool) -> Result<Vec<Capture>> {
+    /// Like [`Self::find`], but of a HAR it gives every server's session. The oldest comes first.
+    pub(super) fn find_all(&self, name: &CaptureName, of_log: LogSessions) -> Result<Vec<Capture>> {
         let located = self.locate(name)?;
-        let limit = if is_alone && !matches!(located.contents, Contents::Har(_)) { 1 } else { usize::MAX };
+        let limit = match (&located.contents, of_log) {
+            (Contents::Log(..), LogSessions::Newest) => 1,
+            _ => usize::MAX,
+        };
         let mut captures = self.open_located(&located, limit)?;
         captures.reverse();
         Ok(captures)

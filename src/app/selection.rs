@@ -1,8 +1,9 @@
 //! Several captures at once: by their names, by their folder, or by their age.
 
+use super::find::LogSessions;
 use super::{Capture, CaptureName, Workspace, lookup};
-use crate::store;
 use crate::text::units;
+use crate::{files, store};
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use mcpcap::Traits;
@@ -13,6 +14,8 @@ use std::time::Duration;
 pub enum Selection {
     /// Each may also be a folder, which stands for the captures directly in it.
     Named(Vec<CaptureName>),
+    /// The same, with the other sessions of each log, and the captures that `-w` has moved aside.
+    WithEarlier(Vec<CaptureName>),
     /// The saved sessions that were active within this time, except replays and probes, oldest first.
     Since(Duration),
 }
@@ -35,10 +38,14 @@ impl Workspace {
     ) -> Result<Vec<anyhow::Error>> {
         let mut outcomes = Vec::new();
         match selection {
-            Selection::Named(names) => {
-                let is_alone = self.only_name(selection).is_some();
-                for name in self.expand_folders(names)? {
-                    let found = self.find_all(&name, is_alone);
+            Selection::Named(names) | Selection::WithEarlier(names) => {
+                let only_name = self.only_name(selection);
+                if let Some(name) = only_name {
+                    self.note_earlier(name);
+                }
+                let of_log = if only_name.is_some() { LogSessions::Newest } else { LogSessions::All };
+                for name in self.expand(names, selection)? {
+                    let found = self.find_all(&name, of_log);
                     match found.and_then(|captures| captures.into_iter().try_for_each(&mut visit)) {
                         Err(error) if names.contains(&name) => return Err(error),
                         outcome => outcomes.push(outcome),
@@ -82,14 +89,28 @@ impl Workspace {
         name.name.as_deref().filter(|path| path.is_dir() && !self.is_saved_name(path))
     }
 
-    fn expand_folders(&self, names: &[CaptureName]) -> Result<IndexSet<CaptureName>> {
+    fn note_earlier(&self, name: &CaptureName) {
+        if let Some(path) = &name.name
+            && let Some(earlier) = files::earlier_captures(path).last()
+        {
+            self.note(format_args!(
+                "{} holds an earlier session; --with-earlier takes it too",
+                earlier.display()
+            ));
+        }
+    }
+
+    fn expand(&self, names: &[CaptureName], selection: &Selection) -> Result<IndexSet<CaptureName>> {
         let mut expanded = IndexSet::new();
         for name in names {
             if let Some(folder) = self.folder_of(name) {
                 expanded.extend(captures_in(folder)?.into_iter().map(CaptureName::from));
-            } else {
-                expanded.insert(name.clone());
+                continue;
             }
+            if let (Selection::WithEarlier(_), Some(path)) = (selection, &name.name) {
+                expanded.extend(files::earlier_captures(path).into_iter().map(CaptureName::from));
+            }
+            expanded.insert(name.clone());
         }
         Ok(expanded)
     }

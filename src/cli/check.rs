@@ -43,9 +43,10 @@ pub struct Args {
     slow: flags::Slow,
 }
 
-const CHECKING_FLAGS: [&str; 14] = [
+const CHECKING_FLAGS: [&str; 15] = [
     "capture",
     "since",
+    "with_earlier",
     "session",
     "format",
     "json",

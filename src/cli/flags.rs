@@ -34,6 +34,9 @@ pub struct Captures {
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
     #[arg(conflicts_with_all = ["capture", "session"])]
     since: Option<Duration>,
+    /// Also take a file's earlier sessions: those that -w renamed to NAME.1.mcpcap and so on, or the rest of a log
+    #[arg(long, requires = "capture", conflicts_with = "session")]
+    with_earlier: bool,
     #[command(flatten)]
     log: LogSession,
 }
@@ -50,7 +53,8 @@ impl Captures {
         if self.capture.is_empty() {
             return Selection::Named(vec![self.log.within(None)]);
         }
-        Selection::Named(self.capture.iter().map(|name| self.log.within(Some(name.clone()))).collect())
+        let names = self.capture.iter().map(|name| self.log.within(Some(name.clone()))).collect();
+        if self.with_earlier { Selection::WithEarlier(names) } else { Selection::Named(names) }
     }
 }
 

@@ -85,6 +85,11 @@ fn numbered_path(path: &Path, number: u64) -> PathBuf {
     numbered
 }
 
+/// What `-w` has moved aside from this path, oldest first.
+pub fn earlier_captures(path: &Path) -> Vec<PathBuf> {
+    (1..).map(|number| numbered_path(path, number)).take_while(|numbered| numbered.is_file()).collect()
+}
+
 /// The files that this one may have been moved aside to. Their numbers can have gaps.
 pub fn rotated_copies(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let stem = path.file_stem().unwrap_or_default();
