@@ -46,6 +46,7 @@ fn prepare_trace_file(folder: &Path, written: &Path) -> Result<PathBuf> {
     const OUTSIDE: &str = "it is outside the working folder";
 
     ensure!(!written.components().any(|part| part == Component::ParentDir), OUTSIDE);
+    ensure!(!written.starts_with("~"), OUTSIDE);
     let path = folder.join(written);
     // A link on the way may lead anywhere, so the part that exists is resolved.
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).context(OUTSIDE)?;

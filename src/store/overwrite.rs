@@ -35,5 +35,8 @@ pub fn holds_recording(path: &Path) -> bool {
     if encoding::decoded(file).take(go_log::SNIFF_LEN as u64).read_to_end(&mut beginning).is_err() {
         return false;
     }
-    beginning.is_empty() || start_of(path).is_some() || go_log::has_first_line(&beginning)
+    if beginning.is_empty() {
+        return path.extension().is_some_and(|extension| extension == "mcpcap" || extension == "jsonl");
+    }
+    start_of(path).is_some() || go_log::has_first_line(&beginning)
 }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub const FILE_NAME: &str = ".mcpsnoop.toml";
 
 const KEYS: &str = "label, trace-file, no-trace, redact-secrets, redact-key, redact-value and redact-path";
+const QUOTES: [char; 2] = ['"', '\''];
 const SIZE_LIMIT: u64 = 64 << 10;
 /// A short pattern can take megabytes once it is compiled.
 const PATTERN_LIMIT: usize = 100;
@@ -62,15 +63,25 @@ impl ProjectFile {
             return Ok(());
         }
         let (key, written) = line.split_once('=').context("it is not `key = value`")?;
-        let value = unquote(written.trim())?;
-        match key.trim() {
+        let key = key.trim();
+        let (written, comment) = split_comment(written.trim());
+        let value = unquote(written)?;
+        let is_ambiguous = key == "redact-value" && !comment.is_empty() && value == written;
+        ensure!(!is_ambiguous, "the pattern needs quotes, since ` #` could begin a comment or be part of it");
+        match key {
             "no-trace" => self.no_trace = parse_boolean(value)?,
             "redact-secrets" => self.rules.secrets = parse_boolean(value)?,
             "label" | "trace-file" | "redact-key" | "redact-value" | "redact-path" if value.is_empty() => {}
             "label" => self.label = Some(value.to_owned()),
             "trace-file" => self.trace_file = Some(value.into()),
-            "redact-key" => self.add_keys(value)?,
-            "redact-value" => self.add_pattern(value)?,
+            "redact-key" => self.add_keys(value),
+            "redact-value" => {
+                ensure!(
+                    self.rules.values.len() < PATTERN_LIMIT,
+                    "there are more than {PATTERN_LIMIT} patterns"
+                );
+                self.add_both_readings(value, written)?;
+            }
             "redact-path" => self.rules.paths.push(value.parse::<redact::Path>()?.0),
             other => {
                 let key = text::excerpt(other, KEY_EXCERPT_LEN);
@@ -80,20 +91,30 @@ impl ProjectFile {
         Ok(())
     }
 
-    fn add_keys(&mut self, list: &str) -> Result<()> {
-        // Taken as part of a key, a comment would keep that from ever matching.
-        ensure!(!list.contains(" #"), "a comment needs a line of its own");
+    fn add_keys(&mut self, list: &str) {
         for key in list.split(',') {
-            let key = key.trim().trim_matches(['"', '\'']);
+            let key = key.trim().trim_matches(QUOTES);
             if !key.is_empty() {
                 self.rules.keys.push(key.to_owned());
             }
         }
-        Ok(())
+    }
+
+    /// `"\\d"` is a backslash and a letter to the Go mcpsnoop, and a digit to anyone who writes TOML. Both
+    /// readings apply, so that neither leaves a secret in.
+    fn add_both_readings(&mut self, literal: &str, written: &str) -> Result<()> {
+        let toml = written.parse::<toml_edit::Value>().ok();
+        match toml.as_ref().and_then(toml_edit::Value::as_str) {
+            Some(unescaped) if unescaped != literal => {
+                // One of them need not be a pattern at all.
+                let first = self.add_pattern(literal);
+                first.or(self.add_pattern(unescaped))
+            }
+            _ => self.add_pattern(literal),
+        }
     }
 
     fn add_pattern(&mut self, source: &str) -> Result<()> {
-        ensure!(self.rules.values.len() < PATTERN_LIMIT, "there are more than {PATTERN_LIMIT} patterns");
         match Regex::new(source) {
             Ok(pattern) => self.rules.values.push(pattern),
             Err(error) => bail!("{}", text::last_line_of_error(&error.to_string())),
@@ -102,30 +123,35 @@ impl ProjectFile {
     }
 }
 
-/// What real TOML would allow is refused here, since as plain text it would be a rule that never matches.
+/// A comment follows a space, or the quote that closes the value.
+fn split_comment(text: &str) -> (&str, &str) {
+    let quote = text.chars().next().filter(|first| QUOTES.contains(first));
+    for (index, _) in text.match_indices('#') {
+        let (before, comment) = text.split_at(index);
+        let value = before.trim_end();
+        let has_ended = match quote {
+            Some(quote) => value.len() > 1 && value.ends_with(quote),
+            None => value.len() < before.len(),
+        };
+        if has_ended {
+            return (value, comment);
+        }
+    }
+    (text, "")
+}
+
+/// What else TOML would allow is refused, since as plain text it would be a rule that never matches.
 fn unquote(written: &str) -> Result<&str> {
-    for quote in ['"', '\''] {
-        if let Some(rest) = written.strip_prefix(quote)
-            && let Some(inner) = rest.strip_suffix(quote)
-        {
+    if let Ok(toml_edit::Value::Array(list)) = written.parse() {
+        ensure!(!list.iter().all(toml_edit::Value::is_str), "there are no lists; repeat the key");
+    }
+    ensure!(!written.starts_with(r#"""""#) && !written.starts_with("'''"), "there are no triple quotes");
+    for quote in QUOTES {
+        if let Some(inner) = written.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote)) {
             return Ok(inner);
         }
     }
-    match toml_edit::Document::parse(format!("value = {written}")) {
-        Ok(toml) if is_list_of_strings(&toml["value"]) => bail!("there are no lists; repeat the key"),
-        _ if has_comment_after_quotes(written) => bail!("a comment needs a line of its own"),
-        _ => Ok(written),
-    }
-}
-
-fn is_list_of_strings(item: &toml_edit::Item) -> bool {
-    item.as_array().is_some_and(|list| list.iter().all(toml_edit::Value::is_str))
-}
-
-fn has_comment_after_quotes(written: &str) -> bool {
-    let Some(quote @ ('"' | '\'')) = written.chars().next() else { return false };
-    let Some((_, after)) = written[1..].split_once(quote) else { return false };
-    after.trim_start().starts_with('#')
+    Ok(written)
 }
 
 fn parse_boolean(value: &str) -> Result<bool> {
@@ -148,11 +174,11 @@ mod tests {
     fn values_are_literal_and_rules_add_up() {
         let text = r#"
             # a comment
-            label = tides and more
-            redact-secrets = T
+            label = tides and more # mine
+            redact-secrets = T  # yes
             redact-key = "card, pin"
             redact-key=name
-            redact-value = "\d+=#"
+            redact-value = "\d+=#" # the "pin"
             redact-value = '\w{9}'
             redact-value = ["']x["']
             redact-value = [0-9]
@@ -170,6 +196,14 @@ mod tests {
     }
 
     #[test]
+    fn a_pattern_that_is_escaped_as_in_toml_matches_either_way() {
+        for (written, secret) in [(r#""\\d{4}""#, "1234"), (r#""\\d{4}""#, r"\dddd"), (r#""\\(7""#, "(7")] {
+            let file = ProjectFile::parse(&format!("redact-value = {written}")).unwrap();
+            assert!(file.rules.values.iter().any(|pattern| pattern.is_match(secret.as_bytes())), "{secret}");
+        }
+    }
+
+    #[test]
     fn a_line_that_would_not_do_what_it_seems_to_is_an_error() {
         for (line, cause) in [
             ("redact_key = pin", "`redact_key` is no key"),
@@ -178,8 +212,8 @@ mod tests {
             ("no-trace = yes", "true or false"),
             (r#"redact-key = ["pin", "card"]"#, "no lists"),
             (r#"redact-value = ['\d+']"#, "no lists"),
-            ("redact-key = pin # the card's", "a comment"),
-            (r#"redact-value = "\d+" # digits"#, "a comment"),
+            ("redact-value = '''pin'''", "triple quotes"),
+            ("redact-value = pin # digits", "needs quotes"),
             ("redact-value = (", "unclosed group"),
             ("label = a\rredact-key = pin", "carriage return"),
         ] {
