@@ -64,7 +64,7 @@ impl SpanFeed {
         self.growth.end();
         self.thread.unpark();
         if self.finished.recv_timeout(FINISH_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
-            self.warning.raise("the collector did not take the last spans in time");
+            self.warning.raise("the last spans are lost, since the collector is down or slow");
         }
         self.warning.flush();
     }

@@ -143,7 +143,7 @@ pub struct Redact {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     redact_key: Vec<String>,
     /// Remove the text that matches this regular expression
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = super::parse::pattern)]
     redact_value: Vec<regex::bytes::Regex>,
     /// Remove the values at this path, as in '$.params.arguments.card'
     #[arg(long, value_name = "JSONPATH")]
@@ -198,7 +198,8 @@ impl Record {
             None if self.no_trace => Destination::Nowhere,
             None => Destination::Sessions,
         };
-        record::Options { label: self.label, destination, redaction: self.redact.redaction() }
+        let label = self.label.filter(|label| !label.is_empty());
+        record::Options { label, destination, redaction: self.redact.redaction() }
     }
 }
 

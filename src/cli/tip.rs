@@ -4,10 +4,15 @@
 use crate::text::align;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, Command, Error};
+use std::path::Path;
 
 /// How alike, in percent, a word and a command's name must be for that to be suggested.
 const LEAST_SIMILARITY: u32 = 75;
-const SERVER_TIP: &str = "a server's command goes after `--`";
+const SERVER_TIP: &str = if cfg!(windows) {
+    "a server's command goes after `--`, which in PowerShell may need quotes"
+} else {
+    "a server's command goes after `--`"
+};
 
 /// `first_word` is the first one that is no flag, if the flags before it could be read.
 pub fn add_to(mut error: Error, cli: &Command, first_word: Option<&str>) -> Error {
@@ -37,7 +42,10 @@ fn tip_for(error: &Error, cli: &Command, first_word: Option<&str>) -> Option<Str
     if let Some(name) = similar_command(cli, &stray) {
         return Some(format!("did you mean the command `{name}`?"));
     }
-    Some(format!("that is neither a command nor a program on PATH; {SERVER_TIP}"))
+    if Path::new(&stray).is_file() {
+        return Some(format!("to view a capture, use `mcpsnoop open FILE`; {SERVER_TIP}"));
+    }
+    Some(format!("that is no command; {SERVER_TIP}"))
 }
 
 pub fn similar_command<'a>(cli: &'a Command, word: &str) -> Option<&'a str> {

@@ -37,6 +37,8 @@ pub enum Obstacle {
     /// The same, where all words stand in one list.
     ArgumentsInProgram,
     ShimUnreadable,
+    /// A second shim around it would record what the first is told to redact.
+    ShimBehindLauncher,
 }
 
 impl Obstacle {
@@ -48,6 +50,9 @@ impl Obstacle {
             Self::ArgumentsInCommand => "its command holds its arguments; move those to args",
             Self::ArgumentsInProgram => "its program holds its arguments; make each a word of the list",
             Self::ShimUnreadable => "it runs mcpsnoop with an unknown flag, or with no server's command",
+            Self::ShimBehindLauncher => {
+                "it starts mcpsnoop through a launcher; make this program its command, and remove the launcher's words from its args"
+            }
         }
     }
 }
@@ -179,6 +184,8 @@ impl Launch {
             }
         } else if shim_line::is_unreadable(&self.words) {
             Some(Obstacle::ShimUnreadable)
+        } else if shim_line::is_behind_launcher(&self.words) {
+            Some(Obstacle::ShimBehindLauncher)
         } else {
             None
         }
@@ -214,6 +221,12 @@ impl Launch {
 
     pub fn label(&self) -> Option<&str> {
         self.shim_flag("--label")
+    }
+
+    /// The shim's flags that `wrap` does not write, without their values.
+    pub fn added_flags(&self) -> Vec<&str> {
+        let names = self.words[..self.shim_len()].iter().filter_map(|word| word.split('=').next());
+        names.filter(|name| shim_line::is_flag(name) && !matches!(*name, "--label" | "--home")).collect()
     }
 
     /// The value of one of the shim's flags, written as `--name value` or `--name=value`.

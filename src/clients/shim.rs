@@ -7,9 +7,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-/// How the names of folders begin whose contents are soon deleted: those of `npx`, `pnpm dlx`, `yarn dlx`
-/// and `bunx`, and the one that fnm makes for each shell.
-const TEMPORARY_FOLDERS: [&str; 4] = ["_npx", "dlx", "bunx-", "fnm_multishells"];
+/// Folders whose contents are soon deleted: those of `npx`, `pnpm dlx`, `yarn dlx` and `bunx`, and the one
+/// that fnm makes for each shell. A dash and a number may follow the name.
+const TEMPORARY_FOLDERS: [&str; 4] = ["_npx", "dlx", "bunx", "fnm_multishells"];
 
 pub struct Shim {
     pub path: String,
@@ -59,7 +59,8 @@ impl Shim {
 fn is_in_cache(path: &Path) -> bool {
     let is_temporary = |folder: &Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        TEMPORARY_FOLDERS.iter().any(|start| name.starts_with(start))
+        let unnumbered = name.split_once('-').filter(|(_, rest)| rest.starts_with(char::is_numeric));
+        TEMPORARY_FOLDERS.contains(&unnumbered.map_or(&*name, |(start, _)| start))
     };
     if path.ancestors().any(is_temporary) {
         return true;

@@ -92,6 +92,8 @@ impl Arguments {
             "-p" | "-P" if !self.has_other_p => Expected::PasswordOrOther,
             "--key" => Expected::Secret(Strength::Ambiguous),
             "--value" | "--body" => self.named.map_or(Expected::Nothing, Expected::Secret),
+            // Our own switch, after which a server's command may begin.
+            "--redact-secrets" => Expected::Nothing,
             _ if flag.starts_with("--no-") || flag.contains(['=', ' ']) => Expected::Nothing,
             _ => names::strength(flag).map_or(Expected::Nothing, Expected::Secret),
         };

@@ -60,7 +60,15 @@ fn describe_effect(server: &Server, effect: &Effect<'_>, request: &Request) -> V
     match effect {
         Effect::Wrapped => vec![done("wrapped")],
         Effect::Repaired => vec![done("mended the shim's path for")],
-        Effect::Unwrapped => vec![done("unwrapped")],
+        Effect::Unwrapped => {
+            let mut line = done("unwrapped");
+            let flags = server.connection.launch().map(Launch::added_flags).unwrap_or_default();
+            if !flags.is_empty() {
+                line =
+                    line.and(Tone::Warning, format!("; `wrap` will not bring back its {}", flags.join(" ")));
+            }
+            vec![line]
+        }
         Effect::AlreadyWrapped { launch, records_elsewhere } => {
             let problem = problem(launch, *records_elsewhere).unwrap_or_default();
             vec![Line::from(format!("{name} is wrapped already")).and(Tone::Warning, problem)]

@@ -21,6 +21,6 @@ pub fn refusal(launch: &Launch) -> Option<String> {
     if !launch.is_wrapped() {
         return None;
     }
-    let error = parse::without_dashes(&launch.words).err()?.to_string();
+    let error = parse::shim_line(&launch.words).err()?.to_string();
     Some(error.lines().next()?.trim_start_matches("error: ").to_owned())
 }

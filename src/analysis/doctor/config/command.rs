@@ -13,7 +13,7 @@ const JOINED: &str = "arguments-joined";
 pub fn obstacle(subject: &Subject<'_>) -> Option<Mistake> {
     let Connection::Unsupported(obstacle) = subject.server.connection else { return None };
     let (message, fix) = match obstacle {
-        Obstacle::Shared => return None,
+        Obstacle::Shared | Obstacle::ShimBehindLauncher => return None,
         Obstacle::NoCommand if subject.server.options.is_from_extension => return None,
         Obstacle::ArgumentsInCommand | Obstacle::ArgumentsInProgram if subject.habits.splits_command => {
             return None;
