@@ -55,7 +55,7 @@ const CASES: &[Expected] = &[
         case: "launcher-cannot-find-runtime",
         rule: "command-not-found",
         side: "client",
-        evidence: &["status 127", "node", "PATH=/", "peer play"],
+        evidence: &["status 127", "node", "PATH=", " play "],
     },
     Expected {
         case: "lone-surrogate",
@@ -202,6 +202,7 @@ fn flags_decide_the_exit_status() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn reports_for_ci_keep_captured_text_as_text() {
     let home = Home::new();
     home.run(r"-- printf '<a> & \033[2J {0}\n'");
@@ -221,6 +222,7 @@ fn reports_for_ci_keep_captured_text_as_text() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_byte_that_is_not_utf8_is_named() {
     let home = Home::new();
     home.run(r#"-- printf '{"jsonrpc":"2.0","method":"Z\374rich"}\n'"#);
@@ -229,6 +231,7 @@ fn a_byte_that_is_not_utf8_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_capture_without_its_end_is_damaged() {
     /// Enough to reach into the last chunk.
     const BYTES_CUT: usize = 290;

@@ -30,7 +30,8 @@ fn with_tools(label: &str, count: usize) -> Script {
 }
 
 fn wrapped(label: &str) -> Value {
-    json!({"command": MCPSNOOP, "args": ["--label", label, "--", "sh", "server.sh"]})
+    let shim = std::path::absolute(MCPSNOOP).unwrap();
+    json!({"command": shim, "args": ["--label", label, "--", crate::support::peer(), "recite", "answers"]})
 }
 
 #[test]

@@ -115,6 +115,7 @@ fn receive_spans(collector: &Upstream, status: &str) -> Vec<Value> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_live_session_is_posted_call_by_call_under_its_callers_trace() {
     let home = Home::new();
     let collector = Upstream::new();

@@ -55,6 +55,7 @@ fn a_recorder_killed_at_any_moment_leaves_a_prefix_with_all_that_it_had_flushed(
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn fifty_shims_with_one_file_name_keep_fifty_captures() {
     let home = Home::new();
     let mut viewer = Terminal::start(&home, "");

@@ -120,7 +120,7 @@ fn the_five_tools_lead_to_a_failure_in_either_era() {
 fn it_passes_the_probe_with_no_finding() {
     let home = Home::new();
     tides().record(&home);
-    let line = format!("probe --call --json --fail-on error,annotations -- {MCPSNOOP} mcp-server");
+    let line = format!("probe --call --json --fail-on error,annotations -- '{MCPSNOOP}' mcp-server");
     let report = home.run(&line).exits(0).json();
     assert_eq!(report["findings"], json!([]));
     assert_eq!(report["revisions"], json!(["2025-11-25", "2026-07-28"]));
@@ -212,7 +212,7 @@ fn it_opens_only_the_files_that_the_user_named() {
     std::fs::create_dir(home.path("given")).unwrap();
     tides().record_with(&home, "-w given/open.mcpcap");
     Script::new("other", []).record_with(&home, "-w closed.mcpcap");
-    std::os::unix::fs::symlink(home.path("closed.mcpcap"), home.path("given/link.mcpcap")).unwrap();
+    crate::system::symlink(home.path("closed.mcpcap"), home.path("given/link.mcpcap")).unwrap();
     std::fs::remove_dir_all(home.state("")).unwrap();
     home.write("given/bad.har", "{");
 
@@ -257,7 +257,7 @@ fn it_writes_nothing() {
 #[test]
 fn a_live_session_is_read_to_its_newest_frame_and_its_own_are_not() {
     let home = Home::new();
-    let agent = Agent::start(&home, &format!("--label own -- {MCPSNOOP} mcp-server"), Era::Legacy);
+    let agent = Agent::start(&home, &format!("--label own -- '{MCPSNOOP}' mcp-server"), Era::Legacy);
     let mut shim = home.spawn("--label live -- cat");
     for count in [2, 4] {
         shim.send(PING);

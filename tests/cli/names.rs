@@ -5,6 +5,7 @@ use crate::support::{Home, PING, column};
 const SERVER: &str = "sh -c 'read line'";
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_label_wins_over_a_file_that_is_no_capture() {
     let home = Home::new();
     home.feed(&format!("--label tides -- {SERVER}"), PING).exits(0);
@@ -17,6 +18,7 @@ fn a_label_wins_over_a_file_that_is_no_capture() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_capture_wins_over_a_label() {
     let home = Home::new();
     home.feed(&format!("--label other -w tides -- {SERVER}"), PING).exits(0);

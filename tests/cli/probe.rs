@@ -1,6 +1,7 @@
 //! `probe`, against the official Rust SDK and against a server with one fault at a time.
 
-use crate::support::{Home, column, has_ended, wait_until};
+use crate::support::{Home, column, wait_until};
+use crate::system;
 use crate::web::serve_tides;
 use serde_json::{Value, json};
 
@@ -71,6 +72,7 @@ fn the_sdk_passes_in_both_eras_and_check_agrees() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn each_fault_gets_one_finding_that_names_it() {
     let cases = [
         ("no-ping", "trial-failed", "Clients ping"),
@@ -92,6 +94,7 @@ fn each_fault_gets_one_finding_that_names_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn what_it_provokes_is_no_fault_in_any_of_its_sessions() {
     let home = home_with(&[tool("add", json!({}))]);
     let report = home.run("probe --json -- sh server").exits(0).json();
@@ -102,15 +105,17 @@ fn what_it_provokes_is_no_fault_in_any_of_its_sessions() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_server_that_outlives_its_stdin_is_reported_and_ended() {
     let home = home_with(&[tool("add", json!({}))]);
     assert_eq!(rules(&home.run("probe --json -- sh server lingers").exits(0).json()), ["outlives-stdin"]);
     let pids = String::from_utf8(home.read("pids")).unwrap();
     assert_eq!(pids.lines().count(), 2);
-    wait_until("the children's end", || pids.lines().all(|pid| has_ended(&home, pid.parse().unwrap())));
+    wait_until("the children's end", || pids.lines().all(|pid| system::has_ended(pid.parse().unwrap())));
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn only_read_only_tools_are_called_and_only_if_asked() {
     let mut look =
         tool("look", json!({"properties": {"q": {"type": "string", "minLength": 3}}, "required": ["q"]}));
@@ -129,6 +134,7 @@ fn only_read_only_tools_are_called_and_only_if_asked() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn faults_of_the_catalog_are_found_and_put_to_each_client() {
     let long = "a".repeat(55);
     let home = home_with(&[
@@ -154,6 +160,7 @@ fn faults_of_the_catalog_are_found_and_put_to_each_client() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn more_tools_than_a_client_takes_fail_that_client() {
     let tools: Vec<_> = (0..110).map(|number| tool(&format!("t{number}"), json!({}))).collect();
     let report = home_with(&tools).run("probe --json -- sh server").exits(0).json();
@@ -161,6 +168,7 @@ fn more_tools_than_a_client_takes_fail_that_client() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_server_that_does_not_start_fails_every_client() {
     let home = Home::new();
     let report = home.run("probe --json -w p.mcpcap -- sh -c 'echo no module >&2; exit 3'").exits(1).json();

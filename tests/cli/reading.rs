@@ -52,7 +52,8 @@ fn what_is_no_capture_gets_one_line_that_says_so() {
 fn damage_costs_one_chunk_and_later_frames_keep_their_numbers() {
     let home = Home::new();
     // Lines of 200 bytes, enough for several chunks.
-    home.run("-w t.mcpcap -- seq -f %0200.0f 60000").exits(0);
+    home.write("lines", (1..=60_000).map(|number| format!("{number:0200}\n")).collect::<String>());
+    home.run("-w t.mcpcap -- cat lines").exits(0);
     let mut capture = home.read("t.mcpcap");
     let middle = capture.len() * 2 / 5;
     capture[middle..middle + 4000].fill(0);
@@ -67,6 +68,7 @@ fn damage_costs_one_chunk_and_later_frames_keep_their_numbers() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn follow_prints_frames_as_they_come_to_match() {
     let home = Home::new();
     home.write(
@@ -104,6 +106,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn json_keeps_big_ids_lone_surrogates_and_batches() {
     let home = Home::new();
     let line = r#"[{"jsonrpc":"2.0","id":18446744073709551617,"method":"a","params":["\ud83c"]},{"jsonrpc":"2.0","method":"b"}]"#;

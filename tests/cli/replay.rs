@@ -1,7 +1,8 @@
 //! `diff`, `replay` and `mock`, with the official Rust SDK.
 
 use crate::sdk::{Era, converse_with};
-use crate::support::{Home, PING, column, has_ended, peer, read_line, signal, wait_for, wait_until};
+use crate::support::{Home, PING, column, peer, read_line, wait_for, wait_until};
+use crate::system;
 use crate::terminal::Terminal;
 use crate::web::{Listening, converse_over, serve_tides};
 use serde_json::{Value, json};
@@ -63,6 +64,7 @@ fn the_same_server_gives_no_changes_and_another_build_exactly_its_three() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn equal_results_from_a_server_that_breaks_the_protocol_do_not_pass() {
     let home = home_with_capture(Era::Legacy);
     home.write("server", format!("echo Ready.; exec {} serve", peer()));
@@ -79,6 +81,7 @@ fn read_only_says_what_it_left_out() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_mistyped_command_line_gets_a_hint() {
     let home = home_with_capture(Era::Legacy);
     assert!(home.run("replay t.mcpcap sh server").exits(2).err.contains("goes after `--`"));
@@ -123,6 +126,7 @@ fn the_mock_names_the_nearest_request() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_capture_runs_nothing_unless_it_is_local_and_the_user_agrees() {
     let home = Home::new();
     home.feed("-w t.mcpcap -- sh -c 'echo >>ran; cat'", PING);
@@ -157,6 +161,7 @@ fn one_call_takes_other_arguments_and_a_new_tool_is_sketched() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_frame_with_a_batch_sends_and_shows_each_call() {
     let home = Home::new();
     let add = |id: u32, a: u32| {
@@ -174,6 +179,7 @@ fn a_frame_with_a_batch_sends_and_shows_each_call() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_server_that_fails_gives_the_cause() {
     let home = home_with_capture(Era::Legacy);
     home.run("replay t.mcpcap -- no-such-server").refuses("command not found");
@@ -183,6 +189,7 @@ fn a_server_that_fails_gives_the_cause() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn an_interrupted_replay_leaves_no_process() {
     let home = home_with_capture(Era::Legacy);
     let mut replay = home.spawn("replay t.mcpcap -- sh -c 'trap \"\" TERM; sleep 600 & echo $! >pid; wait'");
@@ -191,16 +198,16 @@ fn an_interrupted_replay_leaves_no_process() {
         pid.trim().parse().ok()
     });
 
-    signal(replay.0.id(), libc::SIGINT);
+    system::interrupt(replay.0.id());
     assert_eq!(replay.finish().code(), Some(2));
     assert!(read_line(replay.0.stderr.as_mut().unwrap()).contains("sh -c"));
-    wait_until("the grandchild's end", || has_ended(&home, grandchild));
+    wait_until("the grandchild's end", || system::has_ended(grandchild));
 }
 
 #[test]
 fn the_ui_asks_once_and_shows_both_results() {
     const CTRL_S: &str = "\x13";
-    const BACKSPACE: &str = "\x7f";
+    const BACKSPACE: &str = if cfg!(windows) { "\x08" } else { "\x7f" };
 
     let home = home_with_capture(Era::Legacy);
     let mut terminal = Terminal::start(&home, "open t.mcpcap -- PEER serve changed");
@@ -250,6 +257,7 @@ fn record_tickets(home: &Home, capture: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn an_id_is_carried_forward_and_a_real_change_still_shows() {
     let home = Home::new();
     home.write("server", TICKETS);
@@ -290,10 +298,10 @@ fn a_command_beside_a_target_is_started_first() {
     let home = home_with_capture(Era::Legacy);
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let replay = format!("replay t.mcpcap --target http://127.0.0.1:{port}/mcp --");
-    let server = format!("{} mock t.mcpcap --listen :{port}", env!("CARGO_BIN_EXE_mcpsnoop"));
+    let server = format!("'{}' mock t.mcpcap --listen :{port}", crate::support::MCPSNOOP);
     home.run(&format!("{replay} {server}")).exits(0);
     // The port is free again.
-    home.run(&format!("{replay} false")).refuses("status 1 before it listened");
+    home.run(&format!("{replay} cat missing")).refuses("status 1 before it listened");
 }
 
 #[test]

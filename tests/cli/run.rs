@@ -1,12 +1,11 @@
 //! `run`, with the test itself as the client. `tests/interop` has the tests with TLS and real clients.
 
-use crate::support::{Home, PING, Running, column, every_byte, signal};
+use crate::support::{Home, PING, Running, column, every_byte};
 use crate::web::{Upstream, Wire};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use std::io::Read;
 use std::net::TcpStream;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
@@ -21,7 +20,7 @@ struct Run {
 
 impl Run {
     fn command(home: &Home, flags: &str) -> Command {
-        home.command(&format!("run {flags} -- sh -c 'echo $HTTPS_PROXY; cat'"))
+        home.command(&format!("run {flags} -- PEER variable HTTPS_PROXY"))
     }
 
     fn start(home: &Home, flags: &str) -> Self {
@@ -226,8 +225,11 @@ fn traffic_passes_when_the_capture_cannot_be_written() {
     assert!(said.contains("file/t.mcpcap"), "{said}");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_client_keeps_its_exit_status_and_its_signals() {
+    use std::os::unix::process::ExitStatusExt;
+
     let home = Home::new();
     let ran = home.run("run --host tides.test -- sh -c 'exit 7'").exits(7);
     assert!(ran.err.contains("never used the proxy"), "{}", ran.err);
@@ -235,11 +237,12 @@ fn the_client_keeps_its_exit_status_and_its_signals() {
 
     let mut run = Run::start(&home, "");
     let _stdin = run.process.0.stdin.take();
-    signal(run.process.0.id(), libc::SIGTERM);
+    crate::system::signal(run.process.0.id(), libc::SIGTERM);
     assert_eq!(run.process.finish().signal(), Some(libc::SIGTERM));
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn the_client_gets_a_certificate_and_no_key() {
     let home = Home::new();
     let script = "echo $SSL_CERT_FILE; cat $(dirname $SSL_CERT_FILE)/*";

@@ -3,12 +3,6 @@
 use crate::support::Home;
 use serde_json::{Value, json};
 
-/// Prints the next line of its file for each line that it reads. A line of `-` stands for no answer.
-const SERVER: &str = r#"while read -r request && read -r answer <&3; do
-    [ "$answer" = - ] || printf '%s\n' "$answer"
-done 3<answers
-"#;
-
 #[derive(Clone)]
 pub struct Script {
     label: String,
@@ -59,18 +53,17 @@ impl Script {
         self
     }
 
-    /// The server's command is `sh server.sh`.
+    /// The server's command is `PEER recite answers`.
     pub fn record(&self, home: &Home) {
         self.record_with(home, "");
     }
 
     pub fn record_with(&self, home: &Home, flags: &str) {
         let (requests, answers): (Vec<_>, Vec<_>) = self.exchanges().into_iter().unzip();
-        home.write("server.sh", SERVER);
         let lines: Vec<_> = answers.iter().map(|answer| answer.as_deref().unwrap_or("-")).collect();
         home.write("answers", lines.join("\n") + "\n");
 
-        let mut shim = home.spawn(&format!("--label '{}' {flags} -- sh server.sh", self.label));
+        let mut shim = home.spawn(&format!("--label '{}' {flags} -- PEER recite answers", self.label));
         for (request, answer) in requests.iter().zip(answers) {
             shim.send(format!("{request}\n"));
             if let Some(answer) = answer {

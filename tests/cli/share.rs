@@ -84,6 +84,7 @@ fn write_server_with_secrets(home: &Home) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn no_planted_secret_is_in_any_byte_of_a_copy() {
     let home = Home::new();
     write_server_with_secrets(&home);
@@ -128,6 +129,7 @@ fn no_planted_secret_is_in_any_byte_of_a_copy() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn the_shim_redacts_before_the_disk_and_leaves_traffic_alone() {
     let home = Home::new();
     write_server_with_secrets(&home);
@@ -282,7 +284,8 @@ fn a_rule_that_removes_nothing_gets_a_warning() {
 fn damage_becomes_a_gap_in_a_sound_copy() {
     let home = Home::new();
     // Enough lines for several chunks, so that there are frames after the damage.
-    home.run("-w t.mcpcap -- seq -f %0200.0f 45000").exits(0);
+    home.write("lines", (1..=45_000).map(|number| format!("{number:0200}\n")).collect::<String>());
+    home.run("-w t.mcpcap -- cat lines").exits(0);
     let mut capture = home.read("t.mcpcap");
     let middle = capture.len() * 2 / 5;
     capture[middle..middle + 4000].fill(0);
@@ -297,11 +300,12 @@ fn damage_becomes_a_gap_in_a_sound_copy() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs links")]
 fn a_refused_command_writes_nothing_and_never_over_its_input() {
     let home = Home::new();
     home.feed("-w t.mcpcap -- cat", PING);
     let original = home.read("t.mcpcap");
-    std::os::unix::fs::symlink("t.mcpcap", home.path("link")).unwrap();
+    crate::system::symlink("t.mcpcap", home.path("link")).unwrap();
 
     home.run("share t.mcpcap -o ./t.mcpcap").refuses("is the input");
     home.run("share link -o t.mcpcap").refuses("is the input");

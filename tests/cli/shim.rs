@@ -1,15 +1,15 @@
 //! The stdio shim: neither side can tell that it is there.
 
-use crate::support::{Home, MCPSNOOP, PING, column, run, signal, wait_until};
+use crate::support::{Home, MCPSNOOP, PING, column, run, wait_until};
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::process::ExitStatusExt;
 
 fn has_finding(home: &Home, capture: &str, rule: &str) -> bool {
     home.findings(capture).iter().any(|finding| finding["rule"] == rule)
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn every_stream_passes_and_comes_back_exactly() {
     let home = Home::new();
     let sent: &[u8] = b"{\"a\":1}\r\n\xff\xfe\0\n\n\x1b[2Jno line end";
@@ -36,6 +36,7 @@ fn half_a_line_passes_at_once_and_reads_as_one_frame() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_line_over_the_limit_passes_whole_and_is_recorded_as_cut() {
     const TEXT_LEN: usize = 200 << 20;
     const BEFORE: &str = r#"{"result":""#;
@@ -56,6 +57,7 @@ fn a_line_over_the_limit_passes_whole_and_is_recorded_as_cut() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn the_end_of_stdout_passes_while_the_server_lives() {
     let home = Home::new();
     let mut shim = home.spawn("-- sh -c 'exec >&-; read line; exit 4'");
@@ -63,14 +65,17 @@ fn the_end_of_stdout_passes_while_the_server_lives() {
     assert_eq!(shim.finish().code(), Some(4));
 }
 
+#[cfg(unix)]
 #[test]
 fn signals_reach_the_server_as_themselves() {
+    use std::os::unix::process::ExitStatusExt;
+
     for (number, name) in [(libc::SIGTERM, "TERM"), (libc::SIGINT, "INT"), (libc::SIGHUP, "HUP")] {
         let home = Home::new();
         let mut shim = home.spawn("-- cat");
         shim.send(PING);
         shim.line();
-        signal(shim.0.id(), number);
+        crate::system::signal(shim.0.id(), number);
         // Stdin stays open, so that only the signal can end the server.
         let stdin = shim.0.stdin.take();
         assert_eq!(shim.finish().signal(), Some(number));
@@ -82,6 +87,7 @@ fn signals_reach_the_server_as_themselves() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_that_the_shim_starts_out_ignoring_is_ignored_by_the_server() {
     let home = Home::new();
@@ -91,13 +97,14 @@ fn a_signal_that_the_shim_starts_out_ignoring_is_ignored_by_the_server() {
     assert_eq!(run(&mut launcher, b"").exits(0).out, "alive\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_grandchild_that_holds_a_pipe_does_not_keep_the_shim_alive() {
     let home = Home::new();
     let mut shim = home.spawn("-- sh -c 'sleep 600 & echo $!'");
     let grandchild = shim.line().parse().unwrap();
     assert!(shim.finish().success());
-    signal(grandchild, libc::SIGKILL);
+    crate::system::kill(grandchild);
 }
 
 #[cfg(target_os = "linux")]
@@ -124,16 +131,19 @@ fn a_killed_shim_leaves_a_capture_and_no_server() {
 fn a_command_that_cannot_start_says_why() {
     let home = Home::new();
     home.write("notes", "");
-    let cases = [("no-such-server", 127, "not found on PATH"), ("./notes", 126, "Permission denied")];
+    let refusal = if cfg!(windows) { "os error 193" } else { "Permission denied" };
+    let cases = [("no-such-server", 127, "not found on PATH"), ("./notes", 126, refusal)];
     for (program, code, cause) in cases {
         let ran = home.run(&format!("-- {program}")).exits(code);
         assert!(ran.err.contains(program), "{}", ran.err);
         assert_eq!(ran.out, "");
-        assert!(home.stats("")["ended"].as_str().unwrap().contains(cause));
+        let ended = home.stats("")["ended"].to_string();
+        assert!(ended.contains(cause), "{ended}");
     }
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn traffic_outlives_a_capture_that_cannot_be_written() {
     let home = Home::new();
     let mut without_home = home.command("-- cat");
@@ -154,6 +164,7 @@ fn traffic_outlives_a_capture_that_cannot_be_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_stalled_write_costs_a_counted_gap_and_no_traffic() {
     const RANDOM_LEN: u64 = 90_000_000;
     const BASE64_LEN: u64 = RANDOM_LEN / 3 * 4;
@@ -185,6 +196,7 @@ fn a_stalled_write_costs_a_counted_gap_and_no_traffic() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_restarted_server_does_not_overwrite_its_capture() {
     let home = Home::new();
     for word in ["first", "second", "third"] {
@@ -196,6 +208,7 @@ fn a_restarted_server_does_not_overwrite_its_capture() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn credentials_on_the_command_line_and_in_the_environment_are_not_recorded() {
     let home = Home::new();
     let secret = "Zq7".repeat(8);

@@ -31,6 +31,7 @@ fn record_finished_session(home: &Home, flags: &str, age: Duration) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn settings_apply_and_flags_win() {
     let home = Home::new();
     home.write(SETTINGS, "\u{feff}slow = '1us'\r\n[redact]\r\nkeys = ['port']\r\n");
@@ -77,6 +78,7 @@ fn pruning_needs_a_limit_with_a_clear_unit() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a terminal for stdin")]
 fn pruning_takes_finished_sessions_and_only_when_asked() {
     let home = Home::new();
     let mut live = home.spawn("--label live -- cat");

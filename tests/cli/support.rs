@@ -1,8 +1,8 @@
 //! A private home for each test, and ways to run programs in it and wait for them.
 
+use crate::system;
 use serde_json::Value;
 use std::io::{Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -18,9 +18,10 @@ const TEXT_LIMIT: usize = 32 << 20;
 
 /// The path of the program in `tests/peer`.
 pub fn peer() -> String {
-    let peer = Path::new(MCPSNOOP).with_file_name("examples").join("peer");
+    let peer =
+        Path::new(MCPSNOOP).with_file_name("examples").join(format!("peer{}", std::env::consts::EXE_SUFFIX));
     assert!(peer.exists(), "build the test servers first: cargo build --example peer");
-    peer.to_str().unwrap().to_owned()
+    std::path::absolute(peer).unwrap().to_str().unwrap().to_owned()
 }
 
 pub fn testdata(name: &str) -> String {
@@ -43,29 +44,6 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
-}
-
-pub fn signal(process: u32, signal: libc::c_int) {
-    // SAFETY: `kill` takes no pointers, and the id is that of a process which the test started.
-    let result = unsafe { libc::kill(process as libc::pid_t, signal) };
-    assert_eq!(result, 0);
-}
-
-/// Gives every signal its default action, and unblocks it. A child would otherwise inherit what
-/// the test runner ignores, such as `SIGHUP` under `nohup` or `SIGINT` in a background job.
-fn reset_signals() -> std::io::Result<()> {
-    const STANDARD_SIGNALS: std::ops::Range<libc::c_int> = 1..32;
-    // SAFETY: `SIG_DFL` is a valid handler, and the set is initialised before it is used.
-    unsafe {
-        for signal in STANDARD_SIGNALS {
-            // This fails for SIGKILL and SIGSTOP, which cannot be ignored anyway.
-            libc::signal(signal, libc::SIG_DFL);
-        }
-        let mut blocked: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&raw mut blocked);
-        libc::sigprocmask(libc::SIG_SETMASK, &raw const blocked, std::ptr::null_mut());
-    }
-    Ok(())
 }
 
 /// A process that ends with its test.
@@ -195,18 +173,13 @@ impl Home {
     /// A command that runs any program in this home, with pipes for its streams.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command
-            .env_clear()
-            .env("HOME", self.0.path())
-            .env("PATH", std::env::var_os("PATH").unwrap())
-            .env("TZ", "UTC");
+        command.env_clear().envs(system::environment(self.0.path()));
         command
             .current_dir(self.0.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        // SAFETY: `reset_signals` makes only async-signal-safe calls.
-        unsafe { command.pre_exec(reset_signals) };
+        system::prepare(&mut command);
         command
     }
 
@@ -279,11 +252,4 @@ pub fn every_byte(capture: &[u8]) -> Vec<u8> {
         }
     }
     bytes
-}
-
-pub fn has_ended(home: &Home, process: u32) -> bool {
-    let output = home.program("ps").args(["-o", "stat=", "-p", &process.to_string()]).output().unwrap();
-    let state = output.stdout.trim_ascii();
-    let is_zombie = state.starts_with(b"Z");
-    state.is_empty() || is_zombie
 }

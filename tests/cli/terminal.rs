@@ -1,13 +1,14 @@
 //! The real binary in a pseudo-terminal.
 
-use crate::support::{Home, MCPSNOOP, signal, wait_for, wait_until};
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use crate::support::{Home, wait_for, wait_until};
+use crate::system;
+use portable_pty::Child;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
-use std::{env, thread};
+use std::thread;
 
-const ROWS: u16 = 24;
-const COLUMNS: u16 = 120;
+pub const ROWS: u16 = 24;
+pub const COLUMNS: u16 = 120;
 
 /// What the program has written, as a screen and as it came.
 struct Seen {
@@ -15,12 +16,17 @@ struct Seen {
     bytes: Vec<u8>,
 }
 
+/// A program, and the other end of its terminal.
+pub struct Attached {
+    pub child: Box<dyn Child + Send + Sync>,
+    pub keys: Box<dyn Write + Send>,
+    pub output: Box<dyn Read + Send>,
+}
+
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     keys: Box<dyn Write + Send>,
     seen: Arc<Mutex<Seen>>,
-    /// Closing this would hang up on the program.
-    _master: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
@@ -29,11 +35,12 @@ impl Terminal {
     }
 
     pub fn with_variables(home: &Home, line: &str, variables: &[(&str, &str)]) -> Self {
-        let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
-        let pty = native_pty_system().openpty(size).unwrap();
-        let seen = watch_output(pty.master.try_clone_reader().unwrap());
-        let child = pty.slave.spawn_command(command(home, line, variables)).unwrap();
-        Self { child, keys: pty.master.take_writer().unwrap(), seen, _master: pty.master }
+        let mut command = home.command(line);
+        // With the second, a copy never lands on the clipboard of whoever runs the tests.
+        command.env("TERM", "xterm-256color").env("SSH_CONNECTION", "test");
+        command.envs(variables.iter().copied());
+        let Attached { child, keys, output } = system::start_in_terminal(&command);
+        Self { child, keys, seen: watch_output(output) }
     }
 
     pub fn process(&self) -> u32 {
@@ -50,10 +57,12 @@ impl Terminal {
     }
 
     /// All that was written to the terminal, control codes included.
+    #[cfg(unix)]
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
     }
 
+    #[cfg(unix)]
     pub fn is_taken_over(&self) -> bool {
         self.seen.lock().unwrap().screen.screen().alternate_screen()
     }
@@ -75,26 +84,10 @@ impl Drop for Terminal {
             eprintln!("{}", self.screen());
         }
         if let Ok(None) = self.child.try_wait() {
-            signal(self.process(), libc::SIGKILL);
+            system::kill(self.process());
             let _ = self.child.wait();
         }
     }
-}
-
-fn command(home: &Home, line: &str, variables: &[(&str, &str)]) -> CommandBuilder {
-    let mut command = CommandBuilder::new(MCPSNOOP);
-    command.args(Home::words(line));
-    command.cwd(home.path(""));
-    command.env_clear();
-    command.env("HOME", home.path(""));
-    command.env("PATH", env::var_os("PATH").unwrap());
-    command.env("TERM", "xterm-256color");
-    // With this, a copy never lands on the clipboard of whoever runs the tests.
-    command.env("SSH_CONNECTION", "test");
-    for (name, value) in variables {
-        command.env(name, value);
-    }
-    command
 }
 
 fn watch_output(mut output: Box<dyn Read + Send>) -> Arc<Mutex<Seen>> {

@@ -21,6 +21,7 @@ fn record_death(home: &Home, flags: &str, words: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn one_fault_in_two_sessions_is_one_finding() {
     let home = Home::new();
     record_death(&home, "--label tides -w a.mcpcap", "TIDE_KEY is not set");
@@ -38,6 +39,7 @@ fn one_fault_in_two_sessions_is_one_finding() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_folder_stands_for_its_captures() {
     let home = Home::new();
     home.write("runs/notes.txt", "not a capture");
@@ -57,6 +59,7 @@ fn a_folder_stands_for_its_captures() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn an_expected_tool_must_be_called_in_some_session() {
     let home = Home::new();
     fs::create_dir(home.path("runs")).unwrap();
@@ -72,6 +75,7 @@ fn an_expected_tool_must_be_called_in_some_session() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn since_takes_the_recent_sessions() {
     let home = Home::new();
     home.run("check --since 1h").refuses("no session was active");
@@ -84,6 +88,7 @@ fn since_takes_the_recent_sessions() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_path_that_was_split_at_its_space_is_named() {
     let home = Home::new();
     let server = r#"sh -c 'read request; echo "Error: cannot open $0" >&2; exit 1' /data/Tide Tables/north"#;
@@ -119,7 +124,7 @@ fn an_expired_token_is_named_in_the_capture_and_in_its_shared_copy() {
 #[test]
 fn the_shim_records_which_process_started_it() {
     let home = Home::new();
-    home.run("-w t.mcpcap -- true").exits(0);
+    home.run("-w t.mcpcap -- cat").exits(0);
     let capture = home.read("t.mcpcap");
     let mut client = None;
     mcpcap::read(capture.as_slice(), |record| {
@@ -172,6 +177,7 @@ fn a_credential_is_followed_from_the_server_that_returned_it_and_never_shown() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn ls_names_the_faults_of_each_session_and_prune_forgets_them() {
     let home = Home::new();
     Script::new("tides", [tool("search")]).record(&home);

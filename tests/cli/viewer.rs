@@ -1,11 +1,7 @@
 //! The UI and its live feed.
 
-use crate::sdk::{Era, converse_with};
-use crate::support::{Home, PING, Running, signal, wait_until};
+use crate::support::{Home, Running, wait_until};
 use crate::terminal::Terminal;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::{fs, io, thread};
 
 const CTRL_D: &str = "\x04";
 
@@ -21,7 +17,8 @@ fn session_count(home: &Home) -> usize {
 
 fn start_listening_viewer(home: &Home) -> Terminal {
     let viewer = Terminal::start(home, "");
-    wait_until("the socket", || UnixStream::connect(home.state("live.sock")).is_ok());
+    #[cfg(unix)]
+    wait_until("the socket", || std::os::unix::net::UnixStream::connect(home.state("live.sock")).is_ok());
     viewer
 }
 
@@ -77,75 +74,6 @@ fn it_welcomes_then_follows_a_restart_pauses_and_deletes() {
     assert_eq!(session_count(&home), 1);
 }
 
-/// Forwards one connection from the socket of `far` to that of `near`, as `ssh -R` would.
-fn forward_socket(far: &Home, near: &Home) {
-    fs::create_dir_all(far.state("")).unwrap();
-    let relay = UnixListener::bind(far.state("live.sock")).unwrap();
-    let target = near.state("live.sock");
-    thread::spawn(move || {
-        let (mut from_shim, _) = relay.accept().unwrap();
-        let mut to_viewer = UnixStream::connect(target).unwrap();
-        io::copy(&mut from_shim, &mut to_viewer)
-    });
-}
-
-#[test]
-fn a_forwarded_feed_is_kept_and_equals_its_file() {
-    let near = Home::new();
-    let far = Home::new();
-    let mut viewer = start_listening_viewer(&near);
-    forward_socket(&far, &near);
-    converse_with(far.command("-- PEER serve"), Era::Legacy);
-    viewer.shows("exit 0").press("\r").shows("no such port: Atlantis");
-    wait_until("the whole feed", || near.frames("") == far.frames(""));
-    assert_eq!(near.stats(""), far.stats(""));
-}
-
-/// 512 hex digits from a linear congruential generator.
-fn random_line(state: &mut u64) -> String {
-    let mut line = String::new();
-    for _ in 0..64 {
-        *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        line.push_str(&format!("{:08x}", *state >> 32));
-    }
-    line
-}
-
-#[test]
-fn a_viewer_that_is_frozen_killed_and_restarted_costs_no_traffic() {
-    let home = Home::new();
-    let viewer = start_listening_viewer(&home);
-    let mut shim = home.spawn("--no-trace -- cat");
-    echo(&mut shim, "hello");
-    signal(viewer.process(), libc::SIGSTOP);
-    // Random text compresses badly, so this is far more than the socket holds.
-    let mut state = 1;
-    for _ in 0..2000 {
-        echo(&mut shim, &random_line(&mut state));
-    }
-    drop(viewer);
-    Terminal::start(&home, "").shows("1 live").press("\r").shows("4,002/4,002");
-    assert!(shim.finish().success());
-}
-
-#[test]
-fn a_copy_goes_to_the_terminal_and_a_signal_restores_it() {
-    let home = Home::new();
-    home.feed("-w t.mcpcap -- cat", format!("{PING}\x1b]0;title\x07\n"));
-    let mut viewer = Terminal::with_variables(&home, "open t.mcpcap", &[("NO_COLOR", "1")]);
-    viewer.shows(r"\x1b]0;title\x07").press("y").shows("copied frame 1");
-    let output = viewer.output();
-    let set_clipboard = format!("\x1b]52;c;{}", BASE64_STANDARD.encode(PING.trim_end()));
-    assert!(output.contains(&set_clipboard));
-    assert!(!output.contains("\x1b]0;"), "captured text set the title");
-    assert!(!output.contains("38;5;"), "a colour was used despite NO_COLOR");
-
-    assert!(viewer.is_taken_over());
-    signal(viewer.process(), libc::SIGTERM);
-    assert_eq!(viewer.exit_code(), 128 + libc::SIGTERM as u32);
-    wait_until("the terminal to be restored", || !viewer.is_taken_over());
-}
-
 #[test]
 fn the_demo_runs_with_and_without_a_terminal() {
     let home = Home::new();
@@ -159,4 +87,85 @@ fn the_demo_runs_with_and_without_a_terminal() {
     viewer.shows("ERROR").shows("PENDING").press("q");
     assert_eq!(viewer.exit_code(), 0);
     wait_until("the demo to end", || home.run("ls --json").json()[0]["live"] == false);
+}
+
+/// Tests that need Unix sockets or signals.
+#[cfg(unix)]
+mod unix {
+    use super::*;
+    use crate::sdk::{Era, converse_with};
+    use crate::support::PING;
+    use crate::system;
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use std::os::unix::net::{UnixListener, UnixStream};
+    use std::{fs, io, thread};
+
+    /// Forwards one connection from the socket of `far` to that of `near`, as `ssh -R` would.
+    fn forward_socket(far: &Home, near: &Home) {
+        fs::create_dir_all(far.state("")).unwrap();
+        let relay = UnixListener::bind(far.state("live.sock")).unwrap();
+        let target = near.state("live.sock");
+        thread::spawn(move || {
+            let (mut from_shim, _) = relay.accept().unwrap();
+            let mut to_viewer = UnixStream::connect(target).unwrap();
+            io::copy(&mut from_shim, &mut to_viewer)
+        });
+    }
+
+    #[test]
+    fn a_forwarded_feed_is_kept_and_equals_its_file() {
+        let near = Home::new();
+        let far = Home::new();
+        let mut viewer = start_listening_viewer(&near);
+        forward_socket(&far, &near);
+        converse_with(far.command("-- PEER serve"), Era::Legacy);
+        viewer.shows("exit 0").press("\r").shows("no such port: Atlantis");
+        wait_until("the whole feed", || near.frames("") == far.frames(""));
+        assert_eq!(near.stats(""), far.stats(""));
+    }
+
+    /// 512 hex digits from a linear congruential generator.
+    fn random_line(state: &mut u64) -> String {
+        let mut line = String::new();
+        for _ in 0..64 {
+            *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            line.push_str(&format!("{:08x}", *state >> 32));
+        }
+        line
+    }
+
+    #[test]
+    fn a_viewer_that_is_frozen_killed_and_restarted_costs_no_traffic() {
+        let home = Home::new();
+        let viewer = start_listening_viewer(&home);
+        let mut shim = home.spawn("--no-trace -- cat");
+        echo(&mut shim, "hello");
+        system::signal(viewer.process(), libc::SIGSTOP);
+        // Random text compresses badly, so this is far more than the socket holds.
+        let mut state = 1;
+        for _ in 0..2000 {
+            echo(&mut shim, &random_line(&mut state));
+        }
+        drop(viewer);
+        Terminal::start(&home, "").shows("1 live").press("\r").shows("4,002/4,002");
+        assert!(shim.finish().success());
+    }
+
+    #[test]
+    fn a_copy_goes_to_the_terminal_and_a_signal_restores_it() {
+        let home = Home::new();
+        home.feed("-w t.mcpcap -- cat", format!("{PING}\x1b]0;title\x07\n"));
+        let mut viewer = Terminal::with_variables(&home, "open t.mcpcap", &[("NO_COLOR", "1")]);
+        viewer.shows(r"\x1b]0;title\x07").press("y").shows("copied frame 1");
+        let output = viewer.output();
+        let set_clipboard = format!("\x1b]52;c;{}", BASE64_STANDARD.encode(PING.trim_end()));
+        assert!(output.contains(&set_clipboard));
+        assert!(!output.contains("\x1b]0;"), "captured text set the title");
+        assert!(!output.contains("38;5;"), "a colour was used despite NO_COLOR");
+
+        assert!(viewer.is_taken_over());
+        system::signal(viewer.process(), libc::SIGTERM);
+        assert_eq!(viewer.exit_code(), 128 + libc::SIGTERM as u32);
+        wait_until("the terminal to be restored", || !viewer.is_taken_over());
+    }
 }

@@ -1,7 +1,8 @@
 //! Servers and a client for tests over HTTP, down to the bytes.
 
 use crate::sdk::{Era, block_on, converse};
-use crate::support::{Home, Running, TIMEOUT, signal};
+use crate::support::{Home, Running, TIMEOUT};
+use crate::system;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -47,7 +48,7 @@ impl Listening {
 
     /// Stops it as Ctrl-C would.
     pub fn interrupt(mut self) {
-        signal(self.process.0.id(), libc::SIGINT);
+        system::interrupt(self.process.0.id());
         assert!(self.process.finish().success());
     }
 

@@ -4,14 +4,22 @@ use crate::sdk::{Era, converse_with};
 use crate::support::{Home, MCPSNOOP, column, peer, run};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
 
 const CLAUDE_DESKTOP: &str = if cfg!(target_os = "macos") {
     "Library/Application Support/Claude/claude_desktop_config.json"
+} else if cfg!(windows) {
+    "AppData/Roaming/Claude/claude_desktop_config.json"
 } else {
     ".config/Claude/claude_desktop_config.json"
 };
+const GOOSE: &str = if cfg!(windows) {
+    "AppData/Roaming/Block/goose/config/config.yaml"
+} else {
+    ".config/goose/config.yaml"
+};
+const ZED: &str =
+    if cfg!(windows) { "AppData/Roaming/zed/settings.json" } else { ".config/zed/settings.json" };
 const CLAUDE_CODE_CONFIG: &str =
     r#"{"n":1e+300,"projects":{"/p":{"mcpServers":{"code":{"command":"cat","args":[],"env":{}}}}}}"#;
 const VSCODE_CONFIG: &str = concat!(
@@ -41,8 +49,8 @@ fn write_client_configs(home: &Home) -> Files {
         (".config/opencode/opencode.jsonc", r#"{"mcp": {"opencode": {"command": ["cat"]}}}"#.to_owned()),
         (".copilot/mcp-config.json", json_config("mcpServers", "copilot")),
         (".cline/data/settings/cline_mcp_settings.json", json_config("mcpServers", "cline")),
-        (".config/goose/config.yaml", "extensions:\n  goose:\n    cmd: cat\n    args: []\n".to_owned()),
-        (".config/zed/settings.json", format!("// c\n{}", json_config("context_servers", "zed"))),
+        (GOOSE, "extensions:\n  goose:\n    cmd: cat\n    args: []\n".to_owned()),
+        (ZED, format!("// c\n{}", json_config("context_servers", "zed"))),
     ]);
     for (name, text) in &files {
         home.write(name, text);
@@ -79,15 +87,10 @@ fn assert_contains(text: &str, part: &str) {
 fn every_client_is_wrapped_and_unwrapped_to_the_same_bytes() {
     let home = Home::new();
     let original = write_client_configs(&home);
-    // One config is a link into the user's dotfiles, with a mode of its own.
-    let link = home.path(".cursor/mcp.json");
-    let dotfile = home.path("dotfile");
-    fs::rename(&link, &dotfile).unwrap();
-    symlink("../dotfile", &link).unwrap();
-    fs::set_permissions(&dotfile, Permissions::from_mode(0o640)).unwrap();
     let in_project = |line: &str| run(home.command(line).current_dir(home.path("work/src")), b"").exits(0);
 
-    assert_contains(&in_project("wrap --all --dry-run").out, &format!("+command = \"{MCPSNOOP}\" # c"));
+    let quoted_program = json!(std::path::absolute(MCPSNOOP).unwrap());
+    assert_contains(&in_project("wrap --all --dry-run").out, &format!("+command = {quoted_program} # c"));
     assert_eq!(read_again(&home, &original), original);
 
     let output = in_project("wrap --all").out;
@@ -109,6 +112,22 @@ fn every_client_is_wrapped_and_unwrapped_to_the_same_bytes() {
 
     in_project("unwrap --all");
     assert_eq!(read_again(&home, &original), original);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_config_that_is_a_link_into_dotfiles_stays_one_and_keeps_its_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let home = Home::new();
+    home.write("dotfile", json_config("mcpServers", "tides"));
+    let dotfile = home.path("dotfile");
+    let link = home.path(".mcp.json");
+    symlink("dotfile", &link).unwrap();
+    fs::set_permissions(&dotfile, fs::Permissions::from_mode(0o640)).unwrap();
+
+    home.run("wrap tides").exits(0);
+    assert_contains(&read_text(&home, "dotfile"), MCPSNOOP);
     assert!(link.is_symlink());
     assert_eq!(dotfile.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
@@ -140,7 +159,7 @@ fn entries_and_flags_that_will_not_work_are_named() {
     let home = Home::new();
     let servers = json!({
         "typo": {"command": "mcpsnoop", "args": ["--redact-secret", "--", "cat"]},
-        "undashed": {"command": "mcpsnoop", "args": ["--label", "u", "cat"]},
+        "undashed": {"command": "mcpsnoop", "args": ["--lable", "u", "cat"]},
         "away": {"command": "mcpsnoop", "args": ["--home", "/a", "--", "cat"]},
         "one": {"url": "https://one.test/mcp"},
         "two": {"url": "https://two.test/mcp"},
@@ -149,7 +168,7 @@ fn entries_and_flags_that_will_not_work_are_named() {
 
     let output = home.run("wrap --all").exits(0).out;
     assert_contains(&output, "cannot start: unexpected argument '--redact-secret'");
-    assert_contains(&output, "lacks the --");
+    assert_contains(&output, "with an unknown flag");
     assert_contains(&output, "records to /a");
     assert_contains(&output, "one.test/mcp --listen :7000");
     assert_contains(&output, "two.test/mcp --listen :7001");
@@ -161,6 +180,7 @@ fn entries_and_flags_that_will_not_work_are_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix tools")]
 fn a_wrapped_entry_records_and_replays_with_its_own_keys() {
     let home = Home::new();
     let secret = "Zq7".repeat(8);
@@ -234,4 +254,37 @@ fn a_clients_own_variable_says_where_its_file_is() {
     command.env("GEMINI_CLI_HOME", home.path("elsewhere")).current_dir(home.path("work"));
     let listed = run(&mut command, b"").json();
     assert_eq!(column(listed.as_array().unwrap(), "name"), ["gemini", "bare"]);
+}
+
+#[test]
+fn a_program_in_a_cache_is_copied_before_a_config_names_it() {
+    let name = format!("mcpsnoop{}", std::env::consts::EXE_SUFFIX);
+    for (folder, is_cache) in [
+        (".npm/_npx/ab12/node_modules/tool", true),
+        ("uv/archive-v0/ab12/bin", true),
+        ("bunx-501-tool/bin", true),
+        ("tools/lasting/bin", false),
+        ("dlx-tools/bin", false),
+    ] {
+        let home = Home::new();
+        for marker in ["uv/CACHEDIR.TAG", "uv/archive-v0/ab12/pyvenv.cfg"] {
+            home.write(marker, "");
+        }
+        for marker in ["tools/lasting/CACHEDIR.TAG", "tools/lasting/pyvenv.cfg"] {
+            home.write(marker, "");
+        }
+        let program = home.path(folder).join(&name);
+        fs::create_dir_all(home.path(folder)).unwrap();
+        // Windows cannot delete a link to a program that other tests are running.
+        if cfg!(windows) || fs::hard_link(MCPSNOOP, &program).is_err() {
+            fs::copy(MCPSNOOP, &program).unwrap();
+        }
+        home.write(".mcp.json", json!({"mcpServers": {"echo": {"command": "cat"}}}).to_string());
+        crate::support::run(home.program(program.to_str().unwrap()).args(["wrap", "echo"]), b"").exits(0);
+
+        fs::remove_file(&program).unwrap();
+        let config: Value = serde_json::from_slice(&home.read(".mcp.json")).unwrap();
+        let command = config["mcpServers"]["echo"]["command"].as_str().unwrap();
+        assert_eq!(home.program(command).arg("--version").output().is_ok(), is_cache, "{command}");
+    }
 }

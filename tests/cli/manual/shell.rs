@@ -1,6 +1,7 @@
 //! Runs a page's commands as a reader would, and puts the reader's paths and ports in their output.
 
 use crate::support::{self, Home, MCPSNOOP, Running};
+use crate::system;
 use regex::Regex;
 use std::path::Path;
 use std::process::Command;
@@ -53,7 +54,7 @@ impl Shell {
     /// Waits for each to end, so that its capture is complete.
     pub fn stop_servers(&mut self) {
         while let Some(mut server) = self.servers.pop() {
-            support::signal(server.process.0.id(), libc::SIGTERM);
+            system::signal(server.process.0.id(), libc::SIGTERM);
             server.process.finish();
         }
     }
