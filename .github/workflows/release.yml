@@ -29,22 +29,28 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install -y musl-tools
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - run: pipx install 'maturin>=1.12,<2'
       - run: packaging/build "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz
+          path: target/packages/*
 
-  publish:
+  # Attaches every package to the tag's release. Nothing is sent to npm, PyPI, crates.io or a Homebrew tap.
+  release:
     needs: build
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5
         with:
+          path: target/packages
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+      - name: Check that the tag names this version
+        run: grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - run: packaging/assemble "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes -- target/packages/*
         env:
           GH_TOKEN: ${{ github.token }}
