@@ -52,7 +52,10 @@ fn with_optional_value(switch: Arg) -> Arg {
 /// A pattern may begin with a dash, as `-----BEGIN` does. But one of our own flags means that it is missing.
 pub(super) fn pattern(text: &str) -> anyhow::Result<Regex> {
     let name = text.split('=').next().unwrap_or_default();
-    anyhow::ensure!(!text.starts_with('-') || !is_flag(name), "the pattern is missing");
+    // After `--redact-value=`, it can only be the pattern.
+    let stands_alone = std::env::args_os().any(|word| word == text);
+    let is_missing = text.starts_with('-') && stands_alone && is_flag(name);
+    anyhow::ensure!(!is_missing, "the pattern is missing");
     Ok(Regex::new(text)?)
 }
 

@@ -134,7 +134,7 @@ fn the_shims_flags_may_be_spelled_as_in_go() {
     assert_eq!(home.feed(&format!("{flags} -- cat"), CALL).exits(0).out, CALL);
     let recorded = home.run("show b --raw c2s").exits(0).out;
     assert!(!recorded.contains("seven") && !recorded.contains("4111-9"), "{recorded}");
-    home.feed("--no-trace=true cat", CALL).exits(0);
+    home.feed("--no-trace=true --redact-value=--header=.* cat", CALL).exits(0);
     assert_eq!(session_count(&home), 1);
 }
 
