@@ -3,6 +3,7 @@
 pub mod draft;
 pub mod encoding;
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
@@ -85,9 +86,17 @@ fn numbered_path(path: &Path, number: u64) -> PathBuf {
     numbered
 }
 
-/// What `-w` has moved aside from this path, oldest first.
+/// What `-w` has moved aside from this path, in the order of their numbers.
 pub fn earlier_captures(path: &Path) -> Vec<PathBuf> {
-    (1..).map(|number| numbered_path(path, number)).take_while(|numbered| numbered.is_file()).collect()
+    let mut numbers = BTreeSet::new();
+    // A bare name has no folder to list.
+    for copy in rotated_copies(&Path::new(".").join(path)) {
+        let name = copy.file_name().unwrap_or_default().to_string_lossy();
+        numbers
+            .extend(name.split('.').filter_map(|part| part.parse::<u64>().ok()).filter(|&number| number > 0));
+    }
+    let candidates = numbers.into_iter().map(|number| numbered_path(path, number));
+    candidates.filter(|candidate| candidate.is_file()).collect()
 }
 
 /// The files that this one may have been moved aside to. Their numbers can have gaps.

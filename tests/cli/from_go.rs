@@ -145,6 +145,10 @@ fn the_earlier_sessions_of_a_trace_file_are_named_or_checked() {
     home.feed("--trace-file run.jsonl -- cat", PING);
     assert!(home.run("check run.jsonl --fail-on invalid").exits(0).err.contains("run.1.jsonl"));
     home.run("check run.jsonl --fail-on invalid --with-earlier").exits(1);
+
+    // A user may have left a gap in the numbers.
+    std::fs::rename(home.path("run.1.jsonl"), home.path("run.3.jsonl")).unwrap();
+    home.run("check run.jsonl --fail-on invalid --with-earlier").exits(1);
 }
 
 #[test]
