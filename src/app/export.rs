@@ -8,6 +8,7 @@ use crate::export::{Export, har, html, json, otlp, text};
 use crate::files::draft;
 use crate::progress::Progress;
 use crate::query::Query;
+use crate::redact::Rules;
 use crate::share;
 use anyhow::{Context, Result, ensure};
 use std::io::{BufWriter, Write};
@@ -15,7 +16,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// How long the calls of a live session gather before they are posted.
-pub(super) const POST_INTERVAL: Duration = Duration::from_millis(250);
+const POST_INTERVAL: Duration = Duration::from_millis(250);
 const BUFFER_SIZE: usize = 256 << 10;
 
 pub struct Request {
@@ -79,16 +80,32 @@ pub fn post_live(
     request: &Request,
     collector: &Collector,
 ) -> Result<usize> {
-    let mut follower = otlp::Follower::new(workspace.redaction_rules(request.redaction.clone())?);
-    let mut posted = 0;
-    capture.follow(workspace, POST_INTERVAL, |analysis| {
-        let ended = follower.take_ended(&analysis.session);
-        if !ended.is_empty() {
-            posted += follower.post(&ended, &analysis.filter(&request.query)?, collector)?;
-        }
+    let rules = workspace.redaction_rules(request.redaction.clone())?;
+    let mut total = 0;
+    post_as_calls_end(workspace, capture, rules, &request.query, collector, |posted| {
+        total += posted?;
         Ok(())
     })?;
-    Ok(posted)
+    Ok(total)
+}
+
+/// `on_post` hears how many spans each post had, or why it failed. It stops the posting with an error.
+pub(super) fn post_as_calls_end(
+    workspace: &Workspace,
+    capture: &Capture,
+    rules: Rules,
+    query: &Query,
+    collector: &Collector,
+    mut on_post: impl FnMut(Result<usize>) -> Result<()>,
+) -> Result<()> {
+    let mut follower = otlp::Follower::new(rules);
+    capture.follow(workspace, POST_INTERVAL, |analysis| {
+        let ended = follower.take_ended(&analysis.session);
+        if ended.is_empty() {
+            return Ok(());
+        }
+        on_post(follower.post(&ended, &analysis.filter(query)?, collector))
+    })
 }
 
 fn load(workspace: &Workspace, capture: &Capture, request: &Request) -> Result<Analysis> {

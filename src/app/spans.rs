@@ -1,9 +1,9 @@
 //! Posting spans to a collector while this process records. A thread of its own reads the capture as any
 //! viewer would, so a collector that is slow or down never holds up the traffic or the recorder.
 
-use super::export::POST_INTERVAL;
+use super::export::post_as_calls_end;
 use super::{Capture, Workspace};
-use crate::export::otlp::{Collector, Follower};
+use crate::export::otlp::Collector;
 use crate::query::Query;
 use crate::record::Warning;
 use crate::redact::Rules;
@@ -84,15 +84,20 @@ impl Poster {
         let file = opened.recv().ok().context("there is no capture file to make them from")?;
         let capture = Capture::of_file(CaptureFile::written_here(file, self.growth.clone()));
         // The recorder has applied the user's rules already.
-        let mut follower = Follower::new(Rules::default());
-        let everything = Query::default();
-        capture.follow(&self.workspace.silent(), POST_INTERVAL, |analysis| {
-            let ended = follower.take_ended(&analysis.session);
-            // The collector may be back in time for later calls.
-            if let Err(error) = follower.post(&ended, &analysis.filter(&everything)?, &collector) {
-                self.warning.raise(format_args!("some spans are lost: {error:#}"));
-            }
-            Ok(())
-        })
+        let rules = Rules::default();
+        post_as_calls_end(
+            &self.workspace.silent(),
+            &capture,
+            rules,
+            &Query::default(),
+            &collector,
+            |posted| {
+                // The collector may be back in time for later calls.
+                if let Err(error) = posted {
+                    self.warning.raise(format_args!("some spans are lost: {error:#}"));
+                }
+                Ok(())
+            },
+        )
     }
 }
