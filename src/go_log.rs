@@ -9,6 +9,7 @@ use memchr::memmem;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{BufRead, BufReader, Read};
 
@@ -117,12 +118,14 @@ fn microseconds<'de, D: Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
 impl Line {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() < MESSAGE_LIMIT, "it is longer than {} MiB", MESSAGE_LIMIT >> 20);
-        let escaped = if str::from_utf8(bytes).is_ok() { None } else { Some(escape_invalid_bytes(bytes)) };
-        let json = escaped.as_ref().map_or(bytes, String::as_bytes);
+        let json = match str::from_utf8(bytes) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => Cow::Owned(escape_invalid_bytes(bytes)),
+        };
         // serde_json sees only this line, so its line number would mislead.
-        let mut line: Self = serde_json::from_slice(json)
-            .map_err(|error| anyhow!(error.to_string().replace("line 1 ", "")))?;
-        line.has_escaped_bytes = escaped.is_some();
+        let mut line: Self =
+            serde_json::from_str(&json).map_err(|error| anyhow!(error.to_string().replace("line 1 ", "")))?;
+        line.has_escaped_bytes = matches!(json, Cow::Owned(_));
         Ok(line)
     }
 

@@ -5,6 +5,7 @@ use crate::analysis::check::{Comparison, Gate, Signal};
 use crate::analysis::toolset::{Baseline, BaselineSource, Toolset};
 use crate::files::{self, draft, encoding};
 use crate::session::{ItemKind, Session};
+use crate::text;
 use anyhow::{Context, Result, ensure};
 use mcpcap::Traits;
 use ring::digest;
@@ -121,7 +122,7 @@ impl BaselineFile {
         ensure!(!folder.is_file(), "{} is a file, and not a folder of baselines", folder.display());
         // The name that the Go mcpsnoop gives it. A label from a stranger's capture cannot choose a path.
         let hash = digest::digest(&digest::SHA256, label.as_bytes());
-        let name: String = hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = text::hex(&hash.as_ref()[..16]);
         let source = BaselineSource::File(given_folder.map(|folder| folder.display().to_string()));
         Ok(Self { label: label.to_owned(), path: folder.join(name + ".json"), folder, source })
     }

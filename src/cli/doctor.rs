@@ -12,12 +12,6 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Take the sessions that were active within this time, such as 2h or 30d [default: 7d]
@@ -33,12 +27,8 @@ pub struct Args {
     /// Show every finding in full, and not only the first three
     #[arg(short, long)]
     all: bool,
-    /// How to print the report
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    format: flags::ReportFormat,
     #[command(flatten)]
     slow: flags::Slow,
 }
@@ -50,7 +40,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     };
     let report = doctor::run(&args.slow.apply_to(workspace), &request, &AtomicBool::new(false))?;
     let mut out = Output::new();
-    let printed = if args.json || args.format == Format::Json {
+    let printed = if args.format.is_json() {
         out.json(&report)
     } else {
         let mut page = Page::new(out.report_width());

@@ -133,6 +133,28 @@ impl Judge {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum TextOrJson {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct ReportFormat {
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: TextOrJson,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl ReportFormat {
+    pub fn is_json(&self) -> bool {
+        self.json || self.format == TextOrJson::Json
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Redacting")]
 pub struct Redact {

@@ -8,12 +8,6 @@ use crate::view;
 use anyhow::{Result, ensure};
 use std::time::Duration;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -23,12 +17,8 @@ pub struct Args {
     label: Option<String>,
     #[command(flatten)]
     filter: flags::Filter,
-    /// How to print the report
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    format: flags::ReportFormat,
     /// Count the tokens that each tool's definition and results take in a model's context
     #[arg(long)]
     tokens: bool,
@@ -43,7 +33,7 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Status> {
     if args.label.is_some() && !args.captures.is_given() {
         selection = Selection::Since(Duration::MAX);
     }
-    let as_json = args.json || args.format == Format::Json;
+    let as_json = args.format.is_json();
     let mut out = Output::new();
     match workspace.only_name(&selection) {
         Some(name) if args.label.is_none() => of_one(&workspace, name, &request, as_json, &mut out)?,

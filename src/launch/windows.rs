@@ -1,6 +1,7 @@
 //! Finds a command on Windows as Node's cross-spawn does, which is how most clients start their servers.
 //! The standard library tries only `.exe`, and `npx` is `npx.cmd`.
 
+use super::PATH_SEPARATORS;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -55,7 +56,7 @@ impl Search {
 
     pub fn find(&self, command: &str) -> Option<PathBuf> {
         let mut folders = vec![self.folder.clone()];
-        if !command.contains(['/', '\\']) {
+        if !command.contains(PATH_SEPARATORS) {
             folders.extend(env::split_paths(&self.path).map(|folder| self.folder.join(folder)));
         }
         if !self.prefers_folder {

@@ -23,6 +23,7 @@ pub use sessions::sessions;
 pub use start::read_start;
 
 use crate::files;
+use crate::text;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, io};
@@ -130,5 +131,5 @@ pub fn new_session_id() -> String {
 pub fn random_hex<const BYTES: usize>() -> String {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).expect("the system provides random numbers");
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    text::hex(&bytes)
 }

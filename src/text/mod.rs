@@ -125,6 +125,10 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, limit: usize) -> 
     }
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// The cause in an error of the regex crate, whose message is a drawing of several lines.
 pub fn last_line_of_error(message: &str) -> &str {
     message.lines().last().unwrap_or_default().trim_start_matches("error: ")

@@ -1,6 +1,7 @@
 //! What identifies a finding from one run of a CI job to the next, though its frames, ids and times change.
 
 use crate::analysis::check::{Finding, Findings};
+use crate::text;
 use foldhash::HashMap;
 use regex::Regex;
 use ring::digest::{SHA256, digest};
@@ -28,7 +29,7 @@ impl<'a> Fingerprints<'a> {
         let label = self.labels.get(finding.sessions[0].as_str()).copied().unwrap_or_default();
         let identity = [label, finding.rule, finding.side.name(), &subject(&finding.message)].join("\n");
         let sum = digest(&SHA256, identity.as_bytes());
-        let hash: String = sum.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = text::hex(&sum.as_ref()[..8]);
         let count = self.counts.entry(hash.clone()).or_default();
         *count += 1;
         format!("{hash}:{count}")
