@@ -55,7 +55,11 @@ const CASES: &[Expected] = &[
         case: "launcher-cannot-find-runtime",
         rule: "command-not-found",
         side: "client",
-        evidence: &["status 127", "node", "PATH=", " play "],
+        evidence: if cfg!(windows) {
+            &["status 127", "node", "PATH=", "peer.exe"]
+        } else {
+            &["status 127", "node", "PATH=/", "peer play"]
+        },
     },
     Expected {
         case: "lone-surrogate",

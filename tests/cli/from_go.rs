@@ -13,10 +13,6 @@ const CALL: &str = concat!(
 );
 const ANSWER: &str = "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n";
 
-fn session_count(home: &Home) -> usize {
-    home.run("ls --json").json().as_array().unwrap().len()
-}
-
 #[test]
 fn the_project_file_redacts_along_with_the_flags() {
     let home = Home::new();
@@ -55,11 +51,11 @@ fn a_broken_project_file_stops_the_recording_and_not_the_server() {
     let ran = home.feed("-- cat", CALL).exits(0);
     assert_eq!(ran.out, CALL);
     assert!(ran.err.contains("not recording") && ran.err.contains("line 1: `redact-kye`"), "{}", ran.err);
-    assert_eq!(session_count(&home), 0);
+    assert_eq!(home.session_count(), 0);
 
     home.write(FILE, "no-trace = 1");
     assert!(home.feed("-- cat", CALL).err.contains("sets no-trace"));
-    assert_eq!(session_count(&home), 0);
+    assert_eq!(home.session_count(), 0);
 }
 
 #[test]
@@ -79,7 +75,7 @@ fn a_project_file_cannot_write_outside_its_folder_or_displace_a_file() {
         let ran = home.feed("-- cat", PING).exits(0);
         assert!(ran.err.contains("recording to the state folder"), "{path}: {}", ran.err);
     }
-    assert_eq!(session_count(&home), paths.len());
+    assert_eq!(home.session_count(), paths.len());
     assert_eq!(outside.path("").read_dir().unwrap().count(), 0);
     assert_eq!(home.read("server.js"), b"source");
 }
@@ -113,7 +109,7 @@ fn a_word_that_is_no_server_gets_advice_and_records_nothing() {
         let error = home.run(line).exits(2).err;
         assert!(error.contains(advice), "{line}: {error}");
     }
-    assert_eq!(session_count(&home), 0);
+    assert_eq!(home.session_count(), 0);
 }
 
 #[test]
@@ -123,7 +119,7 @@ fn a_program_that_is_typed_in_a_terminal_is_not_run() {
     home.write("t.mcpcap", "");
     Terminal::start(&home, "cat t.mcpcap").shows("that is no command");
     Terminal::start(&home, "./t.mcpcap").shows("mcpsnoop open FILE");
-    assert_eq!(session_count(&home), 0);
+    assert_eq!(home.session_count(), 0);
 }
 
 #[test]
@@ -135,7 +131,7 @@ fn the_shims_flags_may_be_spelled_as_in_go() {
     let recorded = home.run("show b --raw c2s").exits(0).out;
     assert!(!recorded.contains("seven") && !recorded.contains("4111-9"), "{recorded}");
     home.feed("--no-trace=true --redact-value=--header=.* cat", CALL).exits(0);
-    assert_eq!(session_count(&home), 1);
+    assert_eq!(home.session_count(), 1);
 }
 
 #[test]

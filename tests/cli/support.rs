@@ -213,6 +213,10 @@ impl Home {
         run(&mut self.command(line), input.as_ref())
     }
 
+    pub fn session_count(&self) -> usize {
+        self.run("ls --json").json().as_array().unwrap().len()
+    }
+
     /// What `show --json` prints, given its other arguments.
     pub fn frames(&self, arguments: &str) -> Vec<Value> {
         let shown = self.run(&format!("show --json {arguments}"));

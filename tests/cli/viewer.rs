@@ -11,10 +11,6 @@ fn echo(shim: &mut Running, word: &str) {
     assert_eq!(shim.line(), word);
 }
 
-fn session_count(home: &Home) -> usize {
-    home.run("ls --json").json().as_array().unwrap().len()
-}
-
 fn start_listening_viewer(home: &Home) -> Terminal {
     let viewer = Terminal::start(home, "");
     #[cfg(unix)]
@@ -41,7 +37,7 @@ fn either_side_may_start_first_and_no_frame_is_missed_or_doubled() {
         shim.finish();
         viewer.shows("exit 0  9/9").shows("third");
         let kept = if recording == "--no-trace" { 0 } else { 1 };
-        assert_eq!(session_count(&home), kept);
+        assert_eq!(home.session_count(), kept);
     }
 }
 
@@ -71,7 +67,7 @@ fn it_welcomes_then_follows_a_restart_pauses_and_deletes() {
     viewer.press("G").shows("2/2");
     viewer.press(CTRL_D).shows("for good?");
     viewer.press("y").shows("1/1");
-    assert_eq!(session_count(&home), 1);
+    assert_eq!(home.session_count(), 1);
 }
 
 #[test]
