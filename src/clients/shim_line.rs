@@ -52,7 +52,7 @@ pub const COMMANDS: [&str; 24] = [
 pub(super) fn length(words: &[String]) -> usize {
     match first_plain_word(words) {
         Some(index) if COMMANDS.contains(&words[index].as_str()) => 0,
-        Some(index) if launch::program_name(&words[0]) == "mcpsnoop" => index,
+        Some(index) if launch::program_name(&words[0]) == "mcpsnoop" || is_this_program(&words[0]) => index,
         _ if starts_like_shim(words) => length_with_dashes(words),
         _ => 0,
     }
@@ -78,9 +78,13 @@ pub(super) fn is_flag(name: &str) -> bool {
 }
 
 fn starts_like_shim(words: &[String]) -> bool {
-    let is_mcpsnoop = launch::file_name(&words[0]).starts_with("mcpsnoop")
-        || env::current_exe().is_ok_and(|binary| binary == Path::new(&words[0]));
+    let is_mcpsnoop = launch::file_name(&words[0]).starts_with("mcpsnoop") || is_this_program(&words[0]);
     is_mcpsnoop && words.get(1).is_some_and(|word| word.starts_with('-'))
+}
+
+/// It may have been renamed, to live beside the Go mcpsnoop.
+fn is_this_program(program: &str) -> bool {
+    env::current_exe().is_ok_and(|binary| binary == Path::new(program))
 }
 
 /// `None` if `--` or an unknown flag comes first.

@@ -215,3 +215,10 @@ fn a_file_that_has_changed_meanwhile_is_left_alone() {
     assert!(error.to_string().contains("changed meanwhile"), "{error}");
     assert_eq!(fs::read_to_string(path).unwrap(), "{ }");
 }
+
+#[test]
+fn a_shim_line_without_dashes_may_name_this_program_under_any_name() {
+    let program = std::env::current_exe().unwrap().display().to_string();
+    let words = [&program, "--redact-key", "pin", "node", "s.js"].map(String::from);
+    assert_eq!(super::shim_line::length(&words), 3);
+}
