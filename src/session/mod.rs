@@ -10,6 +10,7 @@
 //! A [`Frame`] is what passed as one piece. It holds one [`Message`], or several if it is a batch.
 //! A [`Call`] is a request with all the messages that belong to it.
 
+mod batches;
 mod builder;
 mod call;
 mod catalog;
@@ -45,7 +46,7 @@ pub use reply::{Reply, text_repeats_structure, texts_for_model};
 pub use time::{Time, Timing};
 
 use crate::protocol::{Symbol, Symbols};
-use crate::source::{CaptureFile, Location, Reader};
+use crate::source::{CaptureFile, Location};
 use chrono::{DateTime, Utc};
 use conversation::Conversations;
 use foldhash::HashMap;
@@ -81,8 +82,8 @@ pub struct Session {
     pub cut_frames: Vec<FrameId>,
 
     file: CaptureFile,
-    /// Kept between uses of [`Payloads`], for its cache.
-    spare_reader: Mutex<Option<Reader>>,
+    /// Kept between uses of [`Payloads`], which is often made for one read.
+    spare_caches: Mutex<Option<payloads::Caches>>,
 
     frames: Vec<Frame>,
     numbering: Vec<NumberRun>,
@@ -122,7 +123,7 @@ impl Session {
             losses: Vec::new(),
             cut_frames: Vec::new(),
             file,
-            spare_reader: Mutex::new(None),
+            spare_caches: Mutex::new(None),
             frames: Vec::new(),
             numbering: vec![NumberRun { index: 0, number: 1 }],
             batches: HashMap::default(),

@@ -1,5 +1,6 @@
 //! The bytes of frames. A session holds none of them: they are read from the capture on demand.
 
+use super::batches::BatchCache;
 use super::{CallFlags, CallId, Exchange, FrameFlags, FrameId, Kind, MessageRef, Reply, Session, Time};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Symbol, message};
@@ -7,6 +8,7 @@ use crate::source::Reader;
 use anyhow::{Result, bail};
 use mcpcap::{Body, Payload, RequestHead, ResponseHead};
 use std::borrow::Cow;
+use std::mem;
 use std::sync::{MutexGuard, PoisonError};
 
 /// The most bytes of a line that [`Payloads::last_stderr`] gives.
@@ -16,6 +18,13 @@ const STDERR_LINE_LIMIT: usize = 400;
 pub struct Payloads<'a> {
     session: &'a Session,
     reader: Reader,
+    batches: BatchCache,
+}
+
+/// What a [`Payloads`] leaves for the next.
+pub(super) struct Caches {
+    reader: Reader,
+    batches: BatchCache,
 }
 
 /// The head of an HTTP request or response, and when it passed.
@@ -27,20 +36,26 @@ pub struct Timed<Head> {
 impl Session {
     /// Cheap to call often, since the cache of the last [`Payloads`] is used again.
     pub fn payloads(&self) -> Payloads<'_> {
-        let spare = self.spare_reader().take();
-        Payloads { session: self, reader: spare.unwrap_or_else(|| Reader::new(self.file.clone())) }
+        let spare = self.spare_caches().take();
+        let Caches { reader, batches } = spare.unwrap_or_else(|| self.empty_caches());
+        Payloads { session: self, reader, batches }
     }
 
-    fn spare_reader(&self) -> MutexGuard<'_, Option<Reader>> {
-        self.spare_reader.lock().unwrap_or_else(PoisonError::into_inner)
+    fn empty_caches(&self) -> Caches {
+        Caches { reader: Reader::new(self.file.clone()), batches: BatchCache::default() }
+    }
+
+    fn spare_caches(&self) -> MutexGuard<'_, Option<Caches>> {
+        self.spare_caches.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Payloads<'_> {
     fn drop(&mut self) {
-        let empty = Reader::new(self.session.file.clone());
-        let used = std::mem::replace(&mut self.reader, empty);
-        *self.session.spare_reader() = Some(used);
+        let mut caches = self.session.empty_caches();
+        mem::swap(&mut caches.reader, &mut self.reader);
+        mem::swap(&mut caches.batches, &mut self.batches);
+        *self.session.spare_caches() = Some(caches);
     }
 }
 
@@ -94,14 +109,16 @@ impl<'a> Payloads<'a> {
         message: MessageRef,
         look: impl FnOnce(Json<'_>) -> Option<T>,
     ) -> Result<Option<T>> {
-        let is_batch = self.session[message.frame].flags.contains(FrameFlags::BATCH);
-        let bytes = self.bytes(message.frame)?;
-        let Some(json) = Json::from_bytes(&bytes) else { return Ok(None) };
-        if is_batch {
-            let member = json.elements().nth(message.member.into());
-            return Ok(member.and_then(look));
+        let MessageRef { frame, member } = message;
+        if !self.session[frame].flags.contains(FrameFlags::BATCH) {
+            let bytes = self.bytes(frame)?;
+            return Ok(Json::from_bytes(&bytes).and_then(look));
         }
-        Ok(look(json))
+        if !self.batches.contains(frame) {
+            let bytes = self.reader.message(self.session.locations(frame))?;
+            self.batches.insert(frame, &bytes);
+        }
+        Ok(self.batches.member(frame, member).and_then(look))
     }
 
     /// The params of a call's first request.

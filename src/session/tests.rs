@@ -257,6 +257,17 @@ fn a_batch_gives_each_call_its_own_members() {
 }
 
 #[test]
+fn members_of_many_batches_can_be_read_in_turns() {
+    let request = |id: usize| format!(r#"{{@"id":{id},"method":"a","params":[{id}]}}"#);
+    let batch = |first: usize| format!("> [{},{}]\n", request(first), request(first + 1));
+    let session = session(&(0..40).step_by(2).map(batch).collect::<String>());
+    for id in (0..40).step_by(2).chain((1..40).step_by(2).rev()) {
+        let params = session.payloads().params(CallId::at(id)).unwrap().unwrap();
+        assert_eq!(params.json().text(), format!("[{id}]"));
+    }
+}
+
+#[test]
 fn a_task_status_in_a_batch_joins_its_call_later() {
     let session = session(
         r#"> {@"id":1,"method":"tools/call","params":{"name":"slow","task":{}}}
