@@ -67,7 +67,7 @@ impl Answers {
         let mut answers = Self::default();
         let mut payloads = session.payloads();
         for call in calls {
-            for round in session.rounds(call) {
+            for &round in session.rounds(call).iter() {
                 let Some(method) = session.message(round.request).method else { continue };
                 let keys = payloads.with_json(round.request, |request| {
                     let as_task = message::params(request)

@@ -23,7 +23,7 @@ impl RecordedInputs {
         let mut payloads = session.payloads();
         let mut inputs = Self::default();
         let mut latest_requests = Json::EMPTY_OBJECT.to_buf();
-        for round in session.rounds(call) {
+        for &round in session.rounds(call).iter() {
             if let Some(request) = payloads.json(round.request)?
                 && let Some(responses) = request.json().at(&["params", "inputResponses"])
             {

@@ -89,7 +89,7 @@ fn can_give(capabilities: Json<'_>, request: Json<'_>) -> bool {
 fn wanted_input(recorded: &RecordedServer, call: CallId) -> Vec<JsonBuf> {
     let session = &recorded.session;
     let mut wanted = Vec::new();
-    for round in session.rounds(call) {
+    for &round in session.rounds(call).iter() {
         for &at in recorded.follow_ups.after(round.request) {
             if session.message(at).kind == Kind::Request
                 && round.response.is_none_or(|end| at < end)

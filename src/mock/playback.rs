@@ -233,8 +233,7 @@ impl<'a> Playback<'a> {
     }
 
     fn recorded_client_response(&self, request: Message) -> Option<JsonBuf> {
-        let rounds = self.recorded.session.rounds(request.call?);
-        let round = rounds.into_iter().find(|round| round.request == request.at)?;
+        let round = self.recorded.session.round_with(request.call?, request.at)?;
         self.read_response(round)
     }
 }

@@ -5,6 +5,7 @@ use super::{
     CallId, ConversationId, FrameId, Kind, Message, MessageRef, Outcome, Session, Side, Status, Time, Timing,
 };
 use crate::protocol::{Id, Symbol, Trial};
+use std::borrow::Cow;
 use std::ops::Index;
 use std::time::Duration;
 
@@ -142,14 +143,22 @@ impl Session {
     }
 
     /// Each request of a call, with what ended it.
-    pub fn rounds(&self, call: CallId) -> Vec<Round> {
+    pub fn rounds(&self, call: CallId) -> Cow<'_, [Round]> {
         if let Some(details) = self.details(call)
             && !details.rounds.is_empty()
         {
-            return details.rounds.clone();
+            return Cow::Borrowed(&details.rounds);
         }
         let response = self.answer(call).or(self[call].end_ref());
-        vec![Round { request: self[call].request_ref(), response }]
+        Cow::Owned(vec![Round { request: self[call].request_ref(), response }])
+    }
+
+    /// The round of a call whose request or response is this message.
+    pub fn round_with(&self, call: CallId, message: MessageRef) -> Option<Round> {
+        let rounds = self.rounds(call);
+        let begun = rounds.partition_point(|round| round.request <= message);
+        let has_message = |round: &&Round| round.request == message || round.response == Some(message);
+        rounds[..begun].iter().rfind(has_message).copied()
     }
 
     /// How long it took, or has taken so far.

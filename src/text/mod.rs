@@ -119,7 +119,12 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, limit: usize) -> 
     let mut items = items.into_iter();
     let names: Vec<String> = items.by_ref().take(limit).map(|item| item.to_string()).collect();
     let shown = names.join(", ");
-    match items.count() {
+    // Counting would build each item that is left out.
+    let left_out = match items.size_hint() {
+        (least, Some(most)) if least == most => least,
+        _ => items.count(),
+    };
+    match left_out {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }

@@ -127,8 +127,9 @@ fn describe_call(row: Row<'_>, id: CallId, page: &mut Page) {
     let duration = units::duration(session.duration(call, timing));
     page.field("call", name.spaces(2).then(&status).spaces(2).and(Tone::Plain, duration));
 
-    let rounds = session.rounds(id).into_iter().map(|round| round_frames(session, round));
-    page.field("frames", text::some_of(rounds, ROUND_LIMIT));
+    let rounds = session.rounds(id);
+    let frames = rounds.iter().map(|&round| round_frames(session, round));
+    page.field("frames", text::some_of(frames, ROUND_LIMIT));
     if let Some(task) = session.details(id).and_then(|details| details.task) {
         page.field("task", session.text(task));
     }

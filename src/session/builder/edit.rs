@@ -48,9 +48,9 @@ impl Session {
     /// Notes the response to one of a call's several requests.
     pub(super) fn close_round(&mut self, call: CallId, request: MessageRef, response: MessageRef) {
         let rounds = &mut self.details_mut(call).rounds;
-        match rounds.iter_mut().rfind(|round| round.request == request) {
-            Some(round) => round.response = Some(response),
-            None => rounds.push(Round { request, response: Some(response) }),
+        match rounds.binary_search_by_key(&request, |round| round.request) {
+            Ok(index) => rounds[index].response = Some(response),
+            Err(index) => rounds.insert(index, Round { request, response: Some(response) }),
         }
     }
 

@@ -39,16 +39,14 @@ pub fn counterpart(place: Place, library: &Library) -> Result<Place> {
     let session = library.session(place.session)?;
     let message = session.lead_message(place.frame);
     let call = message.call.context("this frame belongs to no call")?;
-    for round in session.rounds(call) {
-        if round.request == message.at {
-            let response = round.response.context("this request has had no response")?;
-            return Ok(Place { frame: response.frame, ..place });
+    let frame = match session.round_with(call, message.at) {
+        Some(round) if round.request == message.at => {
+            round.response.context("this request has had no response")?.frame
         }
-        if round.response == Some(message.at) {
-            return Ok(Place { frame: round.request.frame, ..place });
-        }
-    }
-    Ok(Place { frame: session[call].request, ..place })
+        Some(round) => round.request.frame,
+        None => session[call].request,
+    };
+    Ok(Place { frame, ..place })
 }
 
 fn next_form(form: Form) -> Form {

@@ -96,7 +96,7 @@ impl<'a> Chart<'a> {
         let cell_of = |time: Time| self.cell_at(time.clamp(whole.start, whole.end));
         let mut cells = vec![' '; self.bar_width];
         cells[cell_of(whole.start)..=cell_of(whole.end)].fill('░');
-        for round in session.rounds(id) {
+        for round in session.rounds(id).iter() {
             let answered = round.response.map_or(whole.end, |response| session[response.frame].time);
             let first = cell_of(session[round.request.frame].time);
             let last = cell_of(answered).max(first);

@@ -83,7 +83,7 @@ fn time_with_client(session: &Session, call: CallId) -> Duration {
 
 /// Between the polls of a task, the server is at work.
 fn rounds_without_polls(session: &Session, call: CallId) -> Vec<Round> {
-    let mut rounds = session.rounds(call);
+    let mut rounds = session.rounds(call).into_owned();
     rounds.retain(|round| session.message(round.request).method == Some(session[call].method));
     rounds
 }

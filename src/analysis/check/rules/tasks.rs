@@ -75,8 +75,7 @@ fn task_status(message: Json<'_>) -> Option<String> {
 
 /// Whether a message answers a poll that was sent after `frame`.
 fn answers_poll_after(session: &Session, call: CallId, message: MessageRef, frame: FrameId) -> bool {
-    let poll = session.rounds(call).into_iter().rfind(|round| round.response == Some(message));
-    poll.is_some_and(|poll| poll.request.frame > frame)
+    session.round_with(call, message).is_some_and(|poll| poll.request.frame > frame)
 }
 
 const TASK_CANCELLED_WRONGLY: Rule = Rule {
