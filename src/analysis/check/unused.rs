@@ -3,6 +3,7 @@
 use super::evidence::ListedTool;
 use super::reporter::Collector;
 use super::rules::{SCHEMA_UNUSABLE, rules};
+use super::schema::Patterns;
 use super::{Check, Rule, Signal};
 use crate::session::{ItemKind, Session};
 use mcpcap::Traits;
@@ -21,7 +22,8 @@ pub fn reason(session: &Session, name: &str) -> String {
 /// The first rule that finds something in a tool's definition for which clients reject it.
 fn rejecting_rule(session: &Session, name: &str) -> Option<&'static Rule> {
     let item = session.catalog.get(ItemKind::Tool, name)?;
-    let tool = ListedTool::new(session, name, item.definition.json(), item.listed_in);
+    let patterns = Patterns::default();
+    let tool = ListedTool::new(session, name, item.definition.json(), item.listed_in, &patterns);
     let mut collector = Collector::default();
     for rule in rules() {
         let Check::Tool(check) = rule.check else { continue };

@@ -1,7 +1,7 @@
 //! The definitions of tools, each time that the server listed them.
 
 use crate::analysis::check::reporter::Reporter;
-use crate::analysis::check::schema::Schema;
+use crate::analysis::check::schema::{Patterns, Schema};
 use crate::json::{Json, JsonBuf};
 use crate::protocol::{Revision, Symbol};
 use crate::session::{Call, ConversationId, Era, FrameId, ItemKind, MessageRef, Session};
@@ -18,11 +18,19 @@ pub struct ListedTool<'a> {
     /// The frame that first listed this definition.
     pub frame: FrameId,
     pub revision: Option<Revision>,
+    pub patterns: &'a Patterns,
 }
 
 impl<'a> ListedTool<'a> {
-    pub fn new(session: &Session, name: &'a str, definition: Json<'a>, frame: FrameId) -> Self {
-        Self { name, definition, frame, revision: session[session.conversation_of(frame)].revision() }
+    pub fn new(
+        session: &Session,
+        name: &'a str,
+        definition: Json<'a>,
+        frame: FrameId,
+        patterns: &'a Patterns,
+    ) -> Self {
+        let revision = session[session.conversation_of(frame)].revision();
+        Self { name, definition, frame, revision, patterns }
     }
 
     /// Reports a fault in the definition. All tools with the same `problem` are one finding.
@@ -34,13 +42,14 @@ impl<'a> ListedTool<'a> {
 /// A tool's definition. Its schemas are compiled when they are first needed.
 pub struct Definition {
     json: JsonBuf,
+    patterns: Patterns,
     input_schema: OnceCell<Option<Schema>>,
     output_schema: OnceCell<Option<Schema>>,
 }
 
 impl Definition {
-    fn new(json: Json<'_>) -> Self {
-        Self { json: json.to_buf(), input_schema: OnceCell::new(), output_schema: OnceCell::new() }
+    fn new(json: Json<'_>, patterns: Patterns) -> Self {
+        Self { json: json.to_buf(), patterns, input_schema: OnceCell::new(), output_schema: OnceCell::new() }
     }
 
     pub fn json(&self) -> Json<'_> {
@@ -58,7 +67,7 @@ impl Definition {
     }
 
     fn compile(&self, key: &str) -> Option<Schema> {
-        Schema::compile(self.json().get(key)?).ok()
+        Schema::compile(self.json().get(key)?, &self.patterns).ok()
     }
 }
 
@@ -75,6 +84,7 @@ pub struct ToolListings {
     by_name: IndexMap<String, Vec<Listing>>,
     /// The frames that hold `notifications/tools/list_changed`, in order.
     changes: Vec<FrameId>,
+    patterns: Patterns,
 }
 
 impl ToolListings {
@@ -83,7 +93,7 @@ impl ToolListings {
             session.messages(frame).any(|message| message.method == Some(Symbol::TOOLS_CHANGED))
         };
         let changes = session.frame_ids().filter(announces_change).collect();
-        let mut tools = Self { by_name: IndexMap::new(), changes };
+        let mut tools = Self { by_name: IndexMap::new(), changes, patterns: Patterns::default() };
 
         let mut payloads = session.payloads();
         for (id, call) in session.calls().filter(|(_, call)| call.method == Symbol::TOOLS_LIST) {
@@ -105,7 +115,7 @@ impl ToolListings {
         let listings = self.by_name.entry(name).or_default();
         let definition = match listings.last() {
             Some(last) if last.definition.json() == json => Rc::clone(&last.definition),
-            _ => Rc::new(Definition::new(json)),
+            _ => Rc::new(Definition::new(json, self.patterns.clone())),
         };
         listings.push(Listing { page, conversation, definition });
     }
@@ -129,7 +139,8 @@ impl ToolListings {
         for (name, listings) in self.iter() {
             for unchanged in listings.chunk_by(|one, next| Rc::ptr_eq(&one.definition, &next.definition)) {
                 let first = &unchanged[0];
-                tools.push(ListedTool::new(session, name, first.definition.json(), first.page.frame));
+                let definition = first.definition.json();
+                tools.push(ListedTool::new(session, name, definition, first.page.frame, &self.patterns));
             }
         }
         tools

@@ -6,7 +6,7 @@ use crate::analysis::check::diagnosis::Diagnosis;
 use crate::analysis::check::evidence::{ListedTool, ParsedMessage};
 use crate::analysis::check::quote::quoted;
 use crate::analysis::check::reporter::{Reporter, Wording};
-use crate::analysis::check::schema::{Schema, Unusable, most_similar};
+use crate::analysis::check::schema::{Schema, Unusable, Violation, most_similar};
 use crate::analysis::check::shape::{self, Basis};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
@@ -71,7 +71,7 @@ fn schema_unusable(tool: &ListedTool<'_>, reporter: &mut Reporter<'_>) {
         if key == "outputSchema" && !has_shape_of_output_schema(tool) {
             continue;
         }
-        let problem = match Schema::compile(schema) {
+        let problem = match Schema::compile(schema, tool.patterns) {
             Ok(_) => continue,
             Err(Unusable::TooCostly) => {
                 "is too large or intricate, or refers outside itself, so nothing was checked against it"
@@ -110,6 +110,7 @@ fn arguments_rejected(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) 
         // The arguments need not be why it failed, so the server has its say.
         let error = message.call_answer().map(|answer| message.evidence.summary(answer)).unwrap_or_default();
         let name = message.describe();
+        let violation = violation.to_string();
         let what = format!("{name} failed, and its arguments break the inputSchema: {violation}.");
         let definition = message.evidence.tools.definition_for(message.session, call);
         let schema = definition.and_then(|definition| definition.json().get("inputSchema"));
@@ -191,11 +192,11 @@ fn was_answered_with_failure(message: &ParsedMessage<'_>, call: &Call) -> bool {
     call.outcome() == Outcome::Err && (message.call_answer().is_some() || was_accepted())
 }
 
-fn arguments_violation(
-    request: &ParsedMessage<'_>,
+fn arguments_violation<'a>(
+    request: &ParsedMessage<'a>,
     reporter: &mut Reporter<'_>,
     call: &Call,
-) -> Option<String> {
+) -> Option<Violation<'a>> {
     if !request.evidence.has_values() {
         return None;
     }
@@ -205,16 +206,19 @@ fn arguments_violation(
 }
 
 /// `key` is that of the member which holds `value`.
-pub fn violation(
+pub fn violation<'a>(
     message: &ParsedMessage<'_>,
     reporter: &mut Reporter<'_>,
-    schema: &Schema,
-    key: &str,
+    schema: &'a Schema,
+    key: &'static str,
     value: Json<'_>,
-) -> Option<String> {
+) -> Option<Violation<'a>> {
     let Ok(violation) = schema.violation(key, value) else {
         let tool = text::excerpt(message.session.text(message.tool()?), 100);
-        reporter.skip(format!("the {key} of {tool}"), "a value was too large or too deep to validate");
+        reporter.skip(
+            format!("the {key} of {tool}"),
+            "a value was too large or too deep to validate, or a pattern too costly",
+        );
         return None;
     };
     violation

@@ -3,7 +3,7 @@
 use super::contracts::violation;
 use crate::analysis::check::evidence::ParsedMessage;
 use crate::analysis::check::reporter::Reporter;
-use crate::analysis::check::schema::Schema;
+use crate::analysis::check::schema::{Schema, Violation};
 use crate::analysis::check::{Check, Rule, Signal};
 use crate::json::Json;
 use crate::protocol::Revision;
@@ -88,11 +88,11 @@ fn tool_output<'a>(message: &ParsedMessage<'a>, outcome: Outcome) -> Option<Tool
     Some(ToolOutput { schema, structured_content: result.get("structuredContent") })
 }
 
-fn output_violation(
-    message: &ParsedMessage<'_>,
+fn output_violation<'a>(
+    message: &ParsedMessage<'a>,
     reporter: &mut Reporter<'_>,
     outcome: Outcome,
-) -> Option<String> {
+) -> Option<Violation<'a>> {
     if !message.evidence.has_values() {
         return None;
     }

@@ -20,8 +20,8 @@ pub fn likely_mistake(schema: &Value, error: &ValidationError<'_>) -> Option<Str
     match error.kind() {
         ValidationErrorKind::Type { .. } => type_mistake(subschema, value).map(str::to_owned),
         ValidationErrorKind::Required { property } => {
-            let declared = keys(&subschema["properties"]);
-            let undeclared = keys(value).into_iter().filter(|key| !declared.contains(key));
+            let declared = &subschema["properties"];
+            let undeclared = keys(value).into_iter().filter(|key| declared.get(key).is_none());
             let sent = most_similar(property.as_str()?, undeclared)?;
             Some(format!("\"{sent}\" was sent in its place"))
         }

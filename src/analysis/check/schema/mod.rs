@@ -4,22 +4,25 @@
 mod cost;
 pub mod features;
 mod hint;
+mod keywords;
 
 pub use hint::most_similar;
+pub use keywords::Patterns;
 
 use crate::json::Json;
 use crate::redact::PLACEHOLDER_START;
 use crate::text;
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
+use std::fmt;
 
 /// The most bytes of a schema.
 const SIZE_LIMIT: usize = 256 << 10;
 /// The most that a schema's evaluations, times the bytes of a value, may come to.
 const WORK_LIMIT: u64 = 50_000_000;
-const PATTERN_BACKTRACK_LIMIT: usize = 10_000;
-const PATTERN_SIZE_LIMIT: usize = 1 << 20;
+/// The keywords under which a pattern that is wrongly taken as matched can make a value invalid.
+const NEGATING_KEYWORDS: [&str; 4] = ["\"not\"", "\"oneOf\"", "\"if\"", "\"maxContains\""];
 /// In a value with more bytes than this, only the first error is looked at.
 const ALL_ERRORS_LIMIT: usize = 64 << 10;
 
@@ -30,29 +33,33 @@ pub enum Unusable {
     Invalid(String),
 }
 
-/// A value is too large or too deep to be validated against its schema.
+/// A value is too large or too deep to be validated against its schema, or a pattern too costly.
 pub struct TooCostly;
 
 pub struct Schema {
     source: Value,
     validator: Validator,
     bound: cost::Bound,
+    has_negation: bool,
+    /// The validator matches these itself, and gives an error when one is too costly.
+    has_pattern_properties: bool,
 }
 
 impl Schema {
-    pub fn compile(json: Json<'_>) -> Result<Self, Unusable> {
+    pub fn compile(json: Json<'_>, patterns: &Patterns) -> Result<Self, Unusable> {
         if json.text().len() > SIZE_LIMIT {
             return Err(Unusable::TooCostly);
         }
         let source = json.to_value();
         let bound = cost::bound(&source).ok_or(Unusable::TooCostly)?;
-        let patterns = PatternOptions::fancy_regex()
-            .backtrack_limit(PATTERN_BACKTRACK_LIMIT)
-            .size_limit(PATTERN_SIZE_LIMIT);
-        let options =
-            jsonschema::options().offline().should_validate_formats(false).with_pattern_options(patterns);
+        let patterns = patterns.clone();
+        let options = keywords::options(keywords::PATTERN_SIZE_LIMIT)
+            .with_keyword("enum", |_, members, _| Ok(Box::new(keywords::Enum::new(members))))
+            .with_keyword("pattern", move |_, pattern, _| Ok(Box::new(patterns.compile(pattern)?)));
+        let has_negation = NEGATING_KEYWORDS.iter().any(|keyword| json.text().contains(keyword));
+        let has_pattern_properties = json.text().contains("\"patternProperties\"");
         match options.build(&source) {
-            Ok(validator) => Ok(Self { source, validator, bound }),
+            Ok(validator) => Ok(Self { source, validator, bound, has_negation, has_pattern_properties }),
             Err(error) => {
                 let problem = unknown_type(&error).unwrap_or_else(|| describe(&error));
                 Err(Unusable::Invalid(format!("{}{problem}", location("", &error))))
@@ -60,35 +67,62 @@ impl Schema {
         }
     }
 
-    /// Says where and how a value violates the schema, and the likely mistake. `name` is what the value is
-    /// called in its message. `None` if the value is valid.
-    pub fn violation(&self, name: &str, json: Json<'_>) -> Result<Option<String>, TooCostly> {
-        if json.text().len() as u64 * self.bound.evaluations > WORK_LIMIT {
+    /// `name` is what the value is called in its message. `None` if the value is valid.
+    pub fn violation(&self, name: &'static str, json: Json<'_>) -> Result<Option<Violation<'_>>, TooCostly> {
+        let size = json.text().len();
+        if size as u64 * self.bound.evaluations > WORK_LIMIT {
             return Err(TooCostly);
         }
         let value = json.to_value();
         if depth(&value) > self.bound.depth {
             return Err(TooCostly);
         }
-        if self.validator.is_valid(&value) {
+        let validation = keywords::validate(&self.validator, &value);
+        if validation.has_skipped_pattern && (validation.is_valid || self.has_negation) {
+            return Err(TooCostly);
+        }
+        if validation.is_valid {
             return Ok(None);
         }
-        Ok(self.describe_violation(name, json, &value))
-    }
-
-    fn describe_violation(&self, name: &str, json: Json<'_>, value: &Value) -> Option<String> {
-        let size = json.text().len();
+        let is_redacted = json.text().contains(PLACEHOLDER_START);
         // The first error may be due to redaction, and hide a real one.
-        let error = if json.text().contains(PLACEHOLDER_START) && size < ALL_ERRORS_LIMIT {
-            self.validator.iter_errors(value).find(is_senders_fault)?
-        } else {
-            self.validator.validate(value).err().filter(is_senders_fault)?
-        };
-        let violation = format!("{}{}", location(name, &error), describe(&error));
-        Some(match hint::likely_mistake(&self.source, &error) {
-            Some(mistake) => format!("{violation}; {mistake}"),
-            None => violation,
-        })
+        let needs_all_errors = is_redacted && size < ALL_ERRORS_LIMIT;
+        let violation = Violation { schema: self, name, value, needs_all_errors };
+        let may_be_our_fault = is_redacted || self.has_pattern_properties;
+        if may_be_our_fault && violation.first_error().is_none() {
+            return Ok(None);
+        }
+        Ok(Some(violation))
+    }
+}
+
+/// Displays where and how a value violates its schema, and the likely mistake. That takes time by the size
+/// of the schema, so it waits until a finding needs the words.
+pub struct Violation<'a> {
+    schema: &'a Schema,
+    name: &'static str,
+    value: Value,
+    needs_all_errors: bool,
+}
+
+impl Violation<'_> {
+    fn first_error(&self) -> Option<ValidationError<'_>> {
+        let validator = &self.schema.validator;
+        if self.needs_all_errors {
+            return validator.iter_errors(&self.value).find(is_senders_fault);
+        }
+        validator.validate(&self.value).err().filter(is_senders_fault)
+    }
+}
+
+impl fmt::Display for Violation<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(error) = self.first_error() else { return Ok(()) };
+        write!(out, "{}{}", location(self.name, &error), describe(&error))?;
+        if let Some(mistake) = hint::likely_mistake(&self.schema.source, &error) {
+            write!(out, "; {mistake}")?;
+        }
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ mod field;
 mod fixes;
 mod gate;
 mod reference;
+mod schemas;
 
 use super::{Expectations, Fault, Finding, Findings, unused};
 use crate::analysis::check::Comparison;
