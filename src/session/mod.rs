@@ -22,8 +22,8 @@ mod ids;
 mod load;
 mod loss;
 mod outcome;
+mod parallel;
 mod payloads;
-mod render;
 mod reply;
 pub mod summary;
 #[cfg(test)]

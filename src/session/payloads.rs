@@ -19,6 +19,7 @@ pub struct Payloads<'a> {
     session: &'a Session,
     reader: Reader,
     batches: BatchCache,
+    leaves_caches: bool,
 }
 
 /// What a [`Payloads`] leaves for the next.
@@ -38,7 +39,13 @@ impl Session {
     pub fn payloads(&self) -> Payloads<'_> {
         let spare = self.spare_caches().take();
         let Caches { reader, batches } = spare.unwrap_or_else(|| self.empty_caches());
-        Payloads { session: self, reader, batches }
+        Payloads { session: self, reader, batches, leaves_caches: true }
+    }
+
+    /// For reading frames in order, which needs only one chunk at a time.
+    pub(super) fn payloads_in_order(&self) -> Payloads<'_> {
+        let reader = Reader::with_capacity(self.file.clone(), 1);
+        Payloads { session: self, reader, batches: BatchCache::default(), leaves_caches: false }
     }
 
     fn empty_caches(&self) -> Caches {
@@ -52,6 +59,9 @@ impl Session {
 
 impl Drop for Payloads<'_> {
     fn drop(&mut self) {
+        if !self.leaves_caches {
+            return;
+        }
         let mut caches = self.session.empty_caches();
         mem::swap(&mut caches.reader, &mut self.reader);
         mem::swap(&mut caches.batches, &mut self.batches);

@@ -70,11 +70,17 @@ pub struct Reader {
     file: CaptureFile,
     /// The most recently used chunk is last.
     cache: Vec<CachedChunk>,
+    /// The most chunks in the cache.
+    capacity: usize,
 }
 
 impl Reader {
     pub fn new(file: CaptureFile) -> Self {
-        Self { file, cache: Vec::new() }
+        Self::with_capacity(file, CACHED_CHUNKS)
+    }
+
+    pub fn with_capacity(file: CaptureFile, capacity: usize) -> Self {
+        Self { file, cache: Vec::new(), capacity }
     }
 
     pub fn record(&mut self, location: Location) -> Result<Record<'_>> {
@@ -93,7 +99,7 @@ impl Reader {
             Some(index) => self.cache[index..].rotate_left(1),
             None => {
                 // The evicted chunk's decoder is reused, with its buffers.
-                let is_full = self.cache.len() == CACHED_CHUNKS;
+                let is_full = self.cache.len() == self.capacity;
                 let mut decoder = if is_full { self.cache.remove(0).decoder } else { ChunkDecoder::new()? };
                 decoder.reset()?;
                 self.cache.push(CachedChunk { offset, read_offset: offset, decoder });
