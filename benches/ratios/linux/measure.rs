@@ -30,6 +30,12 @@ pub struct Comparison {
     pub baseline: Duration,
 }
 
+impl Comparison {
+    pub fn ratio(self) -> f64 {
+        self.ours.div_duration_f64(self.baseline)
+    }
+}
+
 impl Bench {
     pub fn new() -> Self {
         Self { folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }

@@ -1,8 +1,10 @@
 //! Runs the groups of benchmarks, or acts as one of the servers that they start.
 
 mod analysis;
+mod awkward;
 mod captures;
 mod doctor;
+mod growth;
 mod measure;
 mod proxy;
 mod report;
@@ -15,7 +17,7 @@ use measure::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 10] = [
     ("shim", shim::run),
     ("analysis", analysis::run),
     ("tui", tui::run),
@@ -23,6 +25,7 @@ const GROUPS: [(&str, Group); 9] = [
     ("size", size::run),
     ("sessions", scale::many_sessions),
     ("doctor", doctor::run),
+    ("growth", growth::run),
     ("shapes", scale::shapes),
     ("tenfold", scale::tenfold),
 ];
@@ -34,6 +37,7 @@ pub fn main() {
     match words[..] {
         ["serve", "echo"] => shim::serve_echo(),
         ["serve", "calls", shape] => captures::serve(shape),
+        ["serve", "lines", file] => growth::serve(file),
         _ => run_groups(&words),
     }
 }

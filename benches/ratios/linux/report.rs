@@ -5,7 +5,7 @@ use std::time::Duration;
 
 pub fn ratio(work: &str, comparison: Comparison, baseline_name: &str, target: f64) {
     let Comparison { ours, baseline } = comparison;
-    let ratio = ours.div_duration_f64(baseline);
+    let ratio = comparison.ratio();
     let verdict = verdict(ratio, target);
     let times = format!("{ours:.1?} against {baseline:.1?} for {baseline_name}");
     println!("  {work:<46}{ratio:>8.2}×  target {target:<5} {verdict:<7}{times}");
