@@ -5,6 +5,7 @@ mod awkward;
 mod captures;
 mod doctor;
 mod growth;
+mod http;
 mod measure;
 mod proxy;
 mod report;
