@@ -1,8 +1,11 @@
-//! The smallest HTTP client and server that the proxies can stand between.
+//! A proxy's process, and the smallest HTTP client and server that it can stand between.
 
+use super::measure::{self, Bench};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Stdio};
 use std::thread;
+use std::time::{Duration, Instant};
 
 const CALL: &str = concat!(
     r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_tide","#,
@@ -14,15 +17,16 @@ const RESULT: &str = concat!(
 );
 const OPEN_STREAM: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n: open\n\n";
 const HUGE_BODY_SIZE: u64 = 1 << 30;
+const BUFFER_SIZE: usize = 64 * 1024;
 
 /// The head of a request or response.
-struct Head {
-    first_line: String,
+pub struct Head {
+    pub first_line: String,
     content_length: u64,
 }
 
 /// Returns `None` at the end of the stream.
-fn read_head(stream: &mut impl BufRead) -> Option<Head> {
+pub fn read_head(stream: &mut impl BufRead) -> Option<Head> {
     let mut lines = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let mut head = Head { first_line: lines.next()?, content_length: 0 };
     for line in lines {
@@ -42,36 +46,48 @@ fn response_head(length: u64) -> String {
     format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n")
 }
 
-fn serve_connection(stream: TcpStream) -> io::Result<()> {
-    stream.set_nodelay(true)?;
-    let mut input = BufReader::new(&stream);
-    let mut output = &stream;
+pub fn serve_connection(stream: impl Read + Write) -> io::Result<()> {
+    let mut input = BufReader::new(stream);
     while let Some(request) = read_head(&mut input) {
         skip(&mut input, request.content_length);
+        let output = input.get_mut();
         if request.first_line.contains("?stream") {
             output.write_all(OPEN_STREAM)?;
         } else if request.first_line.contains("?huge") {
             output.write_all(response_head(HUGE_BODY_SIZE).as_bytes())?;
             let body = io::repeat(b' ').take(HUGE_BODY_SIZE);
-            io::copy(&mut BufReader::with_capacity(256 * 1024, body), &mut output)?;
+            io::copy(&mut BufReader::with_capacity(256 * 1024, body), output)?;
         } else {
             let response = response_head(RESULT.len() as u64) + RESULT;
             output.write_all(response.as_bytes())?;
         }
+        output.flush()?;
     }
     Ok(())
 }
 
-/// Returns the server's port.
-pub fn start_server() -> u16 {
+/// Gives each connection to `serve` on a thread of its own, and returns the port.
+pub fn listen(serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            thread::spawn(|| serve_connection(stream));
+            stream.set_nodelay(true).unwrap();
+            let serve = serve.clone();
+            thread::spawn(move || serve(stream));
         }
     });
     port
+}
+
+pub fn connect(port: u16) -> TcpStream {
+    let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
+}
+
+pub fn buffered<S: Read>(stream: S) -> BufReader<S> {
+    BufReader::with_capacity(BUFFER_SIZE, stream)
 }
 
 pub fn free_port() -> u16 {
@@ -79,7 +95,7 @@ pub fn free_port() -> u16 {
     listener.local_addr().unwrap().port()
 }
 
-pub fn call(stream: &mut BufReader<TcpStream>, query: &str) {
+pub fn call(stream: &mut BufReader<impl Read + Write>, query: &str) {
     let request = format!(
         "POST /mcp{query} HTTP/1.1\r\n\
          Host: localhost\r\n\
@@ -94,4 +110,54 @@ pub fn call(stream: &mut BufReader<TcpStream>, query: &str) {
     let response = read_head(stream).unwrap();
     assert!(response.first_line.contains("200"), "{}", response.first_line);
     skip(stream, response.content_length);
+}
+
+pub struct Proxy {
+    process: Child,
+    pub port: u16,
+}
+
+impl Proxy {
+    pub fn start(bench: &Bench, line: &str, port: u16) -> Self {
+        let process = bench
+            .command(line)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap_or_else(|error| panic!("{line}: {error}"));
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            thread::sleep(Duration::from_millis(10));
+        }
+        Self { process, port }
+    }
+
+    pub fn connect(&self) -> BufReader<TcpStream> {
+        buffered(connect(self.port))
+    }
+
+    /// The mean time of a call, with this many clients calling at once.
+    pub fn time_calls(&self, clients: u32, calls_each: u32) -> Duration {
+        let started = Instant::now();
+        thread::scope(|scope| {
+            for _ in 0..clients {
+                let mut stream = self.connect();
+                scope.spawn(move || {
+                    for _ in 0..calls_each {
+                        call(&mut stream, "");
+                    }
+                });
+            }
+        });
+        started.elapsed() / (clients * calls_each)
+    }
+
+    pub fn peak_megabytes(&self) -> f64 {
+        measure::peak_megabytes(self.process.id())
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
 }

@@ -4,6 +4,7 @@ mod analysis;
 mod awkward;
 mod captures;
 mod doctor;
+mod forward;
 mod growth;
 mod http;
 mod measure;
@@ -18,11 +19,12 @@ use measure::Bench;
 
 type Group = fn(&Bench);
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("shim", shim::run),
     ("analysis", analysis::run),
     ("tui", tui::run),
     ("proxy", proxy::run),
+    ("run", forward::run),
     ("size", size::run),
     ("sessions", scale::many_sessions),
     ("doctor", doctor::run),

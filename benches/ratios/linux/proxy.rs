@@ -1,14 +1,10 @@
 //! The proxy against nginx, with buffering off and a keep-alive upstream, in front of the same server.
 
-use super::http::{call, free_port, start_server};
-use super::measure::{self, Bench, compare};
+use super::http::{Proxy, call, free_port, listen, serve_connection};
+use super::measure::{Bench, compare};
 use super::report;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use std::io::BufReader;
-use std::net::TcpStream;
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::fs;
 
 const NGINX_CONFIG: &str = "
 daemon off;
@@ -42,9 +38,9 @@ http {
 
 pub fn run(bench: &Bench) {
     raise_open_file_limit();
-    let server_port = start_server();
-    let ours = Proxy::mcpsnoop(bench, server_port);
-    let nginx = Proxy::nginx(bench, server_port);
+    let server_port = listen(serve_connection);
+    let ours = start_mcpsnoop(bench, server_port);
+    let nginx = start_nginx(bench, server_port);
     let compare_calls = |clients, calls_each| {
         compare(11, || ours.time_calls(clients, calls_each), || nginx.time_calls(clients, calls_each))
     };
@@ -52,14 +48,14 @@ pub fn run(bench: &Bench) {
     report::ratio("time per call, 16 clients at once", compare_calls(16, 1000), "nginx", 1.25);
     assert_eq!(bench.json("mcpsnoop stats --json")["dropped"], 0);
 
-    let ours = Proxy::mcpsnoop(bench, server_port);
+    let ours = start_mcpsnoop(bench, server_port);
     let mut streams: Vec<_> = (0..1000).map(|_| ours.connect()).collect();
     for stream in &mut streams {
         call(stream, "?stream");
     }
     report::amount("1,000 open streams", ours.peak_megabytes(), "MB", 100.0);
 
-    let ours = Proxy::mcpsnoop(bench, server_port);
+    let ours = start_mcpsnoop(bench, server_port);
     call(&mut ours.connect(), "?huge");
     report::amount("a 1 GiB body", ours.peak_megabytes(), "MB", 100.0);
 }
@@ -69,65 +65,17 @@ fn raise_open_file_limit() {
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
 }
 
-struct Proxy {
-    process: Child,
-    port: u16,
+fn start_mcpsnoop(bench: &Bench, server_port: u16) -> Proxy {
+    let port = free_port();
+    let line = format!("mcpsnoop http --target http://127.0.0.1:{server_port}/mcp --listen :{port}");
+    Proxy::start(bench, &line, port)
 }
 
-impl Proxy {
-    fn start(bench: &Bench, line: &str, port: u16) -> Self {
-        let process = bench.command(line).stderr(Stdio::null()).spawn().expect("nginx is on PATH");
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            thread::sleep(Duration::from_millis(10));
-        }
-        Self { process, port }
-    }
-
-    fn mcpsnoop(bench: &Bench, server_port: u16) -> Self {
-        let port = free_port();
-        let line = format!("mcpsnoop http --target http://127.0.0.1:{server_port}/mcp --listen :{port}");
-        Self::start(bench, &line, port)
-    }
-
-    fn nginx(bench: &Bench, server_port: u16) -> Self {
-        let port = free_port();
-        let config = NGINX_CONFIG.replace("SERVER_PORT", &server_port.to_string());
-        let config = config.replace("PROXY_PORT", &port.to_string());
-        fs::write(bench.path("nginx.conf"), config).unwrap();
-        let line = format!("nginx -e stderr -c nginx.conf -p '{}'", bench.path("").display());
-        Self::start(bench, &line, port)
-    }
-
-    fn connect(&self) -> BufReader<TcpStream> {
-        let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        stream.set_nodelay(true).unwrap();
-        BufReader::with_capacity(64 * 1024, stream)
-    }
-
-    /// The mean time of a call, with this many clients calling at once.
-    fn time_calls(&self, clients: u32, calls_each: u32) -> Duration {
-        let started = Instant::now();
-        thread::scope(|scope| {
-            for _ in 0..clients {
-                let mut stream = self.connect();
-                scope.spawn(move || {
-                    for _ in 0..calls_each {
-                        call(&mut stream, "");
-                    }
-                });
-            }
-        });
-        started.elapsed() / (clients * calls_each)
-    }
-
-    fn peak_megabytes(&self) -> f64 {
-        measure::peak_megabytes(self.process.id())
-    }
-}
-
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+fn start_nginx(bench: &Bench, server_port: u16) -> Proxy {
+    let port = free_port();
+    let config = NGINX_CONFIG.replace("SERVER_PORT", &server_port.to_string());
+    let config = config.replace("PROXY_PORT", &port.to_string());
+    fs::write(bench.path("nginx.conf"), config).unwrap();
+    let line = format!("nginx -e stderr -c nginx.conf -p '{}'", bench.path("").display());
+    Proxy::start(bench, &line, port)
 }
