@@ -75,7 +75,7 @@ impl Shape {
         }
     }
 
-    fn request(self, call: usize) -> String {
+    pub fn request(self, call: usize) -> String {
         let id = self.id(call);
         let tool = if self == Self::DistinctTools { format!("tool_{call}") } else { self.words(call, 1, 1) };
         let query = self.words(call, 2, 12);

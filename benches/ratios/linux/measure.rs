@@ -133,6 +133,15 @@ pub fn proc_field(file: impl AsRef<Path>, name: &str) -> f64 {
     value.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// What a process has used so far, in all of its threads.
+pub fn processor_time(process: u32) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let (_, after_name) = stat.rsplit_once(')').unwrap();
+    let user_and_system = after_name.split_whitespace().skip(11).take(2);
+    user_and_system.map(|ticks| TICK * ticks.parse().unwrap()).sum()
+}
+
 pub fn resident_megabytes(process: u32, field: &str) -> f64 {
     to_megabytes(proc_field(format!("/proc/{process}/status"), field))
 }

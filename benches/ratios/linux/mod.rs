@@ -1,9 +1,10 @@
-//! Runs the groups of benchmarks, or acts as one of the servers that they start.
+//! Runs the groups of benchmarks, or acts as one of the programs that they start.
 
 mod analysis;
 mod awkward;
 mod captures;
 mod doctor;
+mod floors;
 mod forward;
 mod growth;
 mod http;
@@ -41,6 +42,10 @@ pub fn main() {
         ["serve", "echo"] => shim::serve_echo(),
         ["serve", "calls", shape] => captures::serve(shape),
         ["serve", "lines", file] => growth::serve(file),
+        ["floor", "shim", ref server @ ..] => floors::shim(server),
+        ["floor", "proxy", port, server_port] => floors::proxy(port, server_port),
+        ["floor", "parse", capture] => floors::parse(capture),
+        ["floor", "decompress", capture] => floors::decompress(capture),
         _ => run_groups(&words),
     }
 }

@@ -41,11 +41,14 @@ pub fn run(bench: &Bench) {
     let server_port = listen(serve_connection);
     let ours = start_mcpsnoop(bench, server_port);
     let nginx = start_nginx(bench, server_port);
-    let compare_calls = |clients, calls_each| {
-        compare(11, || ours.time_calls(clients, calls_each), || nginx.time_calls(clients, calls_each))
+    let floor = start_floor(bench, server_port);
+    let report_calls = |work, clients, calls_each, target| {
+        let time = |proxy: &Proxy| proxy.time_calls(clients, calls_each);
+        report::ratio(work, compare(11, || time(&ours), || time(&nginx)), "nginx", target);
+        report::against_floor(compare(11, || time(&ours), || time(&floor)));
     };
-    report::ratio("round trip", compare_calls(1, 5000), "nginx", 1.1);
-    report::ratio("time per call, 16 clients at once", compare_calls(16, 1000), "nginx", 1.25);
+    report_calls("round trip", 1, 5000, 1.1);
+    report_calls("time per call, 16 clients at once", 16, 1000, 1.25);
     assert_eq!(bench.json("mcpsnoop stats --json")["dropped"], 0);
 
     let ours = start_mcpsnoop(bench, server_port);
@@ -69,6 +72,11 @@ fn start_mcpsnoop(bench: &Bench, server_port: u16) -> Proxy {
     let port = free_port();
     let line = format!("mcpsnoop http --target http://127.0.0.1:{server_port}/mcp --listen :{port}");
     Proxy::start(bench, &line, port)
+}
+
+fn start_floor(bench: &Bench, server_port: u16) -> Proxy {
+    let port = free_port();
+    Proxy::start(bench, &format!("SELF floor proxy {port} {server_port}"), port)
 }
 
 fn start_nginx(bench: &Bench, server_port: u16) -> Proxy {

@@ -11,6 +11,16 @@ pub fn ratio(work: &str, comparison: Comparison, baseline_name: &str, target: f6
     println!("  {work:<46}{ratio:>8.2}×  target {target:<5} {verdict:<7}{times}");
 }
 
+/// For the work that was reported last.
+pub fn against_floor(comparison: Comparison) {
+    let Comparison { ours, baseline } = comparison;
+    println!(
+        "  {:<46}{:>8.2}×  {ours:.1?} against {baseline:.1?}",
+        "  against its floor",
+        comparison.ratio()
+    );
+}
+
 pub fn amount(work: &str, value: f64, unit: &str, target: f64) {
     println!("  {work:<43}{value:>9.2} {unit:<3} target {target:<5} {}", verdict(value, target));
 }

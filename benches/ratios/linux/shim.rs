@@ -1,7 +1,7 @@
 //! What the shim adds to traffic, against the plainest relay: `cat | server | cat`.
 
 use super::captures;
-use super::measure::{self, Bench, Comparison, compare, on_one_core};
+use super::measure::{self, Bench, compare, on_one_core};
 use super::report;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -15,16 +15,14 @@ const ECHO_SERVER: &str = "SELF serve echo";
 const BUFFER_SIZE: usize = 64 * 1024;
 
 pub fn run(bench: &Bench) {
-    let small = on_one_core(|| compare_round_trips(bench, 200, 20_000));
-    report::ratio("200-byte round trip, one core", small, RELAY, 1.05);
-    let large = compare_round_trips(bench, 1_000_000, 30);
-    report::ratio("1 MB round trip, a burst of 30", large, RELAY, 1.25);
-
+    on_one_core(|| round_trips(bench, "200-byte round trip, one core", 200, 20_000, 1.05));
+    round_trips(bench, "1 MB round trip, a burst of 30", 1_000_000, 30, 1.25);
     flood(bench);
 
     let wrapped = || time_first_answer(shim(bench));
     let bare = || time_first_answer(bench.command(ECHO_SERVER));
     report::difference("added to a server's start", compare(101, wrapped, bare), 2.0);
+    report::against_floor(compare(101, wrapped, || time_first_answer(floor(bench))));
 
     at_rest(bench);
 }
@@ -43,6 +41,10 @@ pub fn serve_echo() {
 
 fn shim(bench: &Bench) -> Command {
     bench.command(&format!("mcpsnoop -- {ECHO_SERVER}"))
+}
+
+fn floor(bench: &Bench) -> Command {
+    bench.command(&format!("SELF floor shim {ECHO_SERVER}"))
 }
 
 fn relay(bench: &Bench) -> Command {
@@ -76,10 +78,11 @@ fn message(size: usize) -> Vec<u8> {
     message
 }
 
-fn compare_round_trips(bench: &Bench, size: usize, count: u32) -> Comparison {
+fn round_trips(bench: &Bench, work: &str, size: usize, count: u32, target: f64) {
     let message = message(size);
     let time = |command| time_round_trip(command, &message, count);
-    compare(9, || time(shim(bench)), || time(relay(bench)))
+    report::ratio(work, compare(15, || time(shim(bench)), || time(relay(bench))), RELAY, target);
+    report::against_floor(compare(15, || time(shim(bench)), || time(floor(bench))));
 }
 
 /// The mean time of a round trip, after one to warm up.
