@@ -2,15 +2,25 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, mem, thread};
 
-/// The release build, unless `MCPSNOOP` names another binary.
+/// The binary that releases ship, unless `MCPSNOOP` names another.
 pub fn mcpsnoop() -> PathBuf {
+    static SHIPPED: LazyLock<PathBuf> = LazyLock::new(build_shipped_binary);
     match env::var_os("MCPSNOOP") {
         Some(path) => std::path::absolute(path).unwrap(),
-        None => PathBuf::from(env!("CARGO_BIN_EXE_mcpsnoop")),
+        None => SHIPPED.clone(),
     }
+}
+
+fn build_shipped_binary() -> PathBuf {
+    let target = format!("{}-unknown-linux-musl", env::consts::ARCH);
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build");
+    let status = Command::new(script).arg(&target).status().unwrap();
+    assert!(status.success(), "cannot build for {target}; to measure another binary, set MCPSNOOP=PATH");
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(target).join("dist/mcpsnoop")
 }
 
 pub struct Bench {
@@ -38,6 +48,8 @@ impl Comparison {
 
 impl Bench {
     pub fn new() -> Self {
+        // The build must not count as the time of the first command.
+        mcpsnoop();
         Self { folder: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }
     }
 
