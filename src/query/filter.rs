@@ -2,7 +2,7 @@
 
 use super::Query;
 use super::matcher::{Mark, Matcher};
-use crate::session::{CallId, FrameId, Session, Timing};
+use crate::session::{CallId, FrameId, Payloads, Session, Timing};
 use anyhow::Result;
 use std::{panic, thread};
 
@@ -32,7 +32,11 @@ impl<'a> Filter<'a> {
 
     /// For testing frames one at a time.
     pub fn matcher(&self) -> Matcher<'_> {
-        Matcher::new(&self.query.terms, self.session, self.timing, &self.marks)
+        self.matcher_with(self.session.payloads())
+    }
+
+    fn matcher_with(&self, payloads: Payloads<'a>) -> Matcher<'_> {
+        Matcher::new(&self.query.terms, payloads, self.timing, &self.marks)
     }
 
     /// The frames that match, in order.
@@ -52,7 +56,11 @@ impl<'a> Filter<'a> {
             for index in 0..threads {
                 let start = count * index / threads;
                 let end = count * (index + 1) / threads;
-                searches.push(scope.spawn(move || self.matcher().select(start..end)));
+                searches.push(
+                    scope.spawn(move || {
+                        self.matcher_with(self.session.payloads_in_order()).select(start..end)
+                    }),
+                );
             }
             let mut frames = Vec::new();
             for search in searches {

@@ -28,12 +28,12 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     /// `marks` must be sorted.
-    pub(super) fn new(terms: &'a [Term], session: &'a Session, timing: Timing, marks: &'a [Mark]) -> Self {
+    pub(super) fn new(terms: &'a [Term], payloads: Payloads<'a>, timing: Timing, marks: &'a [Mark]) -> Self {
         Self {
             terms,
             caches: vec![TermCache::default(); terms.len()],
-            context: Context { session, timing, marks },
-            payloads: session.payloads(),
+            context: Context { session: payloads.session(), timing, marks },
+            payloads,
         }
     }
 

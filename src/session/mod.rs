@@ -83,7 +83,7 @@ pub struct Session {
 
     file: CaptureFile,
     /// Kept between uses of [`Payloads`], which is often made for one read.
-    spare_caches: Mutex<Option<payloads::Caches>>,
+    spare_caches: Mutex<Vec<payloads::Caches>>,
 
     frames: Vec<Frame>,
     numbering: Vec<NumberRun>,
@@ -123,7 +123,7 @@ impl Session {
             losses: Vec::new(),
             cut_frames: Vec::new(),
             file,
-            spare_caches: Mutex::new(None),
+            spare_caches: Mutex::default(),
             frames: Vec::new(),
             numbering: vec![NumberRun { index: 0, number: 1 }],
             batches: HashMap::default(),

@@ -13,6 +13,8 @@ use std::sync::{MutexGuard, PoisonError};
 
 /// The most bytes of a line that [`Payloads::last_stderr`] gives.
 const STDERR_LINE_LIMIT: usize = 400;
+/// Several threads may read in turns, and one that finds no spare has to decompress its chunk again.
+const SPARE_LIMIT: usize = 4;
 
 /// Reads a session's payloads, through a cache of a few chunks. Each thread needs its own.
 pub struct Payloads<'a> {
@@ -37,13 +39,13 @@ pub struct Timed<Head> {
 impl Session {
     /// Cheap to call often, since the cache of the last [`Payloads`] is used again.
     pub fn payloads(&self) -> Payloads<'_> {
-        let spare = self.spare_caches().take();
+        let spare = self.spare_caches().pop();
         let Caches { reader, batches } = spare.unwrap_or_else(|| self.empty_caches());
         Payloads { session: self, reader, batches, leaves_caches: true }
     }
 
     /// For reading frames in order, which needs only one chunk at a time.
-    pub(super) fn payloads_in_order(&self) -> Payloads<'_> {
+    pub fn payloads_in_order(&self) -> Payloads<'_> {
         let reader = Reader::with_capacity(self.file.clone(), 1);
         Payloads { session: self, reader, batches: BatchCache::default(), leaves_caches: false }
     }
@@ -52,7 +54,7 @@ impl Session {
         Caches { reader: Reader::new(self.file.clone()), batches: BatchCache::default() }
     }
 
-    fn spare_caches(&self) -> MutexGuard<'_, Option<Caches>> {
+    fn spare_caches(&self) -> MutexGuard<'_, Vec<Caches>> {
         self.spare_caches.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -65,7 +67,10 @@ impl Drop for Payloads<'_> {
         let mut caches = self.session.empty_caches();
         mem::swap(&mut caches.reader, &mut self.reader);
         mem::swap(&mut caches.batches, &mut self.batches);
-        *self.session.spare_caches() = Some(caches);
+        let mut spares = self.session.spare_caches();
+        if spares.len() < SPARE_LIMIT {
+            spares.push(caches);
+        }
     }
 }
 
