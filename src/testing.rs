@@ -6,6 +6,7 @@
 //! | `+MS`, `gap` | a pause, and a frame that was not recorded |
 //! | `eof`, `signal NAME` | the client closes stdin, or sends a signal |
 //! | `stdout-closed`, `exit STATUS`, `killed SIGNAL` | the server ends |
+//! | `chunk` | the end of a chunk |
 //! | `comment TEXT` | the note of a shared copy |
 //! | `req N METHOD URL NAME=VALUE…`, `res N STATUS NAME=VALUE…` | the heads of HTTP exchange N |
 //! | `N> BODY`, `N< BODY`, `N<< DATA`, `N<! BLOCK`, `end N`, `close N`, `drop N` | its bodies, an event, a raw one, its end, that of a GET stream, a disconnect |
@@ -135,6 +136,10 @@ pub fn capture(script: &str) -> Vec<u8> {
     for line in script.lines().map(str::trim_start).filter(|line| !line.is_empty()) {
         if let Some(millis) = line.strip_prefix('+') {
             time = time + Duration::from_millis(millis.parse().unwrap());
+            continue;
+        }
+        if line == "chunk" {
+            writer.close_chunk().unwrap();
             continue;
         }
         time = time + Duration::from_millis(1);

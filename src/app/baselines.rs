@@ -11,7 +11,7 @@ use mcpcap::Traits;
 use ring::digest;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::{fs, io};
 
 const SIZE_LIMIT: u64 = 256 << 20;
@@ -24,7 +24,7 @@ pub(super) struct Baselines<'a> {
 }
 
 enum Source<'a> {
-    Capture(Rc<Baseline>),
+    Capture(Arc<Baseline>),
     Folder(&'a Path),
     StateFolder,
 }
@@ -42,7 +42,7 @@ impl<'a> Baselines<'a> {
                 );
                 Source::Folder(path)
             }
-            Some(name) => Source::Capture(Rc::new(load_capture(workspace, name)?)),
+            Some(name) => Source::Capture(Arc::new(load_capture(workspace, name)?)),
             None => Source::StateFolder,
         };
         Ok(Self { workspace, gate, source })
@@ -52,7 +52,7 @@ impl<'a> Baselines<'a> {
     /// leaves nothing behind.
     pub fn for_session(&self, session: &Session) -> Result<Comparison> {
         let folder = match &self.source {
-            Source::Capture(baseline) => return Ok(Comparison::With(Rc::clone(baseline))),
+            Source::Capture(baseline) => return Ok(Comparison::With(Arc::clone(baseline))),
             Source::Folder(folder) => Some(*folder),
             Source::StateFolder => None,
         };
@@ -65,7 +65,7 @@ impl<'a> Baselines<'a> {
         let label = &session.start.label;
         let file = BaselineFile::of(self.workspace, folder, label)?;
         match file.load() {
-            Ok(Some(baseline)) => return Ok(Comparison::With(Rc::new(baseline))),
+            Ok(Some(baseline)) => return Ok(Comparison::With(Arc::new(baseline))),
             Ok(None) => {}
             Err(error) if is_wanted || self.gate.needs_baseline() => return Err(error),
             Err(error) => self.workspace.warn(format_args!("{error:#}")),

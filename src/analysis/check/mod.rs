@@ -89,7 +89,8 @@ enum Check {
     Tool(fn(&ListedTool<'_>, &mut Reporter<'_>)),
     /// Runs for each HTTP exchange.
     Exchange(fn(&HttpExchange<'_>, &mut Reporter<'_>)),
-    /// Runs for each message, of which there can be millions, so it should return early.
+    /// Runs for each message, of which there can be millions, so it should return early. It runs on any
+    /// thread, and then again in order for a message about which some rule used its reporter.
     Message(fn(&ParsedMessage<'_>, &mut Reporter<'_>)),
     /// Runs once. It fails only if the capture cannot be read.
     Session(fn(&Evidence<'_>, &mut Reporter<'_>) -> Result<()>),

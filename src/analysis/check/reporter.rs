@@ -7,6 +7,7 @@ use crate::session::{FrameId, Session};
 use crate::text;
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
+use std::cell::Cell;
 use std::hash::Hash;
 
 /// Beyond this many findings of one rule, the rest are counted as one for each side.
@@ -92,7 +93,7 @@ pub struct Collector {
 impl Collector {
     #[inline]
     pub fn reporter(&mut self, rule: &'static Rule) -> Reporter<'_> {
-        Reporter { rule, collector: self }
+        Reporter { rule, collector: Some(self), was_used: Cell::new(false) }
     }
 
     pub fn finish(mut self, session: &Session) -> Findings {
@@ -118,15 +119,103 @@ impl Collector {
         findings.unchecked = self.skipped.into_iter().map(|(what, why)| Unchecked::new(what, why)).collect();
         findings
     }
+
+    fn is_full(&self, rule: &Rule) -> bool {
+        let count = self.findings_by_rule.get(rule.name);
+        count.is_some_and(|&count| count >= FINDINGS_PER_RULE)
+    }
+
+    /// Returns the index of the finding.
+    fn add_occurrence<Text: Into<Wording>>(
+        &mut self,
+        rule: &'static Rule,
+        cause: Option<usize>,
+        side: Fault,
+        group: impl Hash,
+        frames: impl IntoIterator<Item = FrameId>,
+        describe: impl FnOnce() -> Text,
+    ) -> usize {
+        let mut key = hash_of((rule.name, side, cause, group));
+        let is_overflow = !self.indexes.contains_key(&key) && self.is_full(rule);
+        if is_overflow {
+            key = hash_of((rule.name, side, cause));
+        }
+        let index = match self.indexes.get(&key) {
+            Some(&index) => index,
+            None => self.start_finding(rule, key, cause, side, describe().into()),
+        };
+        let finding = &mut self.drafts[index].finding;
+        finding.count += 1;
+        finding.marked.extend(frames);
+        index
+    }
+
+    /// Returns the index of the new finding.
+    fn start_finding(
+        &mut self,
+        rule: &'static Rule,
+        key: u64,
+        cause: Option<usize>,
+        side: Fault,
+        wording: Wording,
+    ) -> usize {
+        let is_overflow = self.is_full(rule);
+        let message = if is_overflow {
+            format!("More of this kind, the first being: {}", wording.message)
+        } else {
+            wording.message
+        };
+        let finding = Finding {
+            rule: rule.name,
+            signal: rule.signal,
+            side: wording.side.filter(|_| cause.is_none()).unwrap_or(side),
+            frames: Vec::new(),
+            message,
+            fix: wording.fix.unwrap_or_else(|| rule.fix.to_owned()),
+            count: 0,
+            effects: Vec::new(),
+            sessions: Vec::new(),
+            marked: Vec::new(),
+            is_symptom: wording.is_symptom,
+        };
+        let index = self.drafts.len();
+        self.drafts.push(Draft { finding, cause, tools: IndexSet::new(), is_overflow });
+        self.indexes.insert(key, index);
+        *self.findings_by_rule.entry(rule.name).or_default() += 1;
+        index
+    }
 }
 
 /// What one rule reports to.
 pub struct Reporter<'a> {
     rule: &'static Rule,
-    collector: &'a mut Collector,
+    /// `None` in a dry run.
+    collector: Option<&'a mut Collector>,
+    was_used: Cell<bool>,
 }
 
 impl Reporter<'_> {
+    /// A reporter that keeps nothing and knows of no findings. A rule that does not use it would not use a
+    /// real one either.
+    pub fn dry_run(rule: &'static Rule) -> Self {
+        Self { rule, collector: None, was_used: Cell::new(false) }
+    }
+
+    /// Whether the rule has reported or asked anything.
+    pub fn was_used(&self) -> bool {
+        self.was_used.get()
+    }
+
+    fn collector(&self) -> Option<&Collector> {
+        self.was_used.set(true);
+        self.collector.as_deref()
+    }
+
+    fn collector_mut(&mut self) -> Option<&mut Collector> {
+        self.was_used.set(true);
+        self.collector.as_deref_mut()
+    }
+
     /// Reports one occurrence of a fault.
     ///
     /// Occurrences with the same `side` and `group` are one finding. Pass `()` as the group to merge them
@@ -139,7 +228,7 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> Text,
     ) {
-        self.add_occurrence(None, side.into(), group, frames, describe);
+        self.add_effect(None, side, group, frames, describe);
     }
 
     /// Like [`Self::add`], for a fault of the server that many tools may share. The finding names them all.
@@ -150,8 +239,10 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> String,
     ) {
-        let index = self.add_occurrence(None, Fault::Server, group, frames, describe);
-        let draft = &mut self.collector.drafts[index];
+        let rule = self.rule;
+        let Some(collector) = self.collector_mut() else { return };
+        let index = collector.add_occurrence(rule, None, Fault::Server, group, frames, describe);
+        let draft = &mut collector.drafts[index];
         if !draft.is_overflow {
             draft.tools.insert(text::excerpt(tool, 100).into_owned());
         }
@@ -178,12 +269,14 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> Text,
     ) {
+        let rule = self.rule;
+        let Some(collector) = self.collector_mut() else { return };
         let frames: Vec<_> = frames.into_iter().collect();
         let side = earlier.map_or(side.into(), |cause| cause.side);
         let earlier = earlier.map(|cause| cause.index);
-        let index = self.add_occurrence(earlier, side, group, frames.iter().copied(), describe);
+        let index = collector.add_occurrence(rule, earlier, side, group, frames.iter().copied(), describe);
         for frame in frames {
-            self.collector.explained.entry(frame).or_default().get_or_insert(index);
+            collector.explained.entry(frame).or_default().get_or_insert(index);
         }
     }
 
@@ -197,30 +290,37 @@ impl Reporter<'_> {
         frames: impl IntoIterator<Item = FrameId>,
         describe: impl FnOnce() -> Text,
     ) {
+        let rule = self.rule;
+        let Some(collector) = self.collector_mut() else { return };
         let side = cause.map_or(side.into(), |cause| cause.side);
-        self.add_occurrence(cause.map(|cause| cause.index), side, group, frames, describe);
+        collector.add_occurrence(rule, cause.map(|cause| cause.index), side, group, frames, describe);
     }
 
     /// Says that the rule could not look at something.
     pub fn skip(&mut self, what: String, why: &'static str) {
-        if self.collector.skipped.len() < FINDINGS_PER_RULE {
-            self.collector.skipped.insert(what, why);
+        if let Some(collector) = self.collector_mut()
+            && collector.skipped.len() < FINDINGS_PER_RULE
+        {
+            collector.skipped.insert(what, why);
         }
     }
 
     /// Keeps later rules from reporting a frame that is harmless, or that only follows from another fault.
     pub fn mark_explained(&mut self, frame: FrameId) {
-        self.collector.explained.entry(frame).or_default();
+        if let Some(collector) = self.collector_mut() {
+            collector.explained.entry(frame).or_default();
+        }
     }
 
     pub fn is_explained(&self, frame: FrameId) -> bool {
-        self.collector.explained.contains_key(&frame)
+        self.collector().is_some_and(|collector| collector.explained.contains_key(&frame))
     }
 
     /// The first finding that was reported as the cause of what went wrong with a frame.
     pub fn cause_of(&self, frame: FrameId) -> Option<Cause> {
-        let index = (*self.collector.explained.get(&frame)?)?;
-        let Draft { finding, cause, .. } = &self.collector.drafts[index];
+        let collector = self.collector()?;
+        let index = (*collector.explained.get(&frame)?)?;
+        let Draft { finding, cause, .. } = &collector.drafts[index];
         Some(Cause {
             index: cause.unwrap_or(index),
             side: finding.side,
@@ -231,68 +331,12 @@ impl Reporter<'_> {
 
     /// Whether any rule has reported something that may keep a session from working.
     pub fn has_faults(&self) -> bool {
-        self.collector.drafts.iter().any(|draft| draft.finding.signal <= Signal::Suspect)
+        let Some(collector) = self.collector() else { return false };
+        collector.drafts.iter().any(|draft| draft.finding.signal <= Signal::Suspect)
     }
 
     /// Whether any rule has reported anything.
     pub fn has_findings(&self) -> bool {
-        !self.collector.drafts.is_empty()
-    }
-
-    fn is_full(&self) -> bool {
-        let count = self.collector.findings_by_rule.get(self.rule.name);
-        count.is_some_and(|&count| count >= FINDINGS_PER_RULE)
-    }
-
-    /// Returns the index of the finding.
-    fn add_occurrence<Text: Into<Wording>>(
-        &mut self,
-        cause: Option<usize>,
-        side: Fault,
-        group: impl Hash,
-        frames: impl IntoIterator<Item = FrameId>,
-        describe: impl FnOnce() -> Text,
-    ) -> usize {
-        let mut key = hash_of((self.rule.name, side, cause, group));
-        let is_overflow = !self.collector.indexes.contains_key(&key) && self.is_full();
-        if is_overflow {
-            key = hash_of((self.rule.name, side, cause));
-        }
-        let index = match self.collector.indexes.get(&key) {
-            Some(&index) => index,
-            None => self.start_finding(key, cause, side, describe().into()),
-        };
-        let finding = &mut self.collector.drafts[index].finding;
-        finding.count += 1;
-        finding.marked.extend(frames);
-        index
-    }
-
-    /// Returns the index of the new finding.
-    fn start_finding(&mut self, key: u64, cause: Option<usize>, side: Fault, wording: Wording) -> usize {
-        let is_overflow = self.is_full();
-        let message = if is_overflow {
-            format!("More of this kind, the first being: {}", wording.message)
-        } else {
-            wording.message
-        };
-        let finding = Finding {
-            rule: self.rule.name,
-            signal: self.rule.signal,
-            side: wording.side.filter(|_| cause.is_none()).unwrap_or(side),
-            frames: Vec::new(),
-            message,
-            fix: wording.fix.unwrap_or_else(|| self.rule.fix.to_owned()),
-            count: 0,
-            effects: Vec::new(),
-            sessions: Vec::new(),
-            marked: Vec::new(),
-            is_symptom: wording.is_symptom,
-        };
-        let index = self.collector.drafts.len();
-        self.collector.drafts.push(Draft { finding, cause, tools: IndexSet::new(), is_overflow });
-        self.collector.indexes.insert(key, index);
-        *self.collector.findings_by_rule.entry(self.rule.name).or_default() += 1;
-        index
+        self.collector().is_some_and(|collector| !collector.drafts.is_empty())
     }
 }

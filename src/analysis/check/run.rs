@@ -1,10 +1,10 @@
 //! Runs the rules over a session, in one pass for each kind of check.
 
-use super::evidence::{self, Evidence, Expectations};
+use super::evidence::{self, Evidence, Expectations, ParsedMessage};
 use super::mechanisms::credentials::Credentials;
 use super::mechanisms::profile::Profile;
 use super::mechanisms::story;
-use super::reporter::Collector;
+use super::reporter::{Collector, Reporter};
 use super::{Check, Findings, rules, unchecked};
 use crate::session::{Session, Timing};
 use anyhow::Result;
@@ -104,7 +104,15 @@ fn check_messages(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<
             checks.push((rule, check));
         }
     }
-    evidence::for_each_message(evidence, |message| {
+    // Findings depend on those before them, so only a dry run can go ahead on other threads.
+    let is_suspect = |message: &ParsedMessage<'_>| {
+        checks.iter().any(|(rule, check)| {
+            let mut reporter = Reporter::dry_run(rule);
+            check(message, &mut reporter);
+            reporter.was_used()
+        })
+    };
+    evidence::for_each_suspect(evidence, is_suspect, |message| {
         for (rule, check) in &checks {
             check(message, &mut collector.reporter(rule));
         }

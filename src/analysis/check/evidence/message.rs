@@ -1,6 +1,6 @@
 //! Each JSON-RPC message of a session, read and split into its members.
 
-use super::{Evidence, read_ahead};
+use super::Evidence;
 use crate::analysis::check::shape::Problem;
 use crate::json::{Cursor, Json};
 use crate::protocol::{Revision, Symbol, code};
@@ -8,8 +8,6 @@ use crate::session::{
     Call, CallFlags, CallId, Conversation, Era, FrameId, Kind, Message, MessageRef, Session, Side,
 };
 use crate::text;
-use anyhow::Result;
-use foldhash::HashMap;
 use memchr::memmem::Finder;
 use std::cell::OnceCell;
 use std::sync::LazyLock;
@@ -37,32 +35,8 @@ pub struct ParsedMessage<'a> {
     pub shape_problems: OnceCell<Vec<Problem>>,
 }
 
-/// Visits each message that the capture holds in full.
-pub fn for_each_message(evidence: &Evidence<'_>, mut visit: impl FnMut(&ParsedMessage<'_>)) -> Result<()> {
-    let session = evidence.session;
-    let mut error_codes = HashMap::default();
-    read_ahead::for_each_text(session, |frame, text| {
-        let Some(from) = session[frame].from else { return };
-        if let Some(message) = session.sole_message(frame) {
-            let parsed = ParsedMessage::new(evidence, from, message, text);
-            if message.failed {
-                error_codes.insert(message.at, parsed.error.and_then(code::of));
-            }
-            visit(&parsed);
-        } else if let Ok(batch) = Json::parse(text) {
-            for (member, json) in session.messages(frame).zip(batch.elements()) {
-                if member.kind.is_message() {
-                    visit(&ParsedMessage::new(evidence, from, member, json.text()));
-                }
-            }
-        }
-    })?;
-    evidence.error_codes.get_or_init(|| error_codes);
-    Ok(())
-}
-
 impl<'a> ParsedMessage<'a> {
-    fn new(evidence: &'a Evidence<'a>, from: Side, message: Message, text: &'a str) -> Self {
+    pub(super) fn new(evidence: &'a Evidence<'a>, from: Side, message: Message, text: &'a str) -> Self {
         let session = evidence.session;
         let conversation = evidence.conversation(message.at.frame);
         let mut parsed = Self {
@@ -152,6 +126,10 @@ impl<'a> ParsedMessage<'a> {
 
     /// A member of `params._meta`.
     pub fn meta(&self, key: &str) -> Option<Json<'a>> {
+        // Most messages have none, and this is much quicker than a walk through the params.
+        if !self.text.contains("_meta") {
+            return None;
+        }
         self.param("_meta")?.get(key)
     }
 

@@ -6,14 +6,15 @@ mod exchange;
 mod invalid;
 mod message;
 mod presence;
-mod read_ahead;
+mod screening;
 mod setback;
 mod tools;
 mod unmet;
 
 pub use exchange::{HttpExchange, for_each_exchange};
 pub use invalid::{InvalidBytes, Wrapping, for_each_invalid};
-pub use message::{ParsedMessage, for_each_message};
+pub use message::ParsedMessage;
+pub use screening::for_each_suspect;
 pub use setback::Setback;
 pub use tools::{ListedTool, ToolListings};
 pub use unmet::{Unmet, UnmetRequests, was_declined};
@@ -29,8 +30,7 @@ use crate::text::{self, units};
 use anyhow::Result;
 use foldhash::HashMap;
 use mcpcap::{Body, PayloadFlags, Traits};
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// What the user asks of a session, beyond the protocol.
@@ -54,7 +54,7 @@ pub struct Expectations {
 pub enum Comparison {
     #[default]
     None,
-    With(Rc<Baseline>),
+    With(Arc<Baseline>),
     /// The user asked for a baseline, and there was none. It has been made from this session, if possible.
     Missing {
         fails: bool,
@@ -80,15 +80,17 @@ pub struct Evidence<'a> {
     pub baseline_changes: Vec<ToolChange>,
     /// The frames of each HTTP exchange, in the order of the exchanges.
     frames_by_exchange: Vec<FrameId>,
+    /// The frames that hold more than the requests and responses of calls. They are few in most sessions.
+    other_frames: Vec<FrameId>,
     /// The server has served a request of 2026-07-28.
     is_server_modern: bool,
     /// For each method and tool, the request of the last call that succeeded. Most checks never need it.
-    last_successes: OnceCell<HashMap<(Symbol, Option<Symbol>), FrameId>>,
+    last_successes: OnceLock<HashMap<(Symbol, Option<Symbol>), FrameId>>,
     /// For each client's name, the request with which it last opened a session.
-    last_openings: OnceCell<HashMap<String, FrameId>>,
+    last_openings: OnceLock<HashMap<String, FrameId>>,
     /// The codes of all failed responses, once the messages have been read. That saves decompressing the
     /// whole capture a second time.
-    error_codes: OnceCell<HashMap<MessageRef, Option<i64>>>,
+    error_codes: OnceLock<HashMap<MessageRef, Option<i64>>>,
     /// The frame number at which frames were last lost, to a gap or to damage.
     last_loss: Option<u64>,
 }
@@ -132,13 +134,14 @@ impl<'a> Evidence<'a> {
             tools: ToolListings::of(session)?,
             baseline_changes: baseline_changes.unwrap_or_default(),
             frames_by_exchange: session.frames_by_exchange(),
+            other_frames: session.frame_ids().filter(|&frame| !is_only_calls(session, frame)).collect(),
             is_server_modern: session
                 .conversations()
                 .iter()
                 .any(|conversation| conversation.era == Era::Modern && conversation.agreed.is_some()),
-            last_successes: OnceCell::new(),
-            error_codes: OnceCell::new(),
-            last_openings: OnceCell::new(),
+            last_successes: OnceLock::new(),
+            error_codes: OnceLock::new(),
+            last_openings: OnceLock::new(),
             last_loss: last_loss(session),
         })
     }
@@ -203,29 +206,30 @@ impl<'a> Evidence<'a> {
     /// Everything that either side sent, with each member of a batch on its own. That includes what is no
     /// JSON-RPC message, such as stderr, but not an event that a resumed stream delivered again.
     pub fn messages(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
-        let session = self.session;
-        session
-            .frame_ids()
-            .filter(|&frame| !session[frame].flags.contains(FrameFlags::REPEATED))
-            .flat_map(|frame| indexed_messages(session, frame))
+        messages_in(self.session, self.session.frame_ids())
     }
 
     pub fn requests(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
         self.messages().filter(|message| message.kind == Kind::Request)
     }
 
-    pub fn messages_with(&self, method: Symbol) -> impl Iterator<Item = IndexedMessage> + use<'a> {
-        self.messages().filter(move |message| message.method == Some(method))
+    /// `method` is that of a notification, though the messages may be of any kind.
+    pub fn messages_with(&self, method: Symbol) -> impl Iterator<Item = IndexedMessage> {
+        self.other_messages().filter(move |message| message.method == Some(method))
+    }
+
+    fn other_messages(&self) -> impl Iterator<Item = IndexedMessage> {
+        messages_in(self.session, self.other_frames.iter().copied())
     }
 
     /// Responses that belong to no call, except the bodies with which a server refused an HTTP request.
-    pub fn unpaired_responses(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
+    pub fn unpaired_responses(&self) -> impl Iterator<Item = IndexedMessage> {
         let session = self.session;
         let is_refusal = move |message: &IndexedMessage| {
             let status = session.exchange_of(message.frame).and_then(|exchange| exchange.status);
             message.from == Side::Server && status.is_some_and(|status| status >= 300)
         };
-        self.messages().filter(move |message| {
+        self.other_messages().filter(move |message| {
             message.kind == Kind::Response && message.call.is_none() && !is_refusal(message)
         })
     }
@@ -359,6 +363,22 @@ fn last_loss(session: &Session) -> Option<u64> {
     let losses = session.losses.iter().filter(|loss| !loss.is_harmless());
     let last_damage = losses.map(|loss| loss.damage.first_frame).max();
     last_gap.max(last_damage)
+}
+
+fn is_only_calls(session: &Session, frame: FrameId) -> bool {
+    let Some(message) = session.sole_message(frame) else { return false };
+    let is_notification =
+        message.method.is_none_or(|method| session.text(method).starts_with("notifications/"));
+    message.call.is_some() && !is_notification
+}
+
+fn messages_in(
+    session: &Session,
+    frames: impl Iterator<Item = FrameId>,
+) -> impl Iterator<Item = IndexedMessage> {
+    frames
+        .filter(|&frame| !session[frame].flags.contains(FrameFlags::REPEATED))
+        .flat_map(|frame| indexed_messages(session, frame))
 }
 
 /// Gives nothing for an event of the recorder, which neither side sent.

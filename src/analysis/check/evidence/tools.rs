@@ -7,9 +7,8 @@ use crate::protocol::{Revision, Symbol};
 use crate::session::{Call, ConversationId, Era, FrameId, ItemKind, MessageRef, Session};
 use anyhow::Result;
 use indexmap::IndexMap;
-use std::cell::OnceCell;
 use std::hash::Hash;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 /// One definition of a tool, as rules get it.
 pub struct ListedTool<'a> {
@@ -42,14 +41,22 @@ impl<'a> ListedTool<'a> {
 /// A tool's definition. Its schemas are compiled when they are first needed.
 pub struct Definition {
     json: JsonBuf,
+    /// Its `execution.taskSupport`, which is needed for each call.
+    pub task_support: Option<String>,
     patterns: Patterns,
-    input_schema: OnceCell<Option<Schema>>,
-    output_schema: OnceCell<Option<Schema>>,
+    input_schema: OnceLock<Option<Schema>>,
+    output_schema: OnceLock<Option<Schema>>,
 }
 
 impl Definition {
     fn new(json: Json<'_>, patterns: Patterns) -> Self {
-        Self { json: json.to_buf(), patterns, input_schema: OnceCell::new(), output_schema: OnceCell::new() }
+        Self {
+            json: json.to_buf(),
+            task_support: json.str_at(&["execution", "taskSupport"]).map(String::from),
+            patterns,
+            input_schema: OnceLock::new(),
+            output_schema: OnceLock::new(),
+        }
     }
 
     pub fn json(&self) -> Json<'_> {
@@ -76,7 +83,7 @@ pub struct Listing {
     pub page: MessageRef,
     conversation: ConversationId,
     /// Shared with the previous listing if nothing changed, so that its schemas are compiled once.
-    pub definition: Rc<Definition>,
+    pub definition: Arc<Definition>,
 }
 
 pub struct ToolListings {
@@ -114,8 +121,8 @@ impl ToolListings {
     fn add(&mut self, name: String, page: MessageRef, conversation: ConversationId, json: Json<'_>) {
         let listings = self.by_name.entry(name).or_default();
         let definition = match listings.last() {
-            Some(last) if last.definition.json() == json => Rc::clone(&last.definition),
-            _ => Rc::new(Definition::new(json, self.patterns.clone())),
+            Some(last) if last.definition.json() == json => Arc::clone(&last.definition),
+            _ => Arc::new(Definition::new(json, self.patterns.clone())),
         };
         listings.push(Listing { page, conversation, definition });
     }
@@ -137,7 +144,7 @@ impl ToolListings {
     pub fn distinct(&self, session: &Session) -> Vec<ListedTool<'_>> {
         let mut tools = Vec::new();
         for (name, listings) in self.iter() {
-            for unchanged in listings.chunk_by(|one, next| Rc::ptr_eq(&one.definition, &next.definition)) {
+            for unchanged in listings.chunk_by(|one, next| Arc::ptr_eq(&one.definition, &next.definition)) {
                 let first = &unchanged[0];
                 let definition = first.definition.json();
                 tools.push(ListedTool::new(session, name, definition, first.page.frame, &self.patterns));

@@ -76,7 +76,7 @@ const CONTENT_PARTIAL: Rule = Rule {
 fn content_partial(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     const SMALLEST_DATA: usize = 300;
 
-    if message.text.len() < SMALLEST_DATA || reporter.is_explained(message.frame) {
+    if message.text.len() < SMALLEST_DATA {
         return;
     }
     let Some(result) = successful_result(message) else { return };
@@ -84,6 +84,7 @@ fn content_partial(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     let Some(content) = result.get("content") else { return };
     let is_summary = data.text().len() > SMALLEST_DATA.max(4 * content.text().len());
     if is_summary
+        && !reporter.is_explained(message.frame)
         && content.elements().any(|block| block.str_at(&["text"]).is_some_and(|text| !text.is_empty()))
     {
         reporter.add_for_tool(message.call_name(), (), message.frames_with_request(), || {

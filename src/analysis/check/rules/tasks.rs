@@ -127,9 +127,9 @@ fn task_support(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
     }
     let Some(call) = message.call else { return };
     let Some(definition) = message.evidence.tools.definition_for(message.session, call) else { return };
-    let support = definition.json().str_at(&["execution", "taskSupport"]);
+    let support = definition.task_support.as_deref();
     let asks_for_task = message.param("task").and_then(Json::present).is_some();
-    let is_required = support.as_deref() == Some("required");
+    let is_required = support == Some("required");
 
     // Without the capability no client may ask for a task, whatever the tool says.
     if message.evidence.server_lacks(message.conversation, capabilities::TOOL_TASKS) {
@@ -147,7 +147,7 @@ fn task_support(message: &ParsedMessage<'_>, reporter: &mut Reporter<'_>) {
         }
         return;
     }
-    let problem = match support.as_deref() {
+    let problem = match support {
         Some("required") if !asks_for_task => "runs only as a task, but was called without params.task",
         Some("forbidden") | None if asks_for_task => "does not run as a task, but was called as one",
         _ => return,

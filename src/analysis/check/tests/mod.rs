@@ -3,6 +3,7 @@
 mod asked;
 mod batches;
 mod cases;
+mod chunks;
 mod field;
 mod fixes;
 mod gate;
