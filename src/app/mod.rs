@@ -26,6 +26,7 @@ mod listen;
 mod lookup;
 pub mod mock;
 pub mod open;
+mod pace;
 pub mod probe;
 pub mod prune;
 pub mod record;

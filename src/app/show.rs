@@ -1,14 +1,16 @@
 //! Reading frames: as they come, one in full, or as the exact bytes of a stream.
 
+use super::pace::Pace;
 use super::{Analysis, Capture, Workspace};
 use crate::query::{Follower, Query};
-use crate::session::{FrameId, Session};
+use crate::session::{FrameId, Session, State};
 use crate::source::POLL;
 use crate::source::records::{self, Scanned};
 use crate::text::units;
 use anyhow::{Context, Result, bail};
 use mcpcap::{Body, Channel, Payload, PayloadFlags, Stream};
 use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
 
 /// Gives `show` the frames that match, as they come, until the session ends.
 pub fn follow(
@@ -18,8 +20,15 @@ pub fn follow(
     mut show: impl FnMut(&Analysis, &[FrameId]) -> Result<()>,
 ) -> Result<()> {
     let mut follower = Follower::default();
+    let mut pace = Pace::default();
     capture.follow(workspace, POLL, |analysis| {
+        let session = &analysis.session;
+        let began = Instant::now();
+        if session.state == State::Live && !pace.is_due(session.last_time(), began) {
+            return Ok(());
+        }
         let frames = follower.advance(&analysis.filter(query)?)?;
+        pace.note_look(session.last_time(), began, Instant::now());
         show(analysis, &frames)
     })
 }
