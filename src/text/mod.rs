@@ -90,19 +90,33 @@ pub fn width(text: &str) -> usize {
 
 /// The longest start of safe text that fits in `columns`.
 pub fn head(text: &str, columns: usize) -> &str {
+    // No character takes more columns than it has bytes.
+    if text.len() <= columns {
+        return text;
+    }
     // One more byte is checked, since it may begin an accent on the last character.
     let checked = text.len().min(columns.saturating_add(1));
     if text.as_bytes()[..checked].is_ascii() {
         return &text[..text.len().min(columns)];
     }
     let mut used = 0;
-    for (at, grapheme) in text.grapheme_indices(true) {
-        used += grapheme.width();
+    let mut rest = text;
+    while let Some(grapheme) = first_grapheme(rest) {
+        used += if grapheme.len() == 1 { 1 } else { grapheme.width() };
         if used > columns {
-            return &text[..at];
+            break;
         }
+        rest = &rest[grapheme.len()..];
     }
-    text
+    &text[..text.len() - rest.len()]
+}
+
+/// Every row of a table has an arrow among its ASCII, and the full rules of Unicode are slow.
+fn first_grapheme(text: &str) -> Option<&str> {
+    match text.as_bytes() {
+        [first, second, ..] if first.is_ascii() && second.is_ascii() => Some(&text[..1]),
+        _ => text.graphemes(true).next(),
+    }
 }
 
 /// At most `limit` bytes of `text`, with `…` if there was more.

@@ -1,6 +1,6 @@
 //! Durations, sizes, counts and dates as people read them, and as our JSON spells them.
 
-use chrono::{DateTime, Local, SecondsFormat, Utc};
+use chrono::{DateTime, Local, SecondsFormat, Timelike, Utc};
 use serde::{Serialize, Serializer};
 use std::time::Duration;
 
@@ -100,7 +100,10 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 
 /// `14:05:09.123`, in local time.
 pub fn time_of_day(time: DateTime<Utc>) -> String {
-    time.with_timezone(&Local).format("%H:%M:%S%.3f").to_string()
+    // Each row of a table has one, and `format` would parse its pattern again for each.
+    let time = time.with_timezone(&Local).time();
+    let millisecond = time.nanosecond() / 1_000_000;
+    format!("{:02}:{:02}:{:02}.{millisecond:03}", time.hour(), time.minute(), time.second())
 }
 
 /// `2026-03-01 14:05:09`, in local time.

@@ -5,7 +5,7 @@ use crate::text;
 use anstyle::{AnsiColor, Style};
 use similar::ChangeTag;
 use std::ops::Range;
-use std::{fmt, io};
+use std::{fmt, io, iter};
 
 /// What a stretch of text means, which decides its look.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,6 +80,11 @@ impl Line {
         Self::default().and(tone, text)
     }
 
+    /// An empty line with room for a row of a table, so that it need not grow piece by piece.
+    pub fn for_row() -> Self {
+        Self { text: String::with_capacity(512), runs: Vec::with_capacity(16) }
+    }
+
     /// A line of JSON, or a piece of one that begins between tokens.
     pub fn of_json(json: &str) -> Self {
         let mut line = Self::default();
@@ -96,9 +101,14 @@ impl Line {
 
     fn push_safe(&mut self, tone: Tone, safe: &str) {
         self.text.push_str(safe);
+        self.end_run(tone, safe.len());
+    }
+
+    /// Gives a tone to the bytes that were just added.
+    fn end_run(&mut self, tone: Tone, added: usize) {
         let end = self.text.len();
         match self.runs.last_mut() {
-            Some(last) if last.tone == tone || safe.is_empty() => last.end = end,
+            Some(last) if last.tone == tone || added == 0 => last.end = end,
             _ => self.runs.push(Run { tone, end }),
         }
     }
@@ -118,7 +128,8 @@ impl Line {
     }
 
     pub fn spaces(mut self, count: usize) -> Self {
-        self.push_safe(Tone::Plain, &" ".repeat(count));
+        self.text.extend(iter::repeat_n(' ', count));
+        self.end_run(Tone::Plain, count);
         self
     }
 
@@ -147,9 +158,13 @@ impl Line {
     fn slice(&self, range: Range<usize>) -> Self {
         let mut slice = Self::default();
         let mut start = range.start;
-        for run in &self.runs {
-            let end = run.end.clamp(range.start, range.end);
+        let first = self.runs.partition_point(|run| run.end <= range.start);
+        for run in &self.runs[first..] {
+            let end = run.end.min(range.end);
             slice.push_safe(run.tone, &self.text[start..end]);
+            if end == range.end {
+                break;
+            }
             start = end;
         }
         slice

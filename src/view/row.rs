@@ -161,7 +161,8 @@ impl<'a> Row<'a> {
     pub fn columns(self, name_width: usize) -> Line {
         let tone = self.tone();
         let number = self.session.number(self.frame);
-        Line::of(Tone::Dim, format!("{number:>5} {} ", self.time()))
+        Line::for_row()
+            .and(Tone::Dim, format!("{number:>5} {} ", self.time()))
             .and(tone, format!("{} {:<7}", self.arrow(), self.message().kind.name()))
             .spaces(1)
             .then(&Line::of(tone, self.name()).fit(name_width, Align::Left))
