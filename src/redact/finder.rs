@@ -37,6 +37,8 @@ pub struct Finder {
     pub known: Known,
     /// The highest placeholder number that the input already has. New numbers start above it.
     pub numbers_taken: u32,
+    /// Set while the input is known to have no secrets of its own, which makes its search much quicker.
+    pub seeks_only_repeats: bool,
     /// A cache for [`Self::judge_name`].
     verdicts: HashMap<String, Option<Verdict>>,
     /// The hashes of the random strings that are ids. They stay wherever they appear.
@@ -49,9 +51,20 @@ impl Finder {
             rules,
             known: Known::default(),
             numbers_taken: 0,
+            seeks_only_repeats: false,
             verdicts: HashMap::default(),
             public: HashSet::default(),
         }
+    }
+
+    /// True if it has met a secret, or a random string that is none.
+    pub fn has_learned(&self) -> bool {
+        self.known.count() > 0 || !self.public.is_empty()
+    }
+
+    pub fn forget(&mut self) {
+        self.known = Known::default();
+        self.public.clear();
     }
 
     pub fn judge_name(&mut self, name: &str) -> Option<Verdict> {
@@ -164,21 +177,7 @@ impl Finder {
     /// Finds secrets by name and shape, then random strings, then known secrets, then home folders.
     fn search(&mut self, text: &[u8], common_words: CommonWords) -> Vec<Edit> {
         let kept = self.kept_ranges(text);
-        let mut edits = Vec::new();
-        for secret in text::find(text, &self.rules) {
-            if secret.kind == SecretKind::Requested || !is_within(&secret.range, &kept) {
-                edits.push(self.remove(text, secret.range, secret.kind));
-            }
-        }
-        if self.rules.secrets {
-            let taken = [edits.iter().map(|edit| edit.range.clone()).collect()];
-            for range in random::find(text) {
-                let is_public = self.public.contains(&hash_of(&text[range.clone()]));
-                if !is_public && !is_within(&range, &kept) && !is_within(&range, &taken) {
-                    edits.push(self.remove(text, range, SecretKind::Random));
-                }
-            }
-        }
+        let mut edits = if self.seeks_only_repeats { Vec::new() } else { self.find_secrets(text, &kept) };
         for repeat in self.known.find(text, common_words) {
             if !is_within(&repeat.range, &kept) {
                 let replacement = self.placeholder(repeat.number);
@@ -188,6 +187,25 @@ impl Finder {
         for home in &self.rules.homes {
             if home.len() <= text.len() {
                 replace_home(text, home, &mut edits);
+            }
+        }
+        edits
+    }
+
+    fn find_secrets(&mut self, text: &[u8], kept: &[Vec<Range<usize>>]) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for secret in text::find(text, &self.rules) {
+            if secret.kind == SecretKind::Requested || !is_within(&secret.range, kept) {
+                edits.push(self.remove(text, secret.range, secret.kind));
+            }
+        }
+        if self.rules.secrets {
+            let taken = [edits.iter().map(|edit| edit.range.clone()).collect()];
+            for range in random::find(text) {
+                let is_public = self.public.contains(&hash_of(&text[range.clone()]));
+                if !is_public && !is_within(&range, kept) && !is_within(&range, &taken) {
+                    edits.push(self.remove(text, range, SecretKind::Random));
+                }
             }
         }
         edits

@@ -39,7 +39,7 @@ mod values;
 mod view;
 
 pub use paths::select;
-pub use redactor::{Place, Redactor, Removals, exchange_of};
+pub use redactor::{Place, Prior, Redactor, Removals, exchange_of};
 
 use anyhow::anyhow;
 use regex::bytes::Regex;

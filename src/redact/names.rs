@@ -67,14 +67,6 @@ const METADATA: &[&str] = &[
     "user", "username", "authentication", "encryption", "servers", "address", "strength",
 ];
 
-/// Every name of a secret has one of these, or `pw`: "assertion" has `sse`, and "backup codes" has `kup`.
-#[rustfmt::skip]
-const STEMS: [[u8; 3]; 25] = [
-    *b"pas", *b"psk", *b"ase", *b"sec", *b"cre", *b"aut", *b"coo", *b"key", *b"tok", *b"sse", *b"ifi", *b"nec",
-    *b"ses", *b"jwt", *b"bea", *b"dpo", *b"pat", *b"pin", *b"otp", *b"cvv", *b"cvc", *b"cov", *b"kup", *b"mne",
-    *b"phr",
-];
-
 /// `api_key`, `API-KEY` and `apiKey` all become `apikey`.
 pub fn fold(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
@@ -171,9 +163,18 @@ fn strength_of_ending(words: &[String], is_variable: bool) -> Option<Strength> {
 /// Rules out most words of a text without taking them apart.
 fn has_secret_stem(name: &str) -> bool {
     let name = name.as_bytes();
-    let is_stem = |letters: &[u8; 3]| STEMS.contains(&letters.map(|letter| letter.to_ascii_lowercase()));
-    name.array_windows().any(is_stem)
+    name.array_windows().any(|letters: &[u8; 3]| is_stem(&letters.map(|letter| letter.to_ascii_lowercase())))
         || name.array_windows().any(|pair: &[u8; 2]| pair.eq_ignore_ascii_case(b"pw"))
+}
+
+/// Every name of a secret has one of these, or `pw`: "assertion" has `sse`, and "backup codes" has `kup`.
+#[rustfmt::skip]
+fn is_stem(letters: &[u8; 3]) -> bool {
+    matches!(letters,
+        b"pas" | b"psk" | b"ase" | b"sec" | b"cre" | b"aut" | b"coo" | b"key" | b"tok" | b"sse" | b"ifi"
+        | b"nec" | b"ses" | b"jwt" | b"bea" | b"dpo" | b"pat" | b"pin" | b"otp" | b"cvv" | b"cvc" | b"cov"
+        | b"kup" | b"mne" | b"phr"
+    )
 }
 
 fn ends_with_any(name: &str, endings: &[&str]) -> bool {

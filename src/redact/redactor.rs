@@ -41,6 +41,14 @@ impl Place {
 /// How often each kind of thing was removed in each place.
 pub type Removals = BTreeMap<(SecretKind, Place), usize>;
 
+/// What is known of a frame before it is redacted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prior {
+    Unknown,
+    /// Searched on its own, it has nothing to remove or to learn. It may still repeat a secret of another.
+    Clean,
+}
+
 /// For each channel, whether its last line left a private key open.
 #[derive(Default)]
 struct OpenKeys {
@@ -67,6 +75,8 @@ pub struct Redactor {
     held_heads: HashMap<u64, Record<'static>>,
     /// The highest number of the placeholders that the input already had.
     highest_placeholder: u32,
+    /// This is the first of two passes, whose edits are thrown away.
+    is_learning: bool,
 }
 
 impl Redactor {
@@ -77,11 +87,18 @@ impl Redactor {
             open_keys: OpenKeys::default(),
             held_heads: HashMap::default(),
             highest_placeholder: 0,
+            is_learning: false,
         }
+    }
+
+    /// For a first pass, which only learns the secrets.
+    pub fn learning(rules: Rules) -> Self {
+        Self { is_learning: true, ..Self::new(rules) }
     }
 
     /// Prepares a second pass, which knows every secret from the start and reuses no number of the input's.
     pub fn start_second_pass(&mut self, structure_only: bool) {
+        self.is_learning = false;
         self.finder.rules.structure_only = structure_only;
         self.finder.numbers_taken = self.highest_placeholder;
         self.open_keys = OpenKeys::default();
@@ -106,10 +123,34 @@ impl Redactor {
         emit(&record);
     }
 
+    /// Searches a frame as if there were no other. The redactor must be used for nothing else.
+    pub fn screen(&mut self, payload: &Payload<'_>) -> Prior {
+        let mut payload = payload.clone();
+        self.redact_payload(&mut payload, Prior::Unknown);
+        let is_clean = self.removals.is_empty() && !self.finder.has_learned();
+        self.open_keys = OpenKeys::default();
+        if is_clean {
+            return Prior::Clean;
+        }
+        self.removals.clear();
+        self.finder.forget();
+        Prior::Unknown
+    }
+
+    /// Like [`Self::redact`], but quicker if [`Self::screen`] has found the frame clean.
+    pub fn redact_screened(&mut self, record: &mut Record<'_>, prior: Prior) {
+        match &mut record.body {
+            Body::Payload(payload) if !self.finder.rules.structure_only => {
+                self.redact_payload(payload, prior)
+            }
+            _ => self.redact(record),
+        }
+    }
+
     /// A payload must be a whole frame, and not a fragment.
     pub fn redact(&mut self, record: &mut Record<'_>) {
         match &mut record.body {
-            Body::Payload(payload) => self.redact_payload(payload),
+            Body::Payload(payload) => self.redact_payload(payload, Prior::Unknown),
             Body::Start(start) => self.redact_start(start),
             Body::RequestHead(head) => {
                 self.redact_field(&mut head.url, Place::Url);
@@ -248,13 +289,26 @@ impl Redactor {
         }
     }
 
-    fn redact_payload(&mut self, payload: &mut Payload<'_>) {
+    fn redact_payload(&mut self, payload: &mut Payload<'_>, prior: Prior) {
+        if payload.flags.contains(PayloadFlags::REDACTED) {
+            self.note_placeholders(&payload.bytes);
+        }
+        if !payload.tail.is_empty() {
+            payload.tail = id_of_tail(&payload.tail).into();
+        }
+        let is_key_line = self.track_private_key(payload.stream.channel, &payload.bytes);
+        if prior == Prior::Unknown || is_key_line {
+            self.edit_payload(payload, is_key_line);
+        } else if !self.is_learning && self.finder.known.count() > 0 {
+            self.finder.seeks_only_repeats = true;
+            self.edit_payload(payload, false);
+            self.finder.seeks_only_repeats = false;
+        }
+    }
+
+    fn edit_payload(&mut self, payload: &mut Payload<'_>, is_key_line: bool) {
         let channel = payload.stream.channel;
         let bytes = &*payload.bytes;
-        if payload.flags.contains(PayloadFlags::REDACTED) {
-            self.note_placeholders(bytes);
-        }
-        let is_key_line = self.track_private_key(channel, bytes);
         let in_content = |finder: &mut Finder, content: &[u8]| {
             if finder.rules.structure_only && is_free_text(channel, content) {
                 drop_text(content)
@@ -277,9 +331,6 @@ impl Redactor {
             payload.flags |= PayloadFlags::REDACTED;
             payload.original_size.get_or_insert(payload.bytes.len() as u64);
             payload.bytes = edited.into();
-        }
-        if !payload.tail.is_empty() {
-            payload.tail = id_of_tail(&payload.tail).into();
         }
     }
 

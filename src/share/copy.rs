@@ -3,6 +3,7 @@
 
 use super::leftovers::Leftovers;
 use super::pass::{Output, Pass};
+use super::screening;
 use super::selection::Selection;
 use crate::index::capture::CaptureWriter;
 use crate::progress::Progress;
@@ -39,8 +40,10 @@ impl CopyPlan<'_> {
         // The first pass reads even what the copy leaves out, since a secret that shows there may
         // also be in what is kept.
         let structure_only = rules.structure_only;
-        let mut redactor = Redactor::new(Rules { structure_only: false, ..rules });
-        let learning = Pass::new(self.session, &mut redactor, None, None);
+        let rules = Rules { structure_only: false, ..rules };
+        let priors = screening::screen(self.session, &rules, progress)?;
+        let mut redactor = Redactor::learning(rules);
+        let learning = Pass::new(self.session, &mut redactor, &priors, None, None);
         learning.run(&self.start, self.comment.as_deref(), progress)?;
         redactor.start_second_pass(structure_only);
 
@@ -49,7 +52,7 @@ impl CopyPlan<'_> {
         let mut writer = CaptureWriter::new(spool)?;
         writer.set_level(self.compression_level);
         let output = Output { writer: &mut writer, leftovers };
-        let writing = Pass::new(self.session, &mut redactor, self.selection.as_ref(), Some(output));
+        let writing = Pass::new(self.session, &mut redactor, &priors, self.selection.as_ref(), Some(output));
         writing.run(&self.start, self.comment.as_deref(), progress)?;
 
         self.finish(&mut writer)?;

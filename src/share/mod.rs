@@ -6,6 +6,7 @@ mod leftovers;
 mod markdown;
 mod pass;
 mod report;
+mod screening;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -29,10 +30,8 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 const FAST_COMPRESSION: i32 = 1;
-const GOOD_COMPRESSION: i32 = 9;
-const BEST_COMPRESSION: i32 = 19;
-/// With more bytes of traffic than this, the best compression would take minutes.
-const BEST_COMPRESSION_LIMIT: u64 = 24 << 20;
+/// Each zstd level, with the most bytes of traffic that it compresses in a few seconds.
+const COMPRESSION_LEVELS: [(i32, u64); 2] = [(19, 8 << 20), (9, 100 << 20)];
 
 #[derive(Default)]
 pub struct Options {
@@ -120,7 +119,12 @@ fn compression_level(session: &Session, selection: Option<&Selection>) -> i32 {
             traffic = traffic.saturating_add(session.size(frame));
         }
     }
-    if traffic <= BEST_COMPRESSION_LIMIT { BEST_COMPRESSION } else { GOOD_COMPRESSION }
+    for (level, limit) in COMPRESSION_LEVELS {
+        if traffic <= limit {
+            return level;
+        }
+    }
+    zstd::DEFAULT_COMPRESSION_LEVEL
 }
 
 /// True if the name ends in `.mcpcap` or `.zip`.
@@ -164,7 +168,7 @@ pub fn text_for_strangers(text: &str, rules: Rules) -> String {
     if let Body::Comment(redacted) = record.body { redacted } else { String::new() }
 }
 
-/// How many steps of progress a copy takes: it reads each frame twice.
+/// How many steps of progress a copy takes: it reads each frame three times.
 pub fn steps(session: &Session) -> usize {
-    2 * session.frame_count()
+    3 * session.frame_count()
 }

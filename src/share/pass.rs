@@ -4,7 +4,7 @@ use super::leftovers::Leftovers;
 use super::selection::Selection;
 use crate::index::capture::CaptureWriter;
 use crate::progress::Progress;
-use crate::redact::{self, Redactor};
+use crate::redact::{self, Prior, Redactor};
 use crate::session::{FrameId, Loss, Payloads, Session};
 use crate::source::records::{self, Scanned};
 use crate::source::{Location, Spool};
@@ -25,6 +25,8 @@ pub struct Pass<'a> {
     session: &'a Session,
     payloads: Payloads<'a>,
     redactor: &'a mut Redactor,
+    /// One for each frame.
+    priors: &'a [Prior],
     /// `None` keeps everything.
     selection: Option<&'a Selection>,
     /// `None` if the pass only teaches the redactor.
@@ -44,6 +46,7 @@ impl<'a> Pass<'a> {
     pub fn new(
         session: &'a Session,
         redactor: &'a mut Redactor,
+        priors: &'a [Prior],
         selection: Option<&'a Selection>,
         output: Option<Output<'a>>,
     ) -> Self {
@@ -51,6 +54,7 @@ impl<'a> Pass<'a> {
             session,
             payloads: session.payloads(),
             redactor,
+            priors,
             selection,
             output,
             frames_seen: 0,
@@ -100,6 +104,10 @@ impl<'a> Pass<'a> {
                 self.redact_whole_frame(frame, location)?;
                 self.write_fragment(location, &record, fragment)
             }
+            // The screening found its frames by the index, which is not to be trusted with secrets.
+            _ if self.session.locations(frame) == [location] => {
+                self.write_screened(record, self.priors[frame.index()])
+            }
             _ => self.redact_and_write(record),
         }
     }
@@ -143,7 +151,7 @@ impl<'a> Pass<'a> {
 
         let payload = self.payloads.payload(frame)?;
         let mut record = Record::frame(self.time, Body::Payload(payload)).into_owned();
-        self.redact(&mut record);
+        self.redact(&mut record, Prior::Unknown);
         if let Body::Payload(redacted) = record.body {
             self.fragmented.insert(redacted.stream, FragmentedFrame { redacted, written: 0, last });
         }
@@ -185,16 +193,20 @@ impl<'a> Pass<'a> {
         self.redact_and_write(Record::frame(self.time, Body::Gap(gap)))
     }
 
-    fn redact_and_write(&mut self, mut record: Record<'_>) -> Result<()> {
-        self.redact(&mut record);
+    fn redact_and_write(&mut self, record: Record<'_>) -> Result<()> {
+        self.write_screened(record, Prior::Unknown)
+    }
+
+    fn write_screened(&mut self, mut record: Record<'_>, prior: Prior) -> Result<()> {
+        self.redact(&mut record, prior);
         if let Some(output) = &mut self.output {
             output.writer.write(&record)?;
         }
         Ok(())
     }
 
-    fn redact(&mut self, record: &mut Record<'_>) {
-        self.redactor.redact(record);
+    fn redact(&mut self, record: &mut Record<'_>, prior: Prior) {
+        self.redactor.redact_screened(record, prior);
         if let Some(Output { leftovers: Some(leftovers), .. }) = &mut self.output {
             leftovers.scan(record);
         }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::query::Query;
+use crate::redact::Prior;
 use crate::testing::{self, HANDSHAKE};
 use crate::view::Page;
 
@@ -80,4 +81,30 @@ fn the_report_names_the_copy_and_its_markdown_names_no_folder() {
     assert!(for_the_user.contains("`mcpsnoop open '/srv/private/my bug.zip'`"), "{for_the_user}");
     assert!(markdown.contains("`mcpsnoop open 'my bug.zip'`"), "{markdown}");
     assert!(!markdown.contains("/srv/private"), "{markdown}");
+}
+
+#[test]
+fn a_frame_that_is_clean_on_its_own_still_loses_what_others_give_away() {
+    let session = testing::session(
+        r#"> {@"id":1,"method":"a","params":{"note":"try harbor\u0020lights77"}}
+        > {@"id":2,"method":"b","params":{"password":"harbor lights77"}}
+        ! it was harbor lights77
+        ! -----BEGIN PRIVATE KEY-----
+        ! tide
+        ! -----END PRIVATE KEY-----
+        ! calm sea"#,
+    );
+    let rules = Rules { secrets: true, ..Rules::default() };
+    let priors = screening::screen(&session, &rules, &Progress::hidden()).unwrap();
+    let clean: Vec<_> = (0..priors.len()).filter(|&index| priors[index] == Prior::Clean).collect();
+    assert_eq!(clean, [0, 2, 4, 5, 6]);
+
+    let copy = Session::load(redacted(&session, rules, &Progress::hidden()).unwrap()).unwrap();
+    let mut payloads = copy.payloads();
+    let mut text = |frame| String::from_utf8(payloads.bytes(frame).unwrap().into()).unwrap();
+    let texts: Vec<_> = copy.frame_ids().map(&mut text).collect();
+    assert!(texts[0].contains("try [redacted-1]"), "{}", texts[0]);
+    assert_eq!(texts[2], "it was [redacted-1]\n");
+    assert!(texts[4].starts_with("[redacted"), "{}", texts[4]);
+    assert_eq!(texts[6], "calm sea\n");
 }
