@@ -24,6 +24,8 @@ use tokio_rustls::TlsAcceptor;
 const TLS_HANDSHAKE: u8 = 0x16;
 /// A client that refuses a certificate leaves sooner than this.
 const REFUSAL_DELAY: Duration = Duration::from_millis(500);
+/// For each direction. With tokio's 8 KiB, a download takes over twice as long.
+const BUFFER_SIZE: usize = 64 << 10;
 
 type Client = TokioIo<Upgraded>;
 /// The connection to the server, or why there is none.
@@ -173,6 +175,6 @@ fn rewound(read: Vec<u8>, client: Client) -> impl AsyncRead + AsyncWrite + Unpin
 }
 
 async fn copy(mut client: impl AsyncRead + AsyncWrite + Unpin, server: Dialled) -> Result<()> {
-    io::copy_bidirectional(&mut client, &mut server?).await?;
+    io::copy_bidirectional_with_sizes(&mut client, &mut server?, BUFFER_SIZE, BUFFER_SIZE).await?;
     Ok(())
 }
