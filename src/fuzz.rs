@@ -1,6 +1,7 @@
 //! What the targets in `fuzz/` run. The tests run it on the inputs in `testdata/fuzz/`.
 
 use crate::analysis::diff::{self, Diff, Sides};
+use crate::analysis::toolset::{Baseline, BaselineSource, Toolset};
 use crate::app::{self, Analysis};
 use crate::clients::{self, Shim};
 use crate::export::{Export, Format};
@@ -18,12 +19,15 @@ use crate::redact::{self, Redactor, Rules};
 use crate::session::{Session, Timing, summary};
 use crate::source::import::Conversion;
 use crate::source::{CaptureFile, Spool};
+use crate::store::project::ProjectFile;
 use crate::view::readable;
 use crate::{go_log, share};
 use anyhow::Result;
 use mcpcap::{Body, Channel, Columns, Record, Stream};
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::LazyLock;
+
+pub use crate::record::forward::fuzz::connect;
 
 const GOLDEN: &[u8] = include_bytes!("../testdata/v1-stdio.mcpcap");
 
@@ -57,7 +61,7 @@ fn analyze(file: CaptureFile, choice: u8) -> Result<()> {
         }
         format => {
             let export = Export::of(&filter)?;
-            app::export::write(&analysis, &export, formats[format], std::io::sink(), &progress)?;
+            app::export::write(&analysis, &export, formats[format], io::sink(), &progress)?;
         }
     }
     Ok(())
@@ -201,6 +205,25 @@ pub fn config(input: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// The rules of a `.mcpsnoop.toml` keep a message valid.
+pub fn project(input: &[u8]) -> Result<()> {
+    const MESSAGE: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"port":"Gullhaven\n","tides":[1.5,"ébb"]}}"#;
+    let project = ProjectFile::parse(&io::read_to_string(encoding::decoded(input))?)?;
+    let message = Json::parse(MESSAGE).expect("the message is valid");
+    assert!(Redactor::new(project.rules).message(message).is_some());
+    Ok(())
+}
+
+/// A baseline can be compared with a session's tools.
+pub fn baseline(input: &[u8]) -> Result<()> {
+    static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
+        Toolset::of(&file(GOLDEN).and_then(Session::load).expect("the golden capture opens"))
+    });
+    let text = io::read_to_string(encoding::decoded(input))?;
+    Baseline::parse(&text, BaselineSource::File(None))?.changes_in(&TOOLS);
+    Ok(())
+}
+
 #[test]
 fn the_inputs_that_are_kept_do_no_harm() {
     type Target = fn(&[u8]) -> Result<()>;
@@ -212,6 +235,9 @@ fn the_inputs_that_are_kept_do_no_harm() {
         ("log", log),
         ("har", har),
         ("config", config),
+        ("project", project),
+        ("baseline", baseline),
+        ("connect", connect),
     ];
     for (name, target) in targets {
         let inputs = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -9,7 +9,7 @@ use crate::transport::{self, Body, listen};
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use hyper::body::Incoming;
-use hyper::header::{HeaderValue, PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
+use hyper::header::{HeaderMap, HeaderValue, PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
@@ -86,12 +86,15 @@ impl Listener {
     }
 
     fn has_password(&self, request: &Request<Incoming>) -> bool {
-        let Some(Ok(value)) = request.headers().get(PROXY_AUTHORIZATION).map(HeaderValue::to_str) else {
-            return false;
-        };
-        let Some((_, encoded)) = value.split_once(' ') else { return false };
-        let Ok(given) = BASE64_STANDARD.decode(encoded.trim()) else { return false };
+        let Some(given) = credentials_in(request.headers()) else { return false };
         // The time that it takes to compare two hashes tells nothing about the password.
         digest(&SHA256, &given).as_ref() == digest(&SHA256, self.credentials.as_bytes()).as_ref()
     }
+}
+
+/// The `USER:PASSWORD` that a request has for its proxy.
+pub fn credentials_in(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let value = headers.get(PROXY_AUTHORIZATION)?.to_str().ok()?;
+    let (_, encoded) = value.split_once(' ')?;
+    BASE64_STANDARD.decode(encoded.trim()).ok()
 }

@@ -11,6 +11,8 @@
 mod authority;
 mod context;
 mod environment;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod handshake;
 mod listener;
 mod log;

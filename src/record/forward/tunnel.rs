@@ -163,7 +163,7 @@ async fn wait_for_server(server: &mut Dialled) {
 }
 
 /// True for a method of HTTP/1, followed by a path.
-fn begins_request(bytes: &[u8]) -> bool {
+pub fn begins_request(bytes: &[u8]) -> bool {
     let method_length = bytes.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
     bytes[method_length..].starts_with(b" /")
 }
