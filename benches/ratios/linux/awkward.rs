@@ -82,7 +82,7 @@ fn round_trip(id: impl Into<Value>, method: &str, params: Value, result: Value) 
     }
 }
 
-fn opening(revision: &str) -> RoundTrip {
+pub fn opening(revision: &str) -> RoundTrip {
     let party = json!({"name": "bench", "version": "1"});
     let capabilities = json!({"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}});
     let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": party});
@@ -90,11 +90,11 @@ fn opening(revision: &str) -> RoundTrip {
     round_trip("open", "initialize", params, result)
 }
 
-fn tool(name: &str, properties: Value) -> Value {
+pub fn tool(name: &str, properties: Value) -> Value {
     json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
 }
 
-fn listing(tools: Vec<Value>) -> RoundTrip {
+pub fn listing(tools: Vec<Value>) -> RoundTrip {
     round_trip("list", "tools/list", json!({}), json!({"tools": tools}))
 }
 

@@ -1,7 +1,9 @@
 //! Large captures, recorded by the real shim from generated traffic.
 
+use super::awkward::{self, RoundTrip};
 use super::measure::{self, Bench};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::process::Stdio;
@@ -25,10 +27,12 @@ pub enum Shape {
     OneId,
     Stderr,
     Base64,
+    /// It begins with a handshake and a list of tools, so each call is checked against a schema.
+    Schemas,
 }
 
 impl Shape {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Varied,
         Self::Identical,
         Self::Unanswered,
@@ -37,6 +41,7 @@ impl Shape {
         Self::OneId,
         Self::Stderr,
         Self::Base64,
+        Self::Schemas,
     ];
 
     pub fn name(self) -> &'static str {
@@ -49,6 +54,7 @@ impl Shape {
             Self::OneId => "one-id",
             Self::Stderr => "stderr",
             Self::Base64 => "base64",
+            Self::Schemas => "schemas",
         }
     }
 
@@ -75,7 +81,21 @@ impl Shape {
         }
     }
 
+    /// The round trip that takes the place of one of the first calls.
+    fn setup(self, call: usize) -> Option<RoundTrip> {
+        let tool =
+            |name| awkward::tool(name, json!({"query": {"type": "string"}, "limit": {"type": "integer"}}));
+        match (self, call) {
+            (Self::Schemas, 0) => Some(awkward::opening("2025-11-25")),
+            (Self::Schemas, 1) => Some(awkward::listing(WORDS.map(tool).into())),
+            _ => None,
+        }
+    }
+
     pub fn request(self, call: usize) -> String {
+        if let Some(setup) = self.setup(call) {
+            return setup.request.to_string();
+        }
         let id = self.id(call);
         let tool = if self == Self::DistinctTools { format!("tool_{call}") } else { self.words(call, 1, 1) };
         let query = self.words(call, 2, 12);
@@ -85,6 +105,9 @@ impl Shape {
     }
 
     fn response(self, call: usize) -> String {
+        if let Some(setup) = self.setup(call) {
+            return setup.response.to_string();
+        }
         let id = self.id(call);
         let text = if self == Self::Base64 {
             let bytes: Vec<u8> = (0..12).flat_map(|salt| self.random(call, salt).to_le_bytes()).collect();
