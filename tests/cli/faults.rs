@@ -3,7 +3,7 @@
 use crate::support::{Home, PING, wait_until};
 use crate::terminal::Terminal;
 use mcpcap::{Body, Channel, Payload, Record, Start, Stream, Transport, Writer};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 
 /// The server's stdout as far as the capture holds it.
 fn recorded(home: &Home, name: &str) -> Vec<u8> {
@@ -205,9 +205,23 @@ mod limits {
         let home = Home::new();
         let mut capture = capture_of([]);
         capture.truncate(FILE_HEADER_LEN);
-        capture.extend(zstd::encode_all(io::repeat(ARRAY_START).take(2 << 30), 1).unwrap());
-        home.write("endless", capture);
+        let mut encoder = zstd::Encoder::new(capture, 1).unwrap();
+        let mebibyte = vec![ARRAY_START; 1 << 20];
+        for _ in 0..2048 {
+            encoder.write_all(&mebibyte).unwrap();
+        }
+        home.write("endless", encoder.finish().unwrap());
         assert!(run_capped(&home, "stats endless").err.contains("damaged"));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn the_shim_reserves_little_address_space() {
+        // With an arena for each thread, glibc would reserve more than all the rest.
+        let script = "MALLOC_ARENA_MAX=1 exec \"$0\" -- sh -c 'grep VmSize /proc/$PPID/status'";
+        let status = run(Home::new().program("sh").args(["-c", script, MCPSNOOP]), b"").out;
+        let kibibytes: u64 = status.split_whitespace().nth(1).unwrap().parse().unwrap();
+        assert!(kibibytes < 500 << 10, "{status}");
     }
 
     #[test]
