@@ -56,11 +56,8 @@ impl<'a> Filter<'a> {
             for index in 0..threads {
                 let start = count * index / threads;
                 let end = count * (index + 1) / threads;
-                searches.push(
-                    scope.spawn(move || {
-                        self.matcher_with(self.session.payloads_in_order()).select(start..end)
-                    }),
-                );
+                let mut matcher = self.matcher_with(self.session.payloads_in_order());
+                searches.push(scope.spawn(move || matcher.select(start..end)));
             }
             let mut frames = Vec::new();
             for search in searches {

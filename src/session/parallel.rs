@@ -7,6 +7,8 @@ use std::thread;
 
 /// Each thread holds a decompressed chunk, and with more the one that takes their results cannot keep up.
 const THREAD_LIMIT: usize = 16;
+/// As much as the main thread has, so that a deep value fares alike in a large capture and in a small one.
+const STACK_SIZE: usize = 8 << 20;
 /// The frames of fewer chunks than this are not worth a thread.
 const PARALLEL_FROM_CHUNKS: usize = 3;
 /// About how many bytes of frames make one piece of work.
@@ -41,7 +43,7 @@ impl Session {
                 let (sender, receiver) = mpsc::sync_channel(2);
                 let pieces = chunks.iter().skip(first).step_by(threads).flatten();
                 let work = &work;
-                thread::Builder::new().spawn_scoped(scope, move || {
+                thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
                     let mut payloads = self.payloads_in_order();
                     for piece in pieces {
                         if sender.send(work(piece, &mut payloads)).is_err() {
