@@ -26,6 +26,7 @@
 //! you conclude anything from what is missing, check [`Evidence::is_complete`].
 
 mod causes;
+mod collector;
 mod diagnosis;
 mod evidence;
 mod findings;
@@ -46,6 +47,7 @@ mod tests;
 mod together;
 mod unchecked;
 pub mod unused;
+mod wording;
 
 pub use evidence::{Comparison, Expectations};
 pub use findings::{Fault, Finding, Findings, Unchecked};

@@ -1,10 +1,11 @@
 //! Runs the rules over a session, in one pass for each kind of check.
 
+use super::collector::Collector;
 use super::evidence::{self, Evidence, Expectations, ParsedMessage};
 use super::mechanisms::credentials::Credentials;
 use super::mechanisms::profile::Profile;
 use super::mechanisms::story;
-use super::reporter::{Collector, Reporter};
+use super::reporter::Reporter;
 use super::{Check, Findings, rules, unchecked};
 use crate::session::{Session, Timing};
 use anyhow::Result;
@@ -64,7 +65,7 @@ fn check_invalid_bytes(evidence: &Evidence<'_>, collector: &mut Collector) -> Re
     evidence::for_each_invalid(evidence, |invalid| {
         for rule in rules() {
             let Check::InvalidBytes(check) = rule.check else { continue };
-            let mut reporter = collector.reporter(rule);
+            let mut reporter = Reporter::new(rule, collector);
             check(invalid, &mut reporter);
             if reporter.is_explained(invalid.frames[0]) {
                 break;
@@ -77,7 +78,7 @@ fn check_tools(evidence: &Evidence<'_>, collector: &mut Collector) {
     for tool in evidence.tools.distinct(evidence.session) {
         for rule in rules() {
             if let Check::Tool(check) = rule.check {
-                check(&tool, &mut collector.reporter(rule));
+                check(&tool, &mut Reporter::new(rule, collector));
             }
         }
     }
@@ -92,7 +93,7 @@ fn check_exchanges(evidence: &Evidence<'_>, collector: &mut Collector) -> Result
     }
     evidence::for_each_exchange(evidence, |exchange| {
         for (rule, check) in &checks {
-            check(exchange, &mut collector.reporter(rule));
+            check(exchange, &mut Reporter::new(rule, collector));
         }
     })
 }
@@ -114,7 +115,7 @@ fn check_messages(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<
     };
     evidence::for_each_suspect(evidence, is_suspect, |message| {
         for (rule, check) in &checks {
-            check(message, &mut collector.reporter(rule));
+            check(message, &mut Reporter::new(rule, collector));
         }
     })
 }
@@ -122,7 +123,7 @@ fn check_messages(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<
 fn check_session(evidence: &Evidence<'_>, collector: &mut Collector) -> Result<()> {
     for rule in rules() {
         if let Check::Session(check) = rule.check {
-            check(evidence, &mut collector.reporter(rule))?;
+            check(evidence, &mut Reporter::new(rule, collector))?;
         }
     }
     Ok(())

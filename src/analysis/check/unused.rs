@@ -1,7 +1,8 @@
 //! Why tools were never called.
 
+use super::collector::Collector;
 use super::evidence::ListedTool;
-use super::reporter::Collector;
+use super::reporter::Reporter;
 use super::rules::{SCHEMA_UNUSABLE, rules};
 use super::schema::Patterns;
 use super::{Check, Rule, Signal};
@@ -31,7 +32,7 @@ fn rejecting_rule(session: &Session, name: &str) -> Option<&'static Rule> {
         if rule.signal == Signal::Size || rule.name == SCHEMA_UNUSABLE.name {
             continue;
         }
-        let mut reporter = collector.reporter(rule);
+        let mut reporter = Reporter::new(rule, &mut collector);
         check(&tool, &mut reporter);
         if reporter.has_findings() {
             return Some(rule);
