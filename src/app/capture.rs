@@ -8,7 +8,6 @@ use crate::source::CaptureFile;
 use crate::store;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 /// An open capture. [`Workspace::find`] gives one for a name.
 #[derive(Clone)]
@@ -78,11 +77,11 @@ impl Capture {
         Ok(session)
     }
 
-    /// Shows the session to `look` after each `interval`, until it has ended.
+    /// Shows the session to `look` until it has ended, and calls `wait` between two looks.
     pub(super) fn follow(
         &self,
         workspace: &Workspace,
-        interval: Duration,
+        wait: impl Fn(),
         mut look: impl FnMut(&Analysis) -> Result<()>,
     ) -> Result<()> {
         let mut loader = Loader::new(self.file.clone());
@@ -99,8 +98,7 @@ impl Capture {
             if !is_live {
                 return Ok(());
             }
-            // Whoever knows that the session has ended can cut the wait short.
-            std::thread::park_timeout(interval);
+            wait();
         }
     }
 

@@ -13,6 +13,7 @@ use crate::share;
 use anyhow::{Context, Result, ensure};
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
 /// How long the calls of a live session gather before they are posted.
@@ -82,7 +83,7 @@ pub fn post_live(
 ) -> Result<usize> {
     let rules = workspace.redaction_rules(request.redaction.clone())?;
     let mut total = 0;
-    post_as_calls_end(workspace, capture, rules, &request.query, collector, |posted| {
+    post_as_calls_end(workspace, capture, rules, &request.query, collector, thread::sleep, |posted| {
         total += posted?;
         Ok(())
     })?;
@@ -96,10 +97,12 @@ pub(super) fn post_as_calls_end(
     rules: Rules,
     query: &Query,
     collector: &Collector,
+    wait: impl Fn(Duration),
     mut on_post: impl FnMut(Result<usize>) -> Result<()>,
 ) -> Result<()> {
     let mut follower = otlp::Follower::new(rules);
-    capture.follow(workspace, POST_INTERVAL, |analysis| {
+    let wait = || wait(POST_INTERVAL);
+    capture.follow(workspace, wait, |analysis| {
         let ended = follower.take_ended(&analysis.session);
         if ended.is_empty() {
             return Ok(());

@@ -10,6 +10,7 @@ use crate::text::units;
 use anyhow::{Context, Result, bail};
 use mcpcap::{Body, Channel, Payload, PayloadFlags, Stream};
 use std::collections::{BTreeSet, HashSet};
+use std::thread;
 use std::time::Instant;
 
 /// Gives `show` the frames that match, as they come, until the session ends.
@@ -21,7 +22,8 @@ pub fn follow(
 ) -> Result<()> {
     let mut follower = Follower::default();
     let mut pace = Pace::default();
-    capture.follow(workspace, POLL, |analysis| {
+    let wait = || thread::sleep(POLL);
+    capture.follow(workspace, wait, |analysis| {
         let session = &analysis.session;
         let began = Instant::now();
         if session.state == State::Live && !pace.is_due(session.last_time(), began) {

@@ -32,7 +32,8 @@ impl Endpoint {
 
 pub(super) struct SpanFeed {
     growth: Growth,
-    thread: thread::Thread,
+    /// Dropped to cut the thread's wait short. Parking would not do, since loading a session unparks it too.
+    recording: mpsc::Sender<()>,
     /// Disconnects when the thread ends.
     finished: mpsc::Receiver<()>,
     warning: Arc<Warning>,
@@ -43,26 +44,28 @@ impl SpanFeed {
     pub fn start(workspace: &Workspace, endpoint: Endpoint, opened: mpsc::Receiver<File>) -> Self {
         let growth = Growth::default();
         let warning = Arc::new(Warning::default());
+        let (recording, recording_ended) = mpsc::channel();
         let poster = Poster {
+            recording_ended,
             workspace: workspace.clone(),
             endpoint,
             growth: growth.clone(),
             warning: Arc::clone(&warning),
         };
         let (finished_sender, finished) = mpsc::channel::<()>();
-        let handle = thread::spawn(move || {
+        thread::spawn(move || {
             if let Err(error) = poster.run(&opened) {
                 poster.warning.raise(format_args!("no spans are sent: {error:#}"));
             }
             drop(finished_sender);
         });
-        Self { growth, thread: handle.thread().clone(), finished, warning }
+        Self { growth, recording, finished, warning }
     }
 
     /// Call this once the recorder has finished.
     pub fn finish(self) {
         self.growth.end();
-        self.thread.unpark();
+        drop(self.recording);
         if self.finished.recv_timeout(FINISH_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {
             self.warning.raise("the last spans are lost, since the collector is down or slow");
         }
@@ -72,6 +75,7 @@ impl SpanFeed {
 
 /// The thread's side of a [`SpanFeed`].
 struct Poster {
+    recording_ended: mpsc::Receiver<()>,
     workspace: Workspace,
     endpoint: Endpoint,
     growth: Growth,
@@ -85,12 +89,16 @@ impl Poster {
         let capture = Capture::of_file(CaptureFile::written_here(file, self.growth.clone()));
         // The recorder has applied the user's rules already.
         let rules = Rules::default();
+        let wait = |interval| {
+            let _ = self.recording_ended.recv_timeout(interval);
+        };
         post_as_calls_end(
             &self.workspace.silent(),
             &capture,
             rules,
             &Query::default(),
             &collector,
+            wait,
             |posted| {
                 // The collector may be back in time for later calls.
                 if let Err(error) = posted {
