@@ -9,7 +9,7 @@ const MESSAGE: &[u8] = b"mcpsnoop: the input needs more memory than this process
 const EXIT_STATUS: i32 = 2;
 
 /// Blocks of this size or more come from the system, which takes them back at once. A shim at rest must stay small.
-const SMALL_LIMIT: usize = 4096;
+const SMALL_LIMIT: usize = 32 << 10;
 
 pub struct ExitOnFailure;
 
