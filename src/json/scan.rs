@@ -1,4 +1,6 @@
 //! A validating JSON scanner that returns spans of its input and builds no tree.
+//!
+//! Releases are optimized for size, where a mere `#[inline]` makes a scan take 50% longer.
 
 use super::nesting::{Container, Nesting};
 use super::string;
@@ -64,13 +66,13 @@ impl<'a> Cursor<'a> {
         Err(SyntaxError { at: self.at, expected })
     }
 
-    #[inline]
+    #[inline(always)]
     fn byte(&self) -> Option<u8> {
         self.text.as_bytes().get(self.at).copied()
     }
 
     /// Skips white space, and returns the next byte without consuming it.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match self.byte() {
@@ -81,14 +83,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// Consumes `byte` if it comes next, after any white space.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.at += usize::from(found);
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn require(&mut self, byte: u8, expected: Expected) -> Scanned<()> {
         if self.eat(byte) { Ok(()) } else { self.fail(expected) }
     }
@@ -100,7 +102,7 @@ impl<'a> Cursor<'a> {
 
     /// Calls `visit` with each key of the object here, and `visit` consumes that key's value. Any
     /// other value is skipped.
-    #[inline]
+    #[inline(always)]
     pub fn members(&mut self, mut visit: impl FnMut(&mut Self, &str) -> Scanned<()>) -> Scanned<()> {
         if !self.eat(b'{') {
             self.value()?;
@@ -130,7 +132,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A key and its colon.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self) -> Scanned<Cow<'a, str>> {
         self.peek();
         let start = self.at;
@@ -139,7 +141,7 @@ impl<'a> Cursor<'a> {
         Ok(if key.has_escape { string::decode(inner) } else { Cow::Borrowed(inner) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_key(&mut self) -> Scanned<SkippedString> {
         if self.peek() != Some(b'"') {
             return self.fail(Expected::Key);
@@ -149,7 +151,7 @@ impl<'a> Cursor<'a> {
         Ok(key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Scanned<Json<'a>> {
         let first = self.peek();
         let start = self.at;
@@ -160,7 +162,7 @@ impl<'a> Cursor<'a> {
         Ok(Json(&self.text[start..self.at]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_scalar(&mut self) -> Scanned<()> {
         let word = match self.byte() {
             Some(b'"') => return self.skip_string().map(drop),
@@ -224,7 +226,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_string(&mut self) -> Scanned<SkippedString> {
         let bytes = self.text.as_bytes();
         let mut has_escape = false;
@@ -262,7 +264,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_one_of<const N: usize>(&mut self, choices: &[u8; N]) -> bool {
         let found = choices.iter().any(|&choice| self.byte() == Some(choice));
         self.at += usize::from(found);
@@ -278,7 +280,7 @@ impl<'a> Cursor<'a> {
 
 /// How many bytes come before the first quote, backslash or control character. Most of a message
 /// is inside strings, so this looks at eight bytes at a time.
-#[inline]
+#[inline(always)]
 fn plain_len(bytes: &[u8]) -> usize {
     let (words, rest) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
