@@ -95,9 +95,14 @@ fn secrets_returned(reply: Reply<'_>) -> Vec<u64> {
             hashes.extend(random_words(secret).max_by_key(|word| word.len()).map(hash_of));
         }
     };
+    let mut searched = HashSet::default();
     for_each_string(reply.member().1, |key, string| {
         if names::is_secret(key) {
             return add(string);
+        }
+        // The search is slow, and a result often has the same text in `content` and `structuredContent`.
+        if random_words(string).next().is_none() || !searched.insert(hash_of(string)) {
+            return;
         }
         for secret in text::find(string.as_bytes(), &rules) {
             add(string.get(secret.range).unwrap_or_default());
@@ -125,9 +130,10 @@ fn for_each_string(json: Json<'_>, mut visit: impl FnMut(&str, &str)) {
 /// secret is found whatever stands around it.
 fn random_words(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|character: char| !character.is_ascii_alphanumeric() && !"-_".contains(character));
-    words.filter(|word| {
-        let has_digit = word.contains(|character: char| character.is_ascii_digit());
-        let is_long = word.split(['-', '_']).any(|part| part.len() >= 20);
-        word.len() >= SHORTEST_WORD && (has_digit || is_long)
-    })
+    words.filter(|word| word.len() >= SHORTEST_WORD && looks_random(word))
+}
+
+fn looks_random(word: &str) -> bool {
+    let has_digit = word.contains(|character: char| character.is_ascii_digit());
+    has_digit || word.split(['-', '_']).any(|part| part.len() >= 20)
 }
