@@ -1,5 +1,7 @@
 //! What the name of a key, flag, variable or header says about its value, in any spelling.
 
+use std::sync::LazyLock;
+
 /// How surely a name marks a secret. The weaker the name, the more its value must look like one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
@@ -65,6 +67,13 @@ const METADATA: &[&str] = &[
     "required", "enabled", "method", "methods", "mode", "action", "provider", "scope", "scopes", "status",
     "error", "description", "version", "format", "algorithm", "stdin", "env", "var", "helper", "info",
     "user", "username", "authentication", "encryption", "servers", "address", "strength",
+];
+
+/// Every name of a secret has one of these, or `pw`: "assertion" has `sse`, and "backup codes" has `kup`.
+#[rustfmt::skip]
+const STEMS: &[&[u8; 3]] = &[
+    b"pas", b"psk", b"ase", b"sec", b"cre", b"aut", b"coo", b"key", b"tok", b"sse", b"ifi", b"nec", b"ses",
+    b"jwt", b"bea", b"dpo", b"pat", b"pin", b"otp", b"cvv", b"cvc", b"cov", b"kup", b"mne", b"phr",
 ];
 
 /// `api_key`, `API-KEY` and `apiKey` all become `apikey`.
@@ -162,19 +171,36 @@ fn strength_of_ending(words: &[String], is_variable: bool) -> Option<Strength> {
 
 /// Rules out most words of a text without taking them apart.
 fn has_secret_stem(name: &str) -> bool {
-    let name = name.as_bytes();
-    name.array_windows().any(|letters: &[u8; 3]| is_stem(&letters.map(|letter| letter.to_ascii_lowercase())))
-        || name.array_windows().any(|pair: &[u8; 2]| pair.eq_ignore_ascii_case(b"pw"))
+    let table = &*STEM_ENDINGS;
+    let (mut first, mut second) = (0, 0);
+    for byte in name.bytes() {
+        let third = letter_number(byte);
+        if table[first][second] & (1 << third) != 0 {
+            return true;
+        }
+        (first, second) = (second, third);
+    }
+    false
 }
 
-/// Every name of a secret has one of these, or `pw`: "assertion" has `sse`, and "backup codes" has `kup`.
-#[rustfmt::skip]
-fn is_stem(letters: &[u8; 3]) -> bool {
-    matches!(letters,
-        b"pas" | b"psk" | b"ase" | b"sec" | b"cre" | b"aut" | b"coo" | b"key" | b"tok" | b"sse" | b"ifi"
-        | b"nec" | b"ses" | b"jwt" | b"bea" | b"dpo" | b"pat" | b"pin" | b"otp" | b"cvv" | b"cvc" | b"cov"
-        | b"kup" | b"mne" | b"phr"
-    )
+/// For each pair of letters, one bit for each letter that makes a stem of it.
+static STEM_ENDINGS: LazyLock<[[u32; 27]; 27]> = LazyLock::new(|| {
+    let mut table = [[0; 27]; 27];
+    for stem in STEMS {
+        let [first, second, third] = stem.map(letter_number);
+        table[first][second] |= 1 << third;
+    }
+    // `pw` counts after anything.
+    for row in &mut table {
+        row[letter_number(b'p')] |= 1 << letter_number(b'w');
+    }
+    table
+});
+
+/// From 1 for `a` or `A` to 26, and 0 for what is no letter.
+#[inline(always)]
+fn letter_number(byte: u8) -> usize {
+    if byte.is_ascii_alphabetic() { usize::from(byte % 32) } else { 0 }
 }
 
 fn ends_with_any(name: &str, endings: &[&str]) -> bool {
