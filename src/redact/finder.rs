@@ -32,13 +32,22 @@ pub enum Verdict {
     Requested,
 }
 
+/// What a search looks for. Leaving out either half makes it much quicker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Everything,
+    /// What gives itself away, but no repeat of it. That is all that there is to learn from.
+    NoRepeats,
+    /// For input that is known to have no secrets of its own.
+    OnlyRepeats,
+}
+
 pub struct Finder {
     pub rules: Rules,
     pub known: Known,
     /// The highest placeholder number that the input already has. New numbers start above it.
     pub numbers_taken: u32,
-    /// Set while the input is known to have no secrets of its own, which makes its search much quicker.
-    pub seeks_only_repeats: bool,
+    pub scope: Scope,
     /// A cache for [`Self::judge_name`].
     verdicts: HashMap<String, Option<Verdict>>,
     /// The hashes of the random strings that are ids. They stay wherever they appear.
@@ -51,15 +60,15 @@ impl Finder {
             rules,
             known: Known::default(),
             numbers_taken: 0,
-            seeks_only_repeats: false,
+            scope: Scope::Everything,
             verdicts: HashMap::default(),
             public: HashSet::default(),
         }
     }
 
-    /// True if it has met a secret, or a random string that is none.
-    pub fn has_learned(&self) -> bool {
-        self.known.count() > 0 || !self.public.is_empty()
+    /// True if it has met a random string that is no secret.
+    pub fn knows_ids(&self) -> bool {
+        !self.public.is_empty()
     }
 
     pub fn forget(&mut self) {
@@ -177,11 +186,16 @@ impl Finder {
     /// Finds secrets by name and shape, then random strings, then known secrets, then home folders.
     fn search(&mut self, text: &[u8], common_words: CommonWords) -> Vec<Edit> {
         let kept = self.kept_ranges(text);
-        let mut edits = if self.seeks_only_repeats { Vec::new() } else { self.find_secrets(text, &kept) };
-        for repeat in self.known.find(text, common_words) {
-            if !is_within(&repeat.range, &kept) {
-                let replacement = self.placeholder(repeat.number);
-                edits.push(Edit { range: repeat.range, kind: SecretKind::Repeat, replacement });
+        let mut edits = Vec::new();
+        if self.scope != Scope::OnlyRepeats {
+            edits = self.find_secrets(text, &kept);
+        }
+        if self.scope != Scope::NoRepeats {
+            for repeat in self.known.find(text, common_words) {
+                if !is_within(&repeat.range, &kept) {
+                    let replacement = self.placeholder(repeat.number);
+                    edits.push(Edit { range: repeat.range, kind: SecretKind::Repeat, replacement });
+                }
             }
         }
         for home in &self.rules.homes {

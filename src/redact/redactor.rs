@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::edit::{self, Edit};
-use super::finder::{Finder, Verdict};
+use super::finder::{Finder, Scope, Verdict};
 use super::text::private_key;
 use super::{PLACEHOLDER_START, Rules, SecretKind, WITHHELD};
 use crate::json::{Json, JsonBuf};
@@ -47,6 +47,8 @@ pub enum Prior {
     Unknown,
     /// Searched on its own, it has nothing to remove or to learn. It may still repeat a secret of another.
     Clean,
+    /// The same, but it has ids to learn: random strings that are to stay in other frames too.
+    HasIds,
 }
 
 /// For each channel, whether its last line left a private key open.
@@ -123,18 +125,21 @@ impl Redactor {
         emit(&record);
     }
 
-    /// Searches a frame as if there were no other. The redactor must be used for nothing else.
+    /// Searches a frame as if there were no other. It needs a learning redactor that is used for nothing else.
     pub fn screen(&mut self, payload: &Payload<'_>) -> Prior {
         let mut payload = payload.clone();
         self.redact_payload(&mut payload, Prior::Unknown);
-        let is_clean = self.removals.is_empty() && !self.finder.has_learned();
         self.open_keys = OpenKeys::default();
-        if is_clean {
+        let prior = if !self.removals.is_empty() || self.finder.known.count() > 0 {
+            Prior::Unknown
+        } else if self.finder.knows_ids() {
+            Prior::HasIds
+        } else {
             return Prior::Clean;
-        }
+        };
         self.removals.clear();
         self.finder.forget();
-        Prior::Unknown
+        prior
     }
 
     /// Like [`Self::redact`], but quicker if [`Self::screen`] has found the frame clean.
@@ -189,7 +194,7 @@ impl Redactor {
         let known_before = self.finder.known.count();
         let mut edits = find(&mut self.finder, bytes);
         // A new secret may also stand before the place that gave it away.
-        if self.finder.known.count() > known_before {
+        if self.finder.known.count() > known_before && self.finder.scope != Scope::NoRepeats {
             edits = find(&mut self.finder, bytes);
         }
         if edits.is_empty() {
@@ -297,13 +302,23 @@ impl Redactor {
             payload.tail = id_of_tail(&payload.tail).into();
         }
         let is_key_line = self.track_private_key(payload.stream.channel, &payload.bytes);
-        if prior == Prior::Unknown || is_key_line {
+        let prior = if is_key_line { Prior::Unknown } else { prior };
+        if let Some(scope) = self.scope_for(prior) {
+            self.finder.scope = scope;
             self.edit_payload(payload, is_key_line);
-        } else if !self.is_learning && self.finder.known.count() > 0 {
-            self.finder.seeks_only_repeats = true;
-            self.edit_payload(payload, false);
-            self.finder.seeks_only_repeats = false;
+            self.finder.scope = Scope::Everything;
         }
+    }
+
+    /// `None` if a search of the frame could find nothing.
+    fn scope_for(&self, prior: Prior) -> Option<Scope> {
+        if self.is_learning {
+            return (prior != Prior::Clean).then_some(Scope::NoRepeats);
+        }
+        if prior == Prior::Unknown {
+            return Some(Scope::Everything);
+        }
+        (self.finder.known.count() > 0).then_some(Scope::OnlyRepeats)
     }
 
     fn edit_payload(&mut self, payload: &mut Payload<'_>, is_key_line: bool) {

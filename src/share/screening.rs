@@ -10,7 +10,7 @@ pub fn screen(session: &Session, rules: &Rules, progress: &Progress) -> Result<V
     // Events are no payloads, and a frame in fragments may be too large to hold one for each thread.
     let frames: Vec<_> = session.frame_ids().filter(|&frame| session.locations(frame).len() == 1).collect();
     let search = |frames: &[FrameId], payloads: &mut Payloads<'_>| {
-        let mut redactor = Redactor::new(rules.clone());
+        let mut redactor = Redactor::learning(rules.clone());
         let mut found = Vec::with_capacity(frames.len());
         for &frame in frames {
             found.push(redactor.screen(&payloads.payload(frame)?));

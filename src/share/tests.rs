@@ -1,6 +1,7 @@
 use super::*;
 use crate::query::Query;
 use crate::redact::Prior;
+use crate::session::FrameId;
 use crate::testing::{self, HANDSHAKE};
 use crate::view::Page;
 
@@ -107,4 +108,19 @@ fn a_frame_that_is_clean_on_its_own_still_loses_what_others_give_away() {
     assert_eq!(texts[2], "it was [redacted-1]\n");
     assert!(texts[4].starts_with("[redacted"), "{}", texts[4]);
     assert_eq!(texts[6], "calm sea\n");
+}
+
+#[test]
+fn a_frame_that_has_only_an_id_still_shows_that_it_is_no_secret() {
+    let id = format!("{:016x}", 0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(3));
+    let key = format!("{:016x}", 0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(5));
+    let session =
+        testing::session(&format!("> {{@\"id\":\"{id}\",\"method\":\"ping\"}}\n! answering {id} with {key}"));
+    let rules = Rules { secrets: true, ..Rules::default() };
+    let priors = screening::screen(&session, &rules, &Progress::hidden()).unwrap();
+    assert_eq!(priors, [Prior::HasIds, Prior::Unknown]);
+
+    let copy = Session::load(redacted(&session, rules, &Progress::hidden()).unwrap()).unwrap();
+    let line = copy.payloads().bytes(FrameId::at(1)).unwrap().into_owned();
+    assert_eq!(String::from_utf8(line).unwrap(), format!("answering {id} with [redacted-1]\n"));
 }
