@@ -20,7 +20,7 @@ pub use tools::{ListedTool, ToolListings};
 pub use unmet::{Unmet, UnmetRequests, was_declined};
 
 use crate::analysis::toolset::{Baseline, ToolChange, Toolset};
-use crate::json::JsonBuf;
+use crate::json::{Json, JsonBuf};
 use crate::protocol::{Id, Symbol, Trial, code};
 use crate::session::{
     Call, CallId, Conversation, Era, FrameFlags, FrameId, Kind, MessageRef, Outcome, Session, Side, Timing,
@@ -88,9 +88,9 @@ pub struct Evidence<'a> {
     last_successes: OnceLock<HashMap<(Symbol, Option<Symbol>), FrameId>>,
     /// For each client's name, the request with which it last opened a session.
     last_openings: OnceLock<HashMap<String, FrameId>>,
-    /// The codes of all failed responses, once the messages have been read. That saves decompressing the
+    /// How each failed response failed, once the messages have been read. That saves decompressing the
     /// whole capture a second time.
-    error_codes: OnceLock<HashMap<MessageRef, Option<i64>>>,
+    failures: OnceLock<HashMap<MessageRef, Failure>>,
     /// The frame number at which frames were last lost, to a gap or to damage.
     last_loss: Option<u64>,
 }
@@ -106,6 +106,19 @@ pub struct IndexedMessage {
     /// A response has the method of its request.
     pub method: Option<Symbol>,
     pub call: Option<CallId>,
+}
+
+/// What an answer has in its `error` member.
+#[derive(Clone, Copy, Default)]
+struct Failure {
+    has_error: bool,
+    code: Option<i64>,
+}
+
+impl Failure {
+    fn of(error: Option<Json<'_>>) -> Self {
+        Self { has_error: error.is_some(), code: error.and_then(code::of) }
+    }
 }
 
 /// The message that answered a call.
@@ -140,7 +153,7 @@ impl<'a> Evidence<'a> {
                 .iter()
                 .any(|conversation| conversation.era == Era::Modern && conversation.agreed.is_some()),
             last_successes: OnceLock::new(),
-            error_codes: OnceLock::new(),
+            failures: OnceLock::new(),
             last_openings: OnceLock::new(),
             last_loss: last_loss(session),
         })
@@ -290,14 +303,23 @@ impl<'a> Evidence<'a> {
 
     /// The code of the JSON-RPC error that answered a call.
     pub fn error_code(&self, call: CallId) -> Result<Option<i64>> {
-        if let Some(codes) = self.error_codes.get()
+        Ok(self.failure(call)?.code)
+    }
+
+    /// False for a call that failed with a result, as a tool does.
+    pub fn has_error(&self, call: CallId) -> Result<bool> {
+        Ok(self.failure(call)?.has_error)
+    }
+
+    fn failure(&self, call: CallId) -> Result<Failure> {
+        if let Some(failures) = self.failures.get()
             && let Some(answer) = self.session.answer(call)
-            && let Some(&code) = codes.get(&answer)
+            && let Some(&failure) = failures.get(&answer)
         {
-            return Ok(code);
+            return Ok(failure);
         }
-        let Some(answer) = self.answer(call)? else { return Ok(None) };
-        Ok(answer.json.json().get("error").and_then(code::of))
+        let Some(answer) = self.answer(call)? else { return Ok(Failure::default()) };
+        Ok(Failure::of(answer.json.json().get("error")))
     }
 
     /// The canonical text of the id that a `notifications/cancelled` names.

@@ -1,6 +1,6 @@
 //! Reads all messages with every core, and picks the few that rules have something to say about.
 
-use super::{Evidence, ParsedMessage};
+use super::{Evidence, Failure, ParsedMessage};
 use crate::json::Json;
 use crate::session::{FrameFlags, FrameId, MessageRef, Payloads, Session};
 use anyhow::Result;
@@ -11,7 +11,7 @@ use foldhash::HashMap;
 struct Screened {
     /// Each with its text.
     suspects: Vec<(MessageRef, String)>,
-    error_codes: Vec<(MessageRef, Option<i64>)>,
+    failures: Vec<(MessageRef, Failure)>,
 }
 
 /// Asks `is_suspect` about each message that the capture holds in full, and visits the suspects in order.
@@ -27,7 +27,7 @@ pub fn for_each_suspect(
         for &frame in frames {
             for_each_message(evidence, frame, &payloads.bytes(frame)?, |message| {
                 if session.message(message.at).failed {
-                    screened.error_codes.push((message.at, message.error_code()));
+                    screened.failures.push((message.at, Failure::of(message.error)));
                 }
                 if is_suspect(message) {
                     screened.suspects.push((message.at, message.text.to_owned()));
@@ -37,9 +37,9 @@ pub fn for_each_suspect(
         Ok(screened)
     };
 
-    let mut error_codes = HashMap::default();
+    let mut failures = HashMap::default();
     session.in_parallel(&frames, screen, |_, screened| {
-        error_codes.extend(screened.error_codes);
+        failures.extend(screened.failures);
         for (at, text) in screened.suspects {
             if let Some(from) = session[at.frame].from {
                 visit(&ParsedMessage::new(evidence, from, session.message(at), &text));
@@ -47,7 +47,7 @@ pub fn for_each_suspect(
         }
         Ok(())
     })?;
-    evidence.error_codes.get_or_init(|| error_codes);
+    evidence.failures.get_or_init(|| failures);
     Ok(())
 }
 

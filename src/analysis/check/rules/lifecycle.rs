@@ -190,7 +190,7 @@ fn report_streams_without_handshake(evidence: &Evidence<'_>, reporter: &mut Repo
 }
 
 fn is_refused_as_early(evidence: &Evidence<'_>, call: CallId) -> bool {
-    if evidence.session[call].outcome() != Outcome::Err || !matches!(evidence.error_code(call), Ok(Some(_))) {
+    if evidence.session[call].outcome() != Outcome::Err || !evidence.has_error(call).unwrap_or(false) {
         return false;
     }
     let Ok(Some(answer)) = evidence.answer(call) else { return false };
