@@ -156,9 +156,12 @@ impl Session {
     /// The round of a call whose request or response is this message.
     pub fn round_with(&self, call: CallId, message: MessageRef) -> Option<Round> {
         let rounds = self.rounds(call);
-        let begun = rounds.partition_point(|round| round.request <= message);
-        let has_message = |round: &&Round| round.request == message || round.response == Some(message);
-        rounds[..begun].iter().rfind(has_message).copied()
+        if let [only] = *rounds {
+            return (only.request == message || only.response == Some(message)).then_some(only);
+        }
+        let request = self.round_requests.get(&message).copied().unwrap_or(message);
+        let index = rounds.binary_search_by_key(&request, |round| round.request).ok()?;
+        Some(rounds[index])
     }
 
     /// How long it took, or has taken so far.

@@ -95,6 +95,8 @@ pub struct Session {
 
     calls: Vec<Call>,
     details: HashMap<CallId, Details>,
+    /// In calls of several rounds, the request that each response answers.
+    round_requests: HashMap<MessageRef, MessageRef>,
     /// Messages that name a task, whether or not they are part of its call.
     task_mentions: HashMap<MessageRef, Symbol>,
     shared_progress_tokens: Vec<(CallId, CallId)>,
@@ -132,6 +134,7 @@ impl Session {
             events: BTreeMap::new(),
             calls: Vec::new(),
             details: HashMap::default(),
+            round_requests: HashMap::default(),
             task_mentions: HashMap::default(),
             shared_progress_tokens: Vec::new(),
             conversations: Conversations::default(),

@@ -47,6 +47,7 @@ impl Session {
 
     /// Notes the response to one of a call's several requests.
     pub(super) fn close_round(&mut self, call: CallId, request: MessageRef, response: MessageRef) {
+        self.round_requests.insert(response, request);
         let rounds = &mut self.details_mut(call).rounds;
         match rounds.binary_search_by_key(&request, |round| round.request) {
             Ok(index) => rounds[index].response = Some(response),
