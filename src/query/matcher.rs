@@ -18,40 +18,22 @@ pub struct Mark {
     pub rule: &'static str,
 }
 
+/// A [`Tester`] with its own way to read payloads.
 pub struct Matcher<'a> {
-    terms: &'a [Term],
-    /// One for each term.
-    caches: Vec<TermCache>,
-    context: Context<'a>,
-    payloads: Payloads<'a>,
+    pub(super) tester: Tester<'a>,
+    pub(super) payloads: Payloads<'a>,
 }
 
-impl<'a> Matcher<'a> {
-    /// `marks` must be sorted.
-    pub(super) fn new(terms: &'a [Term], payloads: Payloads<'a>, timing: Timing, marks: &'a [Mark]) -> Self {
-        Self {
-            terms,
-            caches: vec![TermCache::default(); terms.len()],
-            context: Context { session: payloads.session(), timing, marks },
-            payloads,
-        }
-    }
-
+impl Matcher<'_> {
     /// The matching frames among those with these indexes.
     pub fn select(&mut self, indexes: Range<usize>) -> Result<Vec<FrameId>> {
-        let mut selected = Vec::new();
-        for frame in indexes.map(FrameId::at) {
-            if self.matches(frame)? {
-                selected.push(frame);
-            }
-        }
-        Ok(selected)
+        self.tester.select(indexes.map(FrameId::at), &mut self.payloads)
     }
 
     /// The calls whose requests or responses are in these matching frames, in order. Of a batch,
     /// only the members that match count.
     pub fn calls_in(&mut self, frames: &[FrameId]) -> Result<Vec<CallId>> {
-        let session = self.context.session;
+        let session = self.payloads.session();
         let mut calls = Vec::new();
         for &frame in frames {
             let is_batch = session.sole_message(frame).is_none();
@@ -60,7 +42,7 @@ impl<'a> Matcher<'a> {
                 if message.kind == Kind::Notification {
                     continue;
                 }
-                if !is_batch || self.message_matches(&message)? {
+                if !is_batch || self.tester.message_matches(&message, &mut self.payloads)? {
                     calls.push(call);
                 }
             }
@@ -70,10 +52,44 @@ impl<'a> Matcher<'a> {
         Ok(calls)
     }
 
-    #[inline]
     pub fn matches(&mut self, frame: FrameId) -> Result<bool> {
+        self.tester.matches(frame, &mut self.payloads)
+    }
+}
+
+/// The terms of a query, with what they remember of the frames before.
+pub(super) struct Tester<'a> {
+    terms: &'a [Term],
+    /// One for each term.
+    caches: Vec<TermCache>,
+    context: Context<'a>,
+}
+
+impl<'a> Tester<'a> {
+    /// `marks` must be sorted.
+    pub fn new(terms: &'a [Term], session: &'a Session, timing: Timing, marks: &'a [Mark]) -> Self {
+        let caches = vec![TermCache::default(); terms.len()];
+        Self { terms, caches, context: Context { session, timing, marks } }
+    }
+
+    pub fn select(
+        &mut self,
+        frames: impl Iterator<Item = FrameId>,
+        payloads: &mut Payloads<'_>,
+    ) -> Result<Vec<FrameId>> {
+        let mut selected = Vec::new();
+        for frame in frames {
+            if self.matches(frame, payloads)? {
+                selected.push(frame);
+            }
+        }
+        Ok(selected)
+    }
+
+    #[inline]
+    fn matches(&mut self, frame: FrameId, payloads: &mut Payloads<'_>) -> Result<bool> {
         for message in self.context.session.messages(frame) {
-            if self.message_matches(&message)? {
+            if self.message_matches(&message, payloads)? {
                 return Ok(true);
             }
         }
@@ -81,7 +97,7 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    fn message_matches(&mut self, message: &Message) -> Result<bool> {
+    fn message_matches(&mut self, message: &Message, payloads: &mut Payloads<'_>) -> Result<bool> {
         let context = &self.context;
         let session = context.session;
         for (term, cache) in self.terms.iter().zip(&mut self.caches) {
@@ -91,7 +107,7 @@ impl<'a> Matcher<'a> {
                 }
                 Test::Tool(names) => cache.tool.matches_any(session, tool_of(session, message), names),
                 Test::Method(names) => has_method(session, message, names, cache),
-                Test::Text(pattern) => has_text(&mut self.payloads, message, pattern, cache)?,
+                Test::Text(pattern) => has_text(payloads, message, pattern, cache)?,
             };
             if passes == term.negated {
                 return Ok(false);
