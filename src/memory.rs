@@ -8,7 +8,8 @@ use std::process;
 const MESSAGE: &[u8] = b"mcpsnoop: the input needs more memory than this process may have\n";
 const EXIT_STATUS: i32 = 2;
 
-/// Blocks of this size or more come from the system, which takes them back at once. A shim at rest must stay small.
+/// Blocks of this size or more come from the system, which takes them back at once. That keeps a shim at rest
+/// small.
 const SMALL_LIMIT: usize = 32 << 10;
 
 pub struct ExitOnFailure;

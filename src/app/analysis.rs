@@ -8,8 +8,6 @@ use std::sync::{Arc, OnceLock};
 
 /// Checking reads every message, so above this much traffic it is done only when asked for.
 const QUICK_CHECK_LIMIT: u64 = 8 << 20;
-/// What a frame costs to check, apart from its bytes.
-const FRAME_OVERHEAD: u64 = 100;
 
 /// A session at one moment. Its findings are computed when they are first needed, and only once.
 pub struct Analysis {
@@ -34,7 +32,7 @@ impl Analysis {
     pub fn quick_findings(&self) -> Option<Result<&Findings>> {
         let mut cost: u64 = 0;
         for frame in self.session.frame_ids() {
-            cost = cost.saturating_add(self.session.size(frame)).saturating_add(FRAME_OVERHEAD);
+            cost = cost.saturating_add(self.session.cost(frame));
             if cost >= QUICK_CHECK_LIMIT {
                 return None;
             }

@@ -13,7 +13,7 @@ const STACK_SIZE: usize = 8 << 20;
 const PARALLEL_FROM_CHUNKS: usize = 3;
 /// About how many bytes of frames make one piece of work.
 const PIECE_SIZE: u64 = 4 << 20;
-/// What a frame adds to a piece besides its bytes, since even an empty one has a result.
+/// What it costs to work on even an empty frame, counted in bytes.
 const FRAME_OVERHEAD: u64 = 100;
 
 impl Session {
@@ -62,10 +62,15 @@ impl Session {
         })
     }
 
+    /// About how much work a frame is, counted in bytes.
+    pub fn cost(&self, frame: FrameId) -> u64 {
+        self.size(frame).saturating_add(FRAME_OVERHEAD)
+    }
+
     fn pieces_of<'a>(&self, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
         let mut size: u64 = 0;
         let ends_piece = |&frame: &FrameId| {
-            size = size.saturating_add(self.size(frame)).saturating_add(FRAME_OVERHEAD);
+            size = size.saturating_add(self.cost(frame));
             let is_full = size >= PIECE_SIZE;
             if is_full {
                 size = 0;
