@@ -222,8 +222,20 @@ impl<'a> Evidence<'a> {
         messages_in(self.session, self.session.frame_ids())
     }
 
-    pub fn requests(&self) -> impl Iterator<Item = IndexedMessage> + use<'a> {
-        self.messages().filter(|message| message.kind == Kind::Request)
+    /// The same for some of the frames. That is much quicker than a filter on the messages.
+    pub fn messages_of_frames(
+        &self,
+        is_wanted: impl Fn(FrameId) -> bool,
+    ) -> impl Iterator<Item = IndexedMessage> {
+        messages_in(self.session, self.session.frame_ids().filter(move |&frame| is_wanted(frame)))
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = IndexedMessage> {
+        let may_hold_request = |frame: FrameId| {
+            let frame = &self.session[frame];
+            frame.kind == Kind::Request || frame.flags.contains(FrameFlags::BATCH)
+        };
+        self.messages_of_frames(may_hold_request).filter(|message| message.kind == Kind::Request)
     }
 
     /// `method` is that of a notification, though the messages may be of any kind.

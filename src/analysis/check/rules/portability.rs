@@ -334,7 +334,7 @@ fn message_too_large(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Re
     const HTTP_REQUEST_LIMIT: u64 = 4 * MIB;
 
     let session = evidence.session;
-    for message in evidence.messages() {
+    for message in evidence.messages_of_frames(|frame| session.size(frame) > HTTP_REQUEST_LIMIT) {
         let limit = match session.exchange_id(message.frame) {
             None => STDIO_LIMIT,
             Some(_) if message.from == Side::Client => HTTP_REQUEST_LIMIT,

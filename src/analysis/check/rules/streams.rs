@@ -108,7 +108,8 @@ fn event_id_repeated(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Re
     let mut payloads = session.payloads();
     // By conversation and the hash of the id.
     let mut latest_events = HashMap::<(ConversationId, u64), FrameId>::default();
-    for IndexedMessage { frame, from, .. } in evidence.messages() {
+    let is_http = |frame| session.exchange_id(frame).is_some();
+    for IndexedMessage { frame, from, .. } in evidence.messages_of_frames(is_http) {
         let Some(exchange) = session.exchange_of(frame) else { continue };
         if from != Side::Server || !exchange.in_session || exchange.is_legacy_sse {
             continue;

@@ -26,6 +26,9 @@ const TASK_STATE_CHANGED: Rule = Rule {
 
 fn task_state_changed(evidence: &Evidence<'_>, reporter: &mut Reporter<'_>) -> Result<()> {
     let session = evidence.session;
+    if !session.calls().any(|(_, call)| call.flags.contains(CallFlags::TASK)) {
+        return Ok(());
+    }
     let mut endings = HashMap::<CallId, TaskEnding>::default();
     for message in evidence.messages().filter(may_hold_task_status) {
         let Some(call) = message.call else { continue };
