@@ -3,8 +3,8 @@
 
 use super::leftovers::Leftovers;
 use super::pass::{Output, Pass};
-use super::screening;
 use super::selection::Selection;
+use super::{screening, writer};
 use crate::index::capture::CaptureWriter;
 use crate::progress::Progress;
 use crate::redact::{Redactor, Removals, Rules};
@@ -51,9 +51,12 @@ impl CopyPlan<'_> {
         let file = spool.capture();
         let mut writer = CaptureWriter::new(spool)?;
         writer.set_level(self.compression_level);
-        let output = Output { writer: &mut writer, leftovers };
-        let writing = Pass::new(self.session, &mut redactor, &priors, self.selection.as_ref(), Some(output));
-        writing.run(&self.start, self.comment.as_deref(), progress)?;
+        writer::write_all(&mut writer, |queue| {
+            let output = Output { queue, leftovers };
+            let writing =
+                Pass::new(self.session, &mut redactor, &priors, self.selection.as_ref(), Some(output));
+            writing.run(&self.start, self.comment.as_deref(), progress)
+        })?;
 
         self.finish(&mut writer)?;
         Ok(WrittenCopy { file, removals: redactor.removals })

@@ -10,6 +10,7 @@ mod screening;
 mod selection;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 pub use report::Report;
 

@@ -2,12 +2,12 @@
 
 use super::leftovers::Leftovers;
 use super::selection::Selection;
-use crate::index::capture::CaptureWriter;
+use super::writer::RecordQueue;
 use crate::progress::Progress;
 use crate::redact::{self, Prior, Redactor};
 use crate::session::{FrameId, Loss, Payloads, Session};
+use crate::source::Location;
 use crate::source::records::{self, Scanned};
-use crate::source::{Location, Spool};
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use mcpcap::{Body, Damage, Gap, Payload, PayloadFlags, Record, Start, Stream};
@@ -17,7 +17,7 @@ const NO_EXCHANGE: u64 = 0;
 
 /// Where the redacted records go.
 pub struct Output<'a> {
-    pub writer: &'a mut CaptureWriter<Spool>,
+    pub queue: &'a mut RecordQueue,
     pub leftovers: Option<&'a mut Leftovers>,
 }
 
@@ -171,7 +171,7 @@ impl<'a> Pass<'a> {
         let mut record = Record::frame(original.time, Body::Payload(frame.next_piece(location, fragment)));
         record.numbered = original.numbered;
         if let Some(output) = &mut self.output {
-            output.writer.write(&record)?;
+            output.queue.push(record)?;
         }
         if is_last {
             self.fragmented.remove(&fragment.stream);
@@ -200,7 +200,7 @@ impl<'a> Pass<'a> {
     fn write_screened(&mut self, mut record: Record<'_>, prior: Prior) -> Result<()> {
         self.redact(&mut record, prior);
         if let Some(output) = &mut self.output {
-            output.writer.write(&record)?;
+            output.queue.push(record)?;
         }
         Ok(())
     }
