@@ -199,9 +199,7 @@ impl Finder {
             }
         }
         for home in &self.rules.homes {
-            if home.len() <= text.len() {
-                replace_home(text, home, &mut edits);
-            }
+            replace_home(text, home, &mut edits);
         }
         edits
     }
@@ -347,6 +345,11 @@ fn is_within(range: &Range<usize>, lists: &[Vec<Range<usize>>]) -> bool {
 
 /// Replaces `/home/kim` with `~`, but not in `/home/kimberly`.
 fn replace_home(text: &[u8], home: &str, edits: &mut Vec<Edit>) {
+    // Most strings are so short that preparing the search would be most of its cost.
+    let has_first_byte = home.as_bytes().first().is_some_and(|first| text.contains(first));
+    if home.len() > text.len() || !has_first_byte {
+        return;
+    }
     for start in memmem::find_iter(text, home) {
         let range = start..start + home.len();
         if scan::stands_alone(text, &range, |byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)) {
