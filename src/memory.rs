@@ -8,9 +8,9 @@ use std::process;
 const MESSAGE: &[u8] = b"mcpsnoop: the input needs more memory than this process may have\n";
 const EXIT_STATUS: i32 = 2;
 
-/// Blocks of this size or more come from the system, which takes them back at once. That keeps a shim at rest
-/// small.
-const SMALL_LIMIT: usize = 32 << 10;
+/// Blocks of this size or more come from the system, which grows them without a copy. Smaller ones, such as
+/// the buffers for each chunk of a capture, are quicker to reuse than to ask for again.
+const SMALL_LIMIT: usize = 2 << 20;
 
 pub struct ExitOnFailure;
 

@@ -136,6 +136,9 @@ impl<'a> Worker<'a> {
             track.framer.shrink();
         }
         self.output.shrink();
+        // The allocator would keep what was just freed until it is next used.
+        #[cfg(target_os = "linux")]
+        mimalloc::collect(true);
         self.queue.wait_for_item(Duration::MAX);
     }
 
