@@ -14,6 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// How deep JSON in a string in JSON is still read as JSON, and not as text.
 const NESTING_LIMIT: usize = 6;
@@ -225,6 +226,9 @@ impl Finder {
 
     /// Searches JSON, text, or something in between. `nesting` counts the JSON strings around it.
     pub fn in_anything(&mut self, bytes: &[u8], nesting: usize) -> Vec<Edit> {
+        if self.scope == Scope::OnlyRepeats && nesting == 0 && !self.may_hold_repeat(bytes) {
+            return Vec::new();
+        }
         let trimmed = bytes.trim_ascii_start();
         let may_be_json = matches!(trimmed.first(), Some(b'{' | b'[' | b'"'));
         if nesting > NESTING_LIMIT {
@@ -247,6 +251,14 @@ impl Finder {
             edits.extend(edit::shift_all(self.in_json(&valid[range.clone()], &[], nesting + 1), range.start));
         }
         edits
+    }
+
+    /// Much quicker than taking a message apart. Only an escape or a `blob` can hide a secret from it.
+    fn may_hold_repeat(&self, message: &[u8]) -> bool {
+        static BLOB: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("blob"));
+        message.contains(&b'\\')
+            || BLOB.find(message).is_some()
+            || !self.known.find(message, CommonWords::Match).is_empty()
     }
 
     /// Only the user's patterns apply to an image or a sound, but its `data` may turn out to be text.

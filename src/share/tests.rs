@@ -4,6 +4,7 @@ use crate::redact::Prior;
 use crate::session::FrameId;
 use crate::testing::{self, HANDSHAKE};
 use crate::view::Page;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// The numbers of the frames that a copy under this filter keeps.
 fn kept_frames(script: &str, query: &str) -> Vec<u64> {
@@ -123,4 +124,32 @@ fn a_frame_that_has_only_an_id_still_shows_that_it_is_no_secret() {
     let copy = Session::load(redacted(&session, rules, &Progress::hidden()).unwrap()).unwrap();
     let line = copy.payloads().bytes(FrameId::at(1)).unwrap().into_owned();
     assert_eq!(String::from_utf8(line).unwrap(), format!("answering {id} with [redacted-1]\n"));
+}
+
+#[test]
+fn a_repeat_goes_from_a_clean_frame_however_it_is_written() {
+    let password = ["harbor", "77"].concat();
+    let pin = 7_654_321.to_string();
+    let blob = BASE64_STANDARD.encode(format!("it is {password}"));
+    let repeats = [
+        format!(r#"{{"note":"{password}"}}"#),
+        format!(r#"{{"{password}":1}}"#),
+        format!(r#"{{"number":{pin}}}"#),
+        format!(r#"{{"blob":"{blob}"}}"#),
+    ];
+    let mut script = String::new();
+    for params in &repeats {
+        script += &format!("> {{@\"method\":\"a\",\"params\":{params}}}\n");
+    }
+    script += &format!(r#"> {{@"method":"b","params":{{"password":"{password}","pin":"{pin}"}}}}"#);
+    let session = testing::session(&script);
+    let rules = Rules { secrets: true, ..Rules::default() };
+    let priors = screening::screen(&session, &rules, &Progress::hidden()).unwrap();
+
+    let copy = Session::load(redacted(&session, rules, &Progress::hidden()).unwrap()).unwrap();
+    for (index, params) in repeats.iter().enumerate() {
+        assert_eq!(priors[index], Prior::Clean, "{params}");
+        let bytes = copy.payloads().bytes(FrameId::at(index)).unwrap().into_owned();
+        assert!(!String::from_utf8(bytes).unwrap().contains(params), "{params}");
+    }
 }
