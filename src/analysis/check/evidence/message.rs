@@ -121,13 +121,18 @@ impl<'a> ParsedMessage<'a> {
     /// A quick test that spares most messages the search for a member called `task`.
     pub fn mentions_task(&self) -> bool {
         static TASK: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\"task\""));
-        TASK.find(self.text.as_bytes()).is_some()
+        TASK.find(self.text.as_bytes()).is_some() || self.may_have_escaped_key()
+    }
+
+    /// A search of the text would miss a key such as `\u005fmeta`.
+    fn may_have_escaped_key(&self) -> bool {
+        self.text.contains("\\u00")
     }
 
     /// A member of `params._meta`.
     pub fn meta(&self, key: &str) -> Option<Json<'a>> {
         // Most messages have none, and this is much quicker than a walk through the params.
-        if !self.text.contains("_meta") {
+        if !self.text.contains("_meta") && !self.may_have_escaped_key() {
             return None;
         }
         self.param("_meta")?.get(key)

@@ -272,3 +272,15 @@ fn a_result_is_measured_in_characters_against_the_limit_that_its_tool_declares()
     assert!(rules_for(generous, 60_000).is_empty());
     assert_eq!(rules_for(generous, 60_001), ["result-too-large"]);
 }
+
+#[test]
+fn a_key_that_is_spelled_with_an_escape_gives_the_same_findings() {
+    let script = r#"> {@"id":1,"method":"tools/list","params":{META}}
+        < {@"id":1,"result":{"tools":[],"resultType":"complete","ttlMs":0,"cacheScope":"private"}}
+        < {@"method":"notifications/tools/list_changed","params":{TAG}}"#;
+    let script = script.replace("TAG", r#""_meta":{"io.modelcontextprotocol/subscriptionId":"ended"}"#);
+    let escaped = script.replace("\"_meta\"", r#""\u005fmeta""#);
+    assert_ne!(escaped, script);
+    let rules_of = |script: &str| findings(script).iter().map(|finding| finding.rule).collect::<Vec<_>>();
+    assert_eq!(rules_of(&escaped), rules_of(&script));
+}
