@@ -45,7 +45,7 @@ impl Session {
     }
 
     /// For reading frames in order, which needs only one chunk at a time.
-    pub fn payloads_in_order(&self) -> Payloads<'_> {
+    pub(super) fn payloads_in_order(&self) -> Payloads<'_> {
         let reader = Reader::with_capacity(self.file.clone(), 1);
         Payloads { session: self, reader, batches: BatchCache::default(), leaves_caches: false }
     }
